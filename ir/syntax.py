@@ -1,0 +1,266 @@
+"""One line of ACO IR text to an instruction. Operands get their register classes later, in `ir.binding`."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from ir.constants import INLINE_FLOATS, INLINE_INTEGERS, Constant
+from ir.dpp import ANY_CONTROL, CONTROL_NAMES, Dpp
+from ir.errors import InputError, unknown
+from ir.opcodes import Opcode, find_opcode
+from ir.program import (
+    OMODS,
+    PRECISE,
+    PRESERVED,
+    SPECIAL_REGISTERS,
+    Definition,
+    Instruction,
+    Operand,
+    RegClass,
+    Register,
+    Sdwa,
+    Selection,
+    Temp,
+    Undef,
+)
+from ir.types import FORMATS, Type
+
+UNKNOWN_CLASS = RegClass(True, 0)
+
+_CLASS = r"(?:s|l?v)\d{1,3}b?"
+_FLAGS = r"(?:\([A-Za-z][\w-]*\))*"
+_TEMP = r"%(?P<name>\w+)(?::(?P<register>[a-z_0-9]+(?:\[[\d:-]+\]){0,2}))?"
+_DEFINITION = re.compile(rf"(?:(?P<class>{_CLASS}): ?)?(?P<flags>{_FLAGS}){_TEMP}")
+_OPERAND = re.compile(
+    rf"""(?P<minus>-{{0,2}}) (?P<neg>neg\()? (?P<abs>\|)? (?:(?P<half>hi|lo)\()?
+    (?: (?P<flags>{_FLAGS}){_TEMP}
+      | [ ]?(?P<undef>{_CLASS}):[ ]?undef
+      | (?P<constant>1/\(2\*PI\) | -?0[xX][0-9a-fA-F]{{1,16}} | -?\d{{1,20}}(?:\.\d+)?(?:e[-+]?\d+)?) )
+    (?(half)\)) (?(abs)\|) (?(neg)\))
+    (?:\.(?P<swizzle>[xy]{{2}}))? (?P<halves>(?:\*\[-?1,-?1\])*) (?=[ ,]|$)""",
+    re.VERBOSE,
+)
+_REGISTER = re.compile(r"([sv])\[(\d{1,3})(?:-(\d{1,3}))?\](?:\[(\d{1,3}):(\d{1,3})\])?")
+_SELECTIONS = {"dword": Selection()} | {
+    str(selection): selection
+    for size in (1, 2)
+    for offset in range(0, 4, size)
+    for selection in (Selection(offset, size), Selection(offset, size, True))
+}
+_OPERAND_FLAGS = ("is16bit", "is24bit", "kill", "latekill", "lateKill")
+_SWITCHES = {"clamp": "clamp", "opsel_hi": "opsel_hi", "fi": "fetch_inactive", "bound_ctrl:1": "bound_ctrl"}
+_MODIFIERS = (*_SWITCHES, *OMODS, *CONTROL_NAMES, "row_mask", "bank_mask", "dst_sel", "src0_sel", "src1_sel")
+_NUMBER = r"(-?(0|[1-9]\d{0,9})|0x[0-9a-f]{1,8})"
+_ATTRIBUTE = r"attr\d+\.[xyzw]|high"
+_FIELDS = {"SOPK": f"imm:{_NUMBER}", "VINTERP_INREG": r"wait_exp:[0-7]"}
+
+
+def parse_instruction(text: str, line: int = 0, *, pattern: bool = False) -> Instruction:
+    """Parse one instruction. `pattern` admits what only a rule may say."""
+    first, dual, second = " ".join(text.split()).partition("::")
+    instruction = _parse_part(first.strip(), line, pattern)
+    if dual:
+        instruction = replace(instruction, dual=_parse_part(second.strip(), line, pattern))
+    if any((find_opcode(part.opcode).format == "VOPD") != bool(dual) for part in instruction.parts):
+        raise InputError("v_dual opcodes come in pairs joined by ::, and only they do")
+    return instruction
+
+
+def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
+    left, equals, right = text.partition("=")
+    if not equals or "%" not in left or re.match(r"[a-z]\w*_\w+ ", left):
+        left, right = "", text
+    definitions = tuple(_parse_definition(part.strip()) for part in left.split(",")) if left else ()
+    name, _, rest = right.strip().partition(" ")
+    if not re.fullmatch(r"[a-z]\w*", name):
+        raise InputError(f"expected an instruction, not: {text[:80]}")
+    opcode = find_opcode(name)
+    # Newer Mesa brackets operands that must sit in adjacent registers.
+    rest = re.sub(r"(?<![\w)])\(([^ ]*%[^ ]*(?:, [^ ]*%[^ ]*)+)\)(?=[ ,]|$)", r"\1", rest)
+    operands: list[Operand] = []
+    while found := _OPERAND.match(rest):
+        type_ = opcode.operands[len(operands)] if len(operands) < len(opcode.operands) else None
+        operands.append(_parse_operand(found, type_))
+        rest = rest[found.end() :].lstrip()
+        if not rest.startswith(","):
+            break
+        rest = rest[1:].lstrip()
+        if not _OPERAND.match(rest):
+            raise InputError(f"cannot read the operand {rest.split()[0]}" if rest else "an operand is missing")
+    words = re.sub(r"(?<=[\d\[],) ", "", rest).split()
+    if words and ("%" in rest or (not operands and opcode.operands)):
+        raise InputError(f"cannot read the operand {next((w for w in words if '%' in w), words[0])}")
+    return Instruction(opcode.name, definitions, tuple(operands), line=line, **_parse_modifiers(words, opcode, pattern))
+
+
+def _parse_class(text: str) -> RegClass:
+    count = int(text.strip("slvb"))
+    if count == 0 or (text[0] == "s" and text[-1] == "b"):
+        raise InputError(f"{text} is not a register class")
+    return RegClass(text[0] != "s", count if text[-1] == "b" else 4 * count, text[0] == "l")
+
+
+def _parse_register(text: str) -> Register:
+    if text in SPECIAL_REGISTERS:
+        return SPECIAL_REGISTERS[text]
+    found = _REGISTER.fullmatch(text)
+    if not found:
+        raise InputError(f"unknown register {text}; expected one like v[3], s[4-5], v[0][16:32] or vcc")
+    first, last = int(found[2]), int(found[3] or found[2])
+    low, high = (int(found[4]), int(found[5])) if found[4] else (0, 32 * (last - first + 1))
+    if last > 255 or low % 8 or high % 8 or not low < high <= 32 * (last - first + 2) or low >= 32:
+        raise InputError(f"{text} is not a register")
+    return Register(found[1] == "v", 4 * first + low // 8, (high - low) // 8)
+
+
+def _parse_temp(found: re.Match[str], reg_class: RegClass) -> Temp:
+    register = _parse_register(found["register"]) if found["register"] else None
+    return Temp(None if found["name"] == "0" and register else found["name"], reg_class, register)
+
+
+def _parse_definition(text: str) -> Definition:
+    found = _DEFINITION.fullmatch(text)
+    if not found:
+        raise InputError(f"cannot read the definition {text}; expected one like v1: %a")
+    flags: set[str] = set()
+    for flag in re.findall(r"\((.*?)\)", found["flags"]):
+        if flag == "precise":
+            flags |= PRECISE
+        elif re.fullmatch(r"(Sz|Inf|NaN)+Preserve", flag):
+            flags |= {kept for kept in PRESERVED if kept in flag}
+        elif flag in (*PRECISE, "nuw", "noCSE", "kill"):
+            flags.add(flag)
+        else:
+            raise unknown("flag", flag, ("precise", *sorted(PRECISE), "nuw", "noCSE", "kill", "SzInfNaNPreserve"))
+    reg_class = _parse_class(found["class"]) if found["class"] else UNKNOWN_CLASS
+    return Definition(_parse_temp(found, reg_class), frozenset(flags))
+
+
+def _parse_operand(found: re.Match[str], type_: Type | None) -> Operand:
+    negations = len(found["minus"]) + bool(found["neg"])
+    flags = re.findall(r"\((.*?)\)", found["flags"] or "")
+    for flag in flags:
+        if flag not in _OPERAND_FLAGS:
+            raise unknown("flag", flag, _OPERAND_FLAGS)
+    source: Temp | Constant | Undef
+    if found["undef"]:
+        source = Undef(_parse_class(found["undef"]))
+    elif text := found["constant"]:
+        if found["minus"] and not (found["neg"] or found["abs"] or found["half"]) and _owns_minus(text, type_):
+            text, negations = f"-{text}", negations - 1
+        source = _parse_constant(text, type_)
+    else:
+        source = _parse_temp(found, UNKNOWN_CLASS)
+    low = (negations + found["halves"].count("[-1")) % 2
+    high = (negations + found["halves"].count("-1]")) % 2
+    neg_half = None if low == high else "lo" if low else "hi"
+    swizzle = found["swizzle"] or "xy"
+    return Operand(source, bool(low and high), bool(found["abs"]), found["half"], swizzle, neg_half, frozenset(flags))
+
+
+def _owns_minus(text: str, type_: Type | None) -> bool:
+    """Whether the `-` before a constant is its sign rather than a neg modifier. Mesa prints both alike."""
+    if f"-{text}" in INLINE_FLOATS:
+        return True
+    if not text.isdigit() or int(text) == 0:
+        return False
+    return -int(text) in INLINE_INTEGERS or not (type_ and type_.takes_sign_modifiers)
+
+
+def _parse_constant(text: str, type_: Type | None) -> Constant:
+    if text in INLINE_FLOATS:
+        return Constant(text)
+    if "x" in text.lower():
+        value = int(text, 16)
+        if 0 <= value < 1 << 32:
+            return Constant(text.lower())
+    elif text.lstrip("-").isdigit():
+        value = int(text)
+    else:
+        return _float_constant(text, type_)
+    if not -(1 << 31) <= value < 1 << 32:
+        raise InputError(f"the literal {text} does not fit 32 bits")
+    return Constant(str(value) if value in INLINE_INTEGERS else hex(value % (1 << 32)))
+
+
+def _float_constant(text: str, type_: Type | None) -> Constant:
+    """Mesa prints other floats in hex, but people write `3.0`."""
+    number = float(text)
+    if str(number) in INLINE_FLOATS or text == "0.0":
+        return Constant(str(number) if number else "0")
+    if type_ and type_.is_float and type_.count == 1:
+        try:
+            pattern = FORMATS[type_.bits].encode(number)
+        except OverflowError:
+            raise InputError(f"{text} is too large for {type_}") from None
+        if type_.bits < 64 or pattern % (1 << 32) == 0:
+            return Constant(hex(pattern >> max(type_.bits - 32, 0)))
+    raise InputError(f"{text} is not an inline constant; write the literal's bits in hex")
+
+
+def _is_field(word: str, opcode: Opcode) -> bool:
+    if opcode.format in ("MEMORY", "SOPP") or opcode.name.startswith("s_waitcnt"):
+        return True
+    if opcode.format == "PSEUDO":
+        return opcode.name.startswith(("p_branch", "p_cbranch", "p_barrier", "p_reduce", "p_inclusive", "p_exclusive"))
+    reads_lds = opcode.name.startswith("v_interp") and opcode.format != "VINTERP_INREG"
+    return bool(re.fullmatch(_ATTRIBUTE if reads_lds else _FIELDS.get(opcode.format, ""), word))
+
+
+def _numbers(word: str) -> tuple[int, ...]:
+    text = word.partition(":")[2]
+    if not re.fullmatch(r"|(0|[1-9]\d?|0x[0-9a-f]{1,3})|\[\d(,\d)*\]", text):
+        raise InputError(f"cannot read the modifier {word}")
+    return tuple(int(number, 0) for number in text.strip("[]").split(",") if number)
+
+
+def _parse_modifiers(words: list[str], opcode: Opcode, pattern: bool) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+
+    def give(key: str, value: object) -> None:
+        if key in found:
+            raise InputError(f"{word} repeats or contradicts an earlier modifier")
+        found[key] = value
+
+    fields = []
+    for word in words:
+        key, _, argument = word.partition(":")
+        if _is_field(word, opcode):
+            fields.append(word)
+        elif not opcode.is_valu:
+            raise InputError(f"unknown modifier {word} on {opcode.name}")
+        elif word in _SWITCHES:
+            give(_SWITCHES[word], True)
+        elif word in OMODS:
+            give("omod", OMODS[word])
+        elif key in CONTROL_NAMES or (pattern and word == ANY_CONTROL):
+            give("dpp", Dpp(key, _numbers(word)))
+        elif re.fullmatch(r"dpp_ctrl:0x1[56][0-9a-f]", word):
+            give("dpp", Dpp("row_share" if word[-2] == "5" else "row_xmask", (int(word[-1], 16),)))
+        elif key in ("row_mask", "bank_mask") and len(_numbers(word)) == 1:
+            give(key, _numbers(word)[0])
+        elif key in ("dst_sel", "src0_sel", "src1_sel"):
+            if argument not in _SELECTIONS:
+                raise unknown("selection", argument, _SELECTIONS)
+            give(key, _SELECTIONS[argument])
+        elif word == "dst_preserve":
+            give(word, True)
+        else:
+            raise unknown("modifier", word, _MODIFIERS)
+    if opcode.format == "SOPK" and opcode.results and len(fields) != 1:
+        raise InputError(f"{opcode.name} takes one imm:N")
+    return _group_modifiers(found, opcode) | {"fields": tuple(fields)}
+
+
+def _group_modifiers(found: dict[str, Any], opcode: Opcode) -> dict[str, Any]:
+    if masks := {key: found.pop(key) for key in ("row_mask", "bank_mask") if key in found}:
+        if "dpp" not in found:
+            raise InputError(f"{next(iter(masks))} needs a DPP control")
+        found["dpp"] = replace(found["dpp"], **masks)
+    is_permlane = re.fullmatch(r"v_permlanex?16\w+", opcode.name)
+    if found.keys() & {"bound_ctrl", "fetch_inactive"} and "dpp" not in found and not is_permlane:
+        raise InputError("bound_ctrl:1 and fi need a DPP control")
+    if found.keys() & {"dst_sel", "src0_sel", "src1_sel", "dst_preserve"}:
+        first, second, destination = (found.pop(key, Selection()) for key in ("src0_sel", "src1_sel", "dst_sel"))
+        found["sdwa"] = Sdwa((first, second), destination, found.pop("dst_preserve", False))
+    return found
