@@ -1,0 +1,167 @@
+"""Run a program on many waves at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from emu.freedom import Freedom
+from emu.kernels.arrays import UNSIGNED, Array
+from emu.lift import Lifted, lift
+from emu.machine import Machine, UnsupportedError
+from emu.terms.evaluate import Evaluator
+from emu.terms.term import Term, postorder
+from emu.values import to_bits
+from ir.errors import InputError, unknown
+from ir.program import Source
+from ir.target import Target
+from ir.usage import value_types
+
+Scalar: TypeAlias = int | float | str
+Input: TypeAlias = Scalar | Sequence[Scalar] | Array
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """An output, or what an instruction defined. The arrays are (waves, lanes), or (waves, 1) for an SGPR."""
+
+    bits: Array
+    """Unsigned integers; Python integers if there are more than 64 bits."""
+    width: int
+    active: Array
+    defined: Array
+    """False where it depends on a value that is undefined and was not given."""
+    approximate: bool
+
+
+class Emulator:
+    """A program made ready to run on one target. Raises UnsupportedError for an instruction with no model.
+
+    With `trace`, every temporary is an output too, named as in the text: `%t`.
+    """
+
+    def __init__(self, source: Source, target: Target | None = None, *, after: bool = False, trace: bool = False):
+        program, peer = (source.after, source.before) if after else (source.before, source.after)
+        if program is None:
+            raise InputError("this is one program, not a pair", source.file)
+        self.wave = program.wave
+        self.machine = Machine(target or source.targets[0], program.blocks[0].mode, self.wave, source.answers)
+        self.lifted = lift(program, self.machine, Freedom(), peer, not after)
+        self.types = value_types(*source.programs)
+        self._values = _named_values(self.lifted, trace)
+        roots = [term for value, active, _ in self._values.values() for term in (*value, active)]
+        self._check_support(roots, source.file)
+        self._evaluate = Evaluator(dict.fromkeys(roots), self.wave)
+        self.inputs: dict[str, tuple[Term, ...]] = dict(self.lifted.inputs)
+        """The declared inputs, then registers that are read before any write and values that are undefined."""
+        declared = {term for terms in self.inputs.values() for term in terms}
+        self._hidden = [t for t in self._evaluate.inputs if t not in declared and t.params[0] != "exec"]
+        self.inputs |= {term.params[0]: (term,) for term in self._hidden if term.params[0] not in self.inputs}
+        self._approximate = {
+            name: any(term.op == "approximate" for term in postorder(value))
+            for name, (value, _, _) in self._values.items()
+        }
+
+    def _check_support(self, roots: list[Term], file: str) -> None:
+        lifted = self.lifted
+        problems = lifted.unsupported + [lifted.unmodelled[t.params[0]] for t in postorder(roots) if t.op == "opaque"]
+        if problems:
+            line, what = min(problems)
+            raise UnsupportedError(f"{file}:{line}: not modelled: {what}")
+
+    def run(self, inputs: Mapping[str, Input], exec_mask: int | Array | None = None) -> dict[str, Value]:
+        """Run one wave, or as many as the arrays among the inputs have rows. An input that is left out is 0.
+
+        An input is a value for all lanes, a list with one for each lane, or an array of bits or of floats.
+        """
+        arrays: dict[Term, Array] = {}
+        for name, given in inputs.items():
+            name = name if name in self.inputs else name.removeprefix("%")
+            if name not in self.inputs:
+                raise unknown("input", name, self.inputs)
+            try:
+                arrays |= self._split(name, given)
+            except InputError as error:
+                raise InputError(f"input {name}: {error.cause}") from None
+        if not isinstance(exec_mask, np.ndarray):
+            exec_mask = np.array(to_bits(-1 if exec_mask is None else exec_mask, self.wave, None), UNSIGNED[self.wave])
+        masks = exec_mask.astype(UNSIGNED[self.wave], copy=False).reshape(-1, 1)
+        counts = {len(array) for array in (masks, *arrays.values())} - {1}
+        if len(counts) > 1:
+            raise InputError(f"the inputs differ in their numbers of waves: {sorted(counts)}")
+        waves = max(counts, default=1)
+
+        def evaluate(filler: int) -> dict[Term, Array]:
+            complete = {}
+            for term in self._evaluate.inputs:
+                fill = filler * (term.digest | 1) if term in self._hidden else 0
+                missing = np.array(fill % (1 << term.width), UNSIGNED[term.width])
+                array = arrays.get(term, masks if term.params[0] == "exec" else missing)
+                complete[term] = np.broadcast_to(array, (waves, self.wave if term.varying else 1))
+            return dict(zip(self._evaluate.roots, self._evaluate(complete, waves), strict=True))
+
+        results = evaluate(0)
+        others = [evaluate(filler) for filler in (1, -1)] if any(t not in arrays for t in self._hidden) else []
+        return {name: self._value(name, results, others) for name in self._values}
+
+    def _value(self, name: str, results: dict[Term, Array], others: list[dict[Term, Array]]) -> Value:
+        terms, active, is_vgpr = self._values[name]
+        shape = (len(results[active]), self.wave if is_vgpr else 1)
+        defined = np.broadcast_to(True, shape)
+        for other in others:
+            for term in terms:
+                defined = defined & (other[term] == results[term])
+        bits, width = results[terms[0]], terms[0].width
+        for term in terms[1:]:
+            bits = bits.astype(object) | results[term].astype(object) << width
+            width += term.width
+        lanes = np.broadcast_to(results[active] if is_vgpr else True, shape)
+        return Value(np.broadcast_to(bits, shape), width, lanes, defined, self._approximate[name])
+
+    def _split(self, name: str, given: Input) -> dict[Term, Array]:
+        terms = self.inputs[name]
+        width, lanes = sum(term.width for term in terms), self.wave if terms[0].varying else 1
+        array: Any
+        if isinstance(given, np.ndarray):
+            if given.dtype.kind == "f" and 8 * given.itemsize > width:
+                raise InputError(f"an array of {given.dtype} does not fit {width} bits")
+            array = given.view(f"u{given.itemsize}") if given.dtype.kind == "f" else given
+            if array.dtype.kind in "iu" and 8 * array.itemsize > width and array.size:
+                to_bits(int(array.min()), width, None)
+                to_bits(int(array.max()), width, None)
+            array = array.reshape(-1, 1) if lanes == 1 and array.ndim < 2 else np.atleast_2d(array)
+            if array.ndim > 2 or array.shape[1] not in (1, lanes):
+                raise InputError(f"the array's shape is {given.shape}, where (waves, {lanes}) is expected")
+        else:
+            is_list = isinstance(given, Sequence) and not isinstance(given, str)
+            items: Any = given if is_list else [given]
+            if len(items) > lanes:
+                raise InputError(f"{len(items)} values for {lanes} lanes" if lanes > 1 else "an SGPR has one value")
+            numbers = [to_bits(item, width, self.types.get(name)) for item in items]
+            array = np.array([numbers + [0] * (lanes - len(numbers)) * is_list], object)
+        if len(terms) == 1:
+            return {terms[0]: array.astype(UNSIGNED[width], copy=False)}
+        parts, array = {}, array.astype(object)
+        for term in terms:
+            parts[term] = (array & (1 << term.width) - 1).astype(UNSIGNED[term.width])
+            array = array >> term.width
+        return parts
+
+
+def _named_values(lifted: Lifted, trace: bool) -> dict[str, tuple[tuple[Term, ...], Term, bool]]:
+    values = {}
+    for position, step in enumerate(lifted.steps if trace else ()):
+        for index, (temp, value) in enumerate(zip(step.instruction.writes(), step.values, strict=True)):
+            values[trace_name(temp.name, position, index)] = (value, step.active, temp.reg_class.is_vgpr)
+    return values | {name: (o.value, o.active, o.is_vgpr) for name, o in lifted.outputs.items() if not o.effect}
+
+
+def trace_name(name: str | None, position: int, index: int) -> str:
+    """What a traced definition is called. A bare register has only its place in the program."""
+    return f"%{name or f'0@{position}.{index}'}"
+
+
+def run(source: Source, inputs: Mapping[str, Input], exec_mask: int | Array | None = None) -> dict[str, Value]:
+    """Run a program, or a pair's `before`, on its first target."""
+    return Emulator(source).run(inputs, exec_mask)

@@ -1,0 +1,238 @@
+"""A program's meaning: the terms for its outputs."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
+
+import emu.ops  # noqa: F401  (registers every opcode's function)
+from emu.execute import Execution
+from emu.freedom import Freedom
+from emu.machine import Machine, UnsupportedError
+from emu.pseudo import MOVES, Mover
+from emu.storage import Bytes, Storage, bytes_of, input_terms, piece_sizes, pieces
+from emu.terms.term import TRUE, Term, const, make, variable
+from ir.constants import Constant
+from ir.mode import DENORM_MODES, ROUND_MODES
+from ir.opcodes import Opcode, expand, find_opcode
+from ir.program import SCC, Instruction, Program, Temp
+
+NO_EFFECT = frozenset(
+    expand(
+        """s_{nop,sleep,sleep_var,setprio,clause,delay_alu,singleuse_vdst,inst_prefetch,icache_inv,version,code_end}
+        s_{inc,dec}perflevel s_ttracedata{,_imm} s_wakeup s_wait_{idle,event} s_waitcnt{,_depctr}
+        s_waitcnt_{exp,lgkm,vm,vs}cnt s_wait_{bvh,ds,exp,km,load,sample,store}cnt s_wait_{load,store}cnt_dscnt
+        v_{nop,clrexcp,pipeflush} p_logical_{start,end} p_end_linear_vgpr"""
+    )
+)
+"""Timing, caches, tracing and markers: none changes a value."""
+ENDS = frozenset(expand("s_endpgm{,_saved,_ordered_ps_done}"))
+MODE_WRITES = {"s_round_mode": ("round", ROUND_MODES), "s_denorm_mode": ("denorm", DENORM_MODES)}
+_LOADS = re.compile(r"_(load|read|sample|gather)")
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    name: str
+    value: tuple[Term, ...]
+    """Right on the lanes in `active`."""
+    everywhere: tuple[Term, ...]
+    """Right on all lanes."""
+    active: Term
+    is_vgpr: bool
+    temp: Temp | None
+    site: int
+    """The position of the instruction that makes it an output."""
+    effect: str | None = None
+    """If it is an operand of a side effect that is not modelled: that instruction's opcode and fields."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """An instruction, with the values that it defined."""
+
+    instruction: Instruction
+    values: tuple[tuple[Term, ...], ...]
+    active: Term
+    claim: Term = TRUE
+
+
+@dataclass(slots=True)
+class Lifted:
+    inputs: dict[str, tuple[Term, ...]] = field(default_factory=dict)
+    outputs: dict[str, Output] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    unmodelled: dict[int, tuple[int, str]] = field(default_factory=dict)
+    """The line and name of what each opaque term stands for, by its key."""
+    unsupported: list[tuple[int, str]] = field(default_factory=list)
+    """The line and name of what makes this no program that can be run on the target."""
+
+
+def lift(
+    program: Program, machine: Machine, freedom: Freedom, peer: Program | None = None, first: bool = True
+) -> Lifted:
+    """The meaning of a program, or of one side of a pair: `peer` is the other side, and `first` says if this is `before`."""
+    return _Lifter(program, machine, freedom, peer, first).run()
+
+
+class _Lifter:
+    def __init__(self, program: Program, machine: Machine, freedom: Freedom, peer: Program | None, first: bool) -> None:
+        self.program, self.peer, self.first = program, peer, first
+        self.machine = machine
+        self.storage = Storage(machine.wave, program.is_allocated, freedom)
+        self.lifted = Lifted()
+        self.output_counts: Counter[str] = Counter()
+        self.effects = 0
+        self.site = 0
+
+    def run(self) -> Lifted:
+        if self.program.has_control_flow:
+            self.lifted.unsupported.append((next(self.program.instructions()).line, "control flow between blocks"))
+            return self.lifted
+        self._bind_inputs()
+        stated = None
+        for block in self.program.blocks:
+            if block.mode != stated:
+                stated, self.machine = block.mode, replace(self.machine, mode=block.mode)
+            ended = False
+            for instruction in block.instructions:
+                if ended and instruction.opcode not in NO_EFFECT | ENDS:
+                    self.lifted.unsupported.append((instruction.line, "an instruction after s_endpgm"))
+                ended = ended or instruction.opcode in ENDS
+                self._step(instruction)
+                self.site += 1
+        if not any(
+            i.opcode == "p_unit_test" for side in (self.program, self.peer) if side for i in side.instructions()
+        ):
+            self._fragment_outputs()
+        return self.lifted
+
+    def _bind_inputs(self) -> None:
+        start = self.program.start
+        if start:
+            named = self.peer.start if self.peer and self.peer.start and not self.first else start
+            for position, (temp, namer) in enumerate(zip(start.writes(), named.writes(), strict=True)):
+                self._bind_input(namer.name or f"input{position}", temp)
+            return
+        shared = self.peer.free_temps() if self.peer and self.peer.is_allocated and self.storage.allocated else None
+        for name, temp in self.program.free_temps().items():
+            # Where both sides have registers, a name that only one of them uses says less than its register.
+            if shared is None or name in shared:
+                self._bind_input(name, temp)
+
+    def _bind_input(self, name: str, temp: Temp) -> None:
+        if temp.register and temp.register.is_exec:
+            self.storage.write(temp, self.storage.read(temp))
+            return
+        if name == "exec":
+            name = "%exec"
+        if temp.register and temp.register.is_special(SCC):
+            terms = [variable(name, 1, False)]
+            self.storage.write(temp, bytes_of(terms[0].resize(32)))
+        else:
+            terms = input_terms(name, temp.reg_class.size, temp.reg_class.is_vgpr)
+            self.storage.write(temp, bytes_of(*terms))
+        self.lifted.inputs[name] = tuple(terms)
+
+    def _step(self, instruction: Instruction) -> None:
+        storage = self.storage
+        opcodes = [find_opcode(part.opcode, self.machine.target.gfx) for part in instruction.parts]
+        scalar = opcodes[0].is_salu or opcodes[0].name.startswith("v_s_")
+        storage.freedom.begin(self.site, not scalar)
+        active, claim = storage.active, TRUE
+        try:
+            for opcode in opcodes:
+                if not opcode.exists_on(self.machine.target):
+                    problem = f"{opcode.name}, which {self.machine.target} lacks"
+                    self.lifted.unsupported.append((instruction.line, problem))
+                    raise UnsupportedError(problem)
+            claim = self._execute(instruction, opcodes)
+        except UnsupportedError as error:
+            self._opaque(instruction, opcodes[0], str(error))
+        values = tuple(pieces(storage.on_active_lanes(storage.read(temp))) for temp in instruction.writes())
+        self.lifted.steps.append(Step(instruction, values, active, claim))
+
+    def _execute(self, instruction: Instruction, opcodes: list[Opcode]) -> Term:
+        name, site = opcodes[0].name, self._label(instruction)
+        if name in MOVES:
+            Mover(instruction, self.storage, site).run()
+        elif name == "p_unit_test":
+            self._unit_test(instruction)
+        elif name in MODE_WRITES:
+            self._write_mode(instruction)
+        elif name not in NO_EFFECT and name not in ENDS and name != "p_startpgm":
+            parts = zip(instruction.parts, opcodes, strict=True)
+            executions = [Execution(part, opcode, self.machine, self.storage, site) for part, opcode in parts]
+            for execution in executions:
+                execution.write()
+            return executions[0].claim
+        return TRUE
+
+    def _label(self, instruction: Instruction) -> str:
+        """A name for the instruction's undefined values, which its twin on the other side is likely to share."""
+        return next((f"{temp.name}.operand" for temp in instruction.writes() if temp.name), f"line{self.site}")
+
+    def _write_mode(self, instruction: Instruction) -> None:
+        stem, values = MODE_WRITES[instruction.opcode]
+        if not re.fullmatch(r"(imm:(\d|1[0-5]))?", " ".join(instruction.fields)):
+            self.lifted.unsupported.append((instruction.line, f"{instruction.opcode} with such an immediate"))
+            return
+        bits = instruction.number("imm") or 0
+        settings = {f"{stem}32": values[bits & 3], f"{stem}16_64": values[bits >> 2]}
+        self.machine = replace(self.machine, mode=self.machine.mode.updated(settings))
+
+    def _operands(self, instruction: Instruction) -> list[tuple[Bytes, Temp | None]]:
+        mover = Mover(instruction, self.storage, self._label(instruction))
+        return [(mover.operand(i, 4, all_lanes=True), o.temp) for i, o in enumerate(instruction.operands)]
+
+    def _output(self, key: str, data: Bytes, temp: Temp | None, effect: str | None = None) -> None:
+        """A key that repeats is told apart by order: `1`, `1.1`, `1.2`."""
+        storage, count = self.storage, self.output_counts[key]
+        self.output_counts[key] += 1
+        name = f"{key}.{count}" if count else key
+        value, everywhere = (pieces(storage.for_bits(bits)) for bits in (storage.on_active_lanes(data), data))
+        is_vgpr = bool(temp and temp.reg_class.is_vgpr)
+        self.lifted.outputs[name] = Output(name, value, everywhere, storage.active, is_vgpr, temp, self.site, effect)
+
+    def _unit_test(self, instruction: Instruction) -> None:
+        operands = self._operands(instruction)
+        first = instruction.operands[0].source if operands else None
+        key = "_"
+        if isinstance(first, Constant):
+            key, operands = str(int(first.text, 0)) if first.kind != "float" else first.text, operands[1:]
+        if instruction.definitions:
+            raise UnsupportedError("the value of a p_unit_test")
+        for data, temp in operands:
+            self._output(key, data, temp)
+
+    def _fragment_outputs(self) -> None:
+        theirs = self.peer.unread_temps() if self.peer else None
+        self.site -= 1
+        for name, temp in self.program.unread_temps().items():
+            if theirs is None or name in theirs:
+                self.storage.freedom.begin(self.site + 1 + len(self.lifted.outputs), temp.reg_class.is_vgpr)
+                self._output(f"%{name}", self.storage.read(temp), temp)
+
+    def _opaque(self, instruction: Instruction, opcode: Opcode, reason: str) -> None:
+        """Stand in for an instruction with no model, by values that are equal only if everything about it is."""
+        storage = self.storage
+        bare = [replace(operand, source=Constant("0"), flags=frozenset()) for operand in instruction.operands]
+        constants = [str(o.source) if isinstance(o.source, Constant) else "" for o in instruction.operands]
+        shape = repr((replace(instruction, definitions=(), operands=tuple(bare), line=0), constants, self.machine.mode))
+        operands = self._operands(instruction)
+        seen = [storage.read_dwords(temp) if temp else data for data, temp in operands]
+        inputs = (storage.exec, const(self.effects, 32), *(x for data in seen for x in pieces(storage.for_bits(data))))
+        is_load = opcode.format == "MEMORY" and _LOADS.search(opcode.name) and "volatile" not in shape
+        if not (instruction.definitions and (is_load or (opcode.is_valu and "rel" not in opcode.name))):
+            self.effects += 1
+            for data, temp in [(bytes_of(storage.exec), None), *operands]:
+                self._output(opcode.name, data, temp, effect=f"{self.effects} {shape}")
+            if not opcode.format == "MEMORY" and not opcode.name.startswith(("p_", "s_barrier", "s_sendmsg")):
+                self.lifted.unsupported.append((instruction.line, reason))
+        for index, temp in enumerate(instruction.writes()):
+            terms = []
+            for size in piece_sizes(temp.reg_class.size):
+                key = int.from_bytes(blake2b(f"{shape} {index} {len(terms)}".encode(), digest_size=8).digest())
+                terms.append(make("opaque", 8 * size, inputs, (key, temp.reg_class.is_vgpr), temp.reg_class.is_vgpr))
+                self.lifted.unmodelled[key] = (instruction.line, reason)
+            storage.write(temp, bytes_of(*terms))

@@ -1,0 +1,62 @@
+"""Run terms on numpy arrays, a block of waves at a time."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from emu.kernels import KERNELS
+from emu.kernels.arrays import UNSIGNED, Array
+from emu.kernels.floating import ANY_NAN_KERNELS
+from emu.terms.term import Term, postorder
+
+BLOCK_LANES = 1 << 14
+"""Few enough that the values alive at one time stay in the cache."""
+
+
+class Evaluator:
+    """Terms compiled to a list of kernel calls.
+
+    An input is an array of shape (waves, lanes) if its term is varying, else (waves, 1). So is each result.
+    """
+
+    def __init__(self, roots: Iterable[Term], lanes: int) -> None:
+        self.roots = list(roots)
+        self.lanes = lanes
+        order = postorder(self.roots)
+        slot = {term: index for index, term in enumerate(order)}
+        self.inputs = [term for term in order if term.op == "input"]
+        self._input_slots = [slot[term] for term in self.inputs]
+        self._root_slots = [slot[term] for term in self.roots]
+        self._constants = [np.array(t.value, UNSIGNED[t.width]) if t.op == "const" else None for t in order]
+
+        kept = set(self.roots)
+        last_reader = {arg: term for term in order for arg in term.args}
+        exact_nans = kept.union(*(term.args[term.op == "nan_from" :] for term in order))
+        self._steps = []
+        for term in order:
+            if term.op not in ("input", "const"):
+                kernel = KERNELS[term.op] if term in exact_nans else ANY_NAN_KERNELS.get(term.op, KERNELS[term.op])
+                # Dropping a value as soon as it is dead lets the allocator hand its warm memory to the next.
+                dead = [slot[arg] for arg in term.args if last_reader[arg] is term and arg not in kept]
+                call = partial(kernel, term.width, *term.params)
+                self._steps.append((slot[term], call, [slot[arg] for arg in term.args], dead))
+
+    def __call__(self, inputs: Mapping[Term, Array], waves: int) -> list[Array]:
+        results = [np.empty((waves, self.lanes if t.varying else 1), UNSIGNED[t.width]) for t in self.roots]
+        arrays = [inputs[term] for term in self.inputs]
+        step = BLOCK_LANES // self.lanes
+        with np.errstate(all="ignore"):
+            for first in range(0, waves, step):
+                block = slice(first, first + step)
+                values: list[Any] = self._constants.copy()
+                for index, array in zip(self._input_slots, arrays, strict=True):
+                    values[index] = np.ascontiguousarray(array[block])
+                for index, call, sources, dead in self._steps:
+                    values[index] = call(*[values[source] for source in sources])
+                    for source in dead:
+                        values[source] = None
+                for result, index in zip(results, self._root_slots, strict=True):
+                    result[block] = values[index]
+        return results
