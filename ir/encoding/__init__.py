@@ -2,6 +2,7 @@
 
 from ir.encoding.abilities import takes_dpp, takes_opsel
 from ir.encoding.dual import dual_problems
+from ir.encoding.memory import memory_problems
 from ir.encoding.pseudo import pseudo_problems
 from ir.encoding.registers import register_problems
 from ir.encoding.scalar import scalar_problems
@@ -32,6 +33,8 @@ def problems(instruction: Instruction, target: Target, wave: int) -> list[str]:
             found += vector_problems(part, opcode, gfx)
         elif opcode.is_salu:
             found += scalar_problems(part, opcode, gfx)
+        else:
+            found += memory_problems(part)
         found += register_problems(part, opcode, gfx)
     if instruction.dual:
         found += dual_problems(instruction, instruction.dual, gfx, wave)

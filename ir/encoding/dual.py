@@ -20,7 +20,7 @@ def dual_problems(first: Instruction, second: Instruction, gfx: Gfx, wave: int) 
         yield f"{first.opcode} can only be the second half of VOPD"
     values = {value for half in (first, second) for value in literals(half, find_opcode(half.opcode), gfx).values()}
     yield from literal_problems(values)
-    yield from bus_problems("VOPD", sgprs(first, second), values, 2, gfx)
+    yield from bus_problems("VOPD", sgprs(first, second), bool(values), 2, gfx)
     x, y = (half.definitions[0].temp.register for half in (first, second))
     if x and y and x.number % 2 == y.number % 2:
         yield f"VOPD needs one even and one odd destination, not v[{x.number}] and v[{y.number}]"

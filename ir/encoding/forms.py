@@ -58,9 +58,10 @@ def _dpp(opcode: Opcode, gfx: Gfx, kind: str) -> Iterator[Form]:
     if is_short(opcode):
         modifiers = _SIGNS if kind == "DPP16" else frozenset()
         yield replace(_short(opcode, gfx), name=kind, scalars=(), modifiers=modifiers, literal=False)
-    if gfx >= Gfx.GFX11 and (takes_vop3(opcode) or opcode.format == "VOP3P"):
+    if gfx >= Gfx.GFX11 and (takes_vop3(opcode, gfx) or opcode.format == "VOP3P"):
         long = _long(opcode, gfx)
-        yield replace(long, name=f"{long.name} with {kind}", scalars=(1, 2) if gfx > Gfx.GFX11 else (2,), literal=False)
+        scalars = (1, 2) if gfx >= Gfx.GFX11_5 and not opcode.is_mix else (2,)
+        yield replace(long, name=f"{long.name} with {kind}", scalars=scalars, literal=False)
 
 
 @cache
@@ -70,7 +71,7 @@ def _forms(name: str, gfx: Gfx, extension: str | None) -> tuple[Form, ...]:
         return (_sdwa(opcode, gfx),) if extension == "SDWA" else tuple(_dpp(opcode, gfx, extension))
     if opcode.format in ("VOP3", "VOP3P", "VINTERP_INREG"):
         return (_long(opcode, gfx),)
-    return (_short(opcode, gfx), _long(opcode, gfx)) if takes_vop3(opcode) else (_short(opcode, gfx),)
+    return (_short(opcode, gfx), _long(opcode, gfx)) if takes_vop3(opcode, gfx) else (_short(opcode, gfx),)
 
 
 def form_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx, literal_at: Container[int]) -> Iterator[str]:

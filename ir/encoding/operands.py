@@ -18,31 +18,38 @@ def _width_mask(type_: Type) -> int:
 
 
 @cache
-def _inline_patterns(type_: Type, has_inverse_two_pi: bool) -> frozenset[int]:
-    constants = [constant for constant in _INLINE if has_inverse_two_pi or constant.text != INVERSE_TWO_PI]
-    if type_.bits * type_.count == 16 and not type_.is_float:
+def _inline_patterns(type_: Type, gfx: Gfx) -> frozenset[int]:
+    """The values that need no literal even if they are written as one, as `0x3f800000` is 1.0."""
+    if type_.bits == 16 and gfx < Gfx.GFX8:
+        return frozenset()
+    constants = [constant for constant in _INLINE if _is_inline(constant, gfx)]
+    if type_.bits == 16 and not type_.is_float:
         constants = [constant for constant in constants if constant.kind == "integer"]
     return frozenset(constant.bits(type_) & _width_mask(type_) for constant in constants)
 
 
-def _literal(constant: Constant, type_: Type, slot: Slot, gfx: Gfx) -> int | None:
-    """The dword that the constant adds to the instruction, or None if an inline constant has the same value."""
-    if slot is not Slot.LITERAL and constant.kind != "literal" and (gfx >= Gfx.GFX8 or constant.text != INVERSE_TWO_PI):
-        return None
-    bits = constant.bits(type_) & _width_mask(type_)
-    if slot is not Slot.LITERAL and bits in _inline_patterns(type_, gfx >= Gfx.GFX8):
-        return None
-    return int(constant.text, 16) if constant.kind == "literal" and type_.bits > 32 else bits
+def _is_inline(constant: Constant, gfx: Gfx) -> bool:
+    return constant.kind != "literal" and (gfx >= Gfx.GFX8 or constant.text != INVERSE_TWO_PI)
+
+
+def _needs_literal(operand: Operand, constant: Constant, opcode: Opcode, index: int, gfx: Gfx) -> bool:
+    if slots(opcode.name)[index] is Slot.LITERAL:
+        return True
+    if _is_inline(constant, gfx):
+        return False
+    type_ = opcode.operands[index]
+    # The high half of an inline constant is not that of a literal with the same low half.
+    reads_halves = operand.half == "hi" or opcode.is_mix
+    return reads_halves or constant.bits(type_) & _width_mask(type_) not in _inline_patterns(type_, gfx)
 
 
 def literals(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> dict[int, int]:
-    """The value of each literal operand, by position."""
+    """The dword that each literal operand adds to the instruction, by position."""
     found = {}
     for index, operand in enumerate(instruction.operands):
-        if isinstance(operand.source, Constant):
-            value = _literal(operand.source, opcode.operands[index], slots(opcode.name)[index], gfx)
-            if value is not None:
-                found[index] = value
+        source = operand.source
+        if isinstance(source, Constant) and _needs_literal(operand, source, opcode, index, gfx):
+            found[index] = int(source.text, 16) if source.kind == "literal" else source.bits(opcode.operands[index])
     return found
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from ir.encoding.abilities import PERMLANE16
 from ir.encoding.operands import is_in
 from ir.opcodes import Opcode
 from ir.printer import format_temp
 from ir.program import EXEC, M0, NULL, SCC, Instruction, Operand, Selection, Temp
 from ir.target import Gfx
 
+_CONSTANT_CODES = range(128, 235)
+"""ACO prints the special values above these, such as `src_shared_base`, as SGPRs."""
 _HIGH_HALF = Selection(2, 2)
 _WRITES_HIGH_HALF = ("v_fma_mixhi_f16", "p_v_fma_mixhi_f16_rtz", "v_interp_p2_hi_f16")
 _READS_BYTE = {f"v_cvt_f32_ubyte{byte}": Selection(byte, 1) for byte in range(4)}
@@ -21,7 +24,7 @@ def register_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Ite
     if not opcode.typed:
         return
     yield from _result_problems(instruction, opcode, gfx)
-    if opcode.is_valu and (instruction.sdwa or any(temp.reg_class.size < 4 for temp in temps)):
+    if opcode.is_valu and any(temp.reg_class.size < 4 for temp in temps):
         yield from _placement_problems(instruction, opcode)
 
 
@@ -32,6 +35,8 @@ def _file_problems(temp: Temp, gfx: Gfx) -> Iterator[str]:
         if gfx < Gfx.GFX10:
             yield "there is no null register before gfx10"
     elif not register.is_vgpr:
+        if register.number in _CONSTANT_CODES:
+            yield f"{format_temp(temp)} is no register: operand codes from 128 on are constants"
         alignment = 4 if register.size >= 16 else 2 if register.size == 8 else 1
         if register.number % alignment:
             yield f"{format_temp(temp)} must start at an SGPR whose number is a multiple of {alignment}"
@@ -69,7 +74,7 @@ def _placement_problems(instruction: Instruction, opcode: Opcode) -> Iterator[st
         # Until it has a register, the result of an opcode that names the high half is still to be put there.
         is_high = instruction.opsel_hi or (result.register and opcode.name in _WRITES_HIGH_HALF)
         selection = instruction.sdwa.destination if instruction.sdwa else _HIGH_HALF if is_high else Selection()
-        if not _holds(result, selection):
+        if selection.offset != _first_byte(result):
             yield f"{opcode.name} writes {_miss(result, selection)}"
 
 
@@ -78,7 +83,8 @@ def _reads(instruction: Instruction, opcode: Opcode, index: int, operand: Operan
         return [instruction.sdwa.sources[index]]
     if opcode.format == "VOP3P" and opcode.operands[index].count == 2:
         return [_HIGH_HALF if half == "y" else Selection() for half in operand.swizzle]
-    return [_HIGH_HALF if operand.half == "hi" else _READS_BYTE.get(opcode.name, Selection())]
+    is_high = operand.half == "hi" and opcode.name not in PERMLANE16
+    return [_HIGH_HALF if is_high else _READS_BYTE.get(opcode.name, Selection())]
 
 
 def _first_byte(temp: Temp) -> int:
@@ -86,9 +92,11 @@ def _first_byte(temp: Temp) -> int:
 
 
 def _holds(temp: Temp, selection: Selection) -> bool:
-    """Whether the selection starts within the temporary. It may run past it: ACO leaves those bytes arbitrary."""
-    return 0 <= selection.offset - _first_byte(temp) < temp.reg_class.size
+    """Whether the selection is a part of the temporary, or all of it and some arbitrary bytes above."""
+    offset = selection.offset - _first_byte(temp)
+    return offset == 0 or 0 < offset <= temp.reg_class.size - selection.size
 
 
 def _miss(temp: Temp, selection: Selection) -> str:
-    return f"at byte {selection.offset}, which is outside the {temp.reg_class} {format_temp(temp)}"
+    where = f"is at byte {_first_byte(temp)}" if temp.register else "has no register yet"
+    return f"at byte {selection.offset}, but the {temp.reg_class} {format_temp(temp)} {where}"

@@ -1,6 +1,7 @@
 """VALU instructions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ir.encoding import abilities
 from ir.encoding.forms import form_problems
@@ -19,7 +20,10 @@ def vector_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Itera
         return
     literal_at = literals(instruction, opcode, gfx)
     yield from slot_problems(instruction, opcode, literal_at)
-    yield from _result_problems(instruction, opcode, gfx)
+    if lacking := list(_result_problems(instruction, opcode, gfx)):
+        yield from lacking
+        # What the opcode lacks need not be held against each of its encodings too.
+        instruction = replace(instruction, omod=0, clamp=False)
     for index, operand in enumerate(instruction.operands):
         if operand.has_modifiers:
             yield from _modifier_problems(operand, index, opcode, gfx)
@@ -27,7 +31,7 @@ def vector_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Itera
     if opcode.name in abilities.READS_VCC and (mask := instruction.operands[3].temp) and not is_in(mask, VCC):
         yield f"{opcode.name} reads its lane mask from vcc"
     if opcode.format != "VOPD":
-        yield from _scalar_problems(instruction, opcode, gfx, set(literal_at.values()))
+        yield from _scalar_problems(instruction, opcode, gfx, literal_at)
 
 
 def _extension_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Iterator[str]:
@@ -50,41 +54,55 @@ def _extension_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> I
 
 def _result_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Iterator[str]:
     if instruction.omod and not abilities.takes_omod(opcode):
-        yield f"{opcode.name} has no omod, which scales only a single float result"
+        yield f"{opcode.name} has no omod"
     if instruction.clamp and not instruction.sdwa and not abilities.takes_clamp(opcode, gfx):
         yield f"{opcode.name} has no clamp on {gfx}"
     if instruction.opsel_hi and not abilities.takes_opsel(opcode, -1, gfx):
         yield f"{opcode.name} has no opsel for its result on {gfx}"
+    if opcode.name == "v_fmac_f16" and instruction.opsel_hi != (instruction.operands[2].half == "hi"):
+        yield "v_fmac_f16 accumulates in the half that it writes, so operand 2 and the result need the same opsel"
+    if opcode.name in abilities.MAC and instruction.sdwa and instruction.sdwa.destination.size < 4:
+        yield f"{opcode.name} needs dst_sel:dword, as it accumulates in its result"
 
 
 def _modifier_problems(operand: Operand, index: int, opcode: Opcode, gfx: Gfx) -> Iterator[str]:
     where = f"operand {index} of {opcode.name}"
-    type_ = opcode.operands[index]
-    is_packed = opcode.format == "VOP3P" and not opcode.is_mix
-    if not is_packed and (operand.swizzle != "xy" or operand.neg_half):
-        yield f"{where} takes no swizzle and no neg of one half: only packed VOP3P operands do"
-    if is_packed and operand.half:
-        yield f"{where} picks its halves with a swizzle such as .yx, not with {operand.half}()"
-    elif operand.half == "hi" and not opcode.is_mix and not abilities.takes_opsel(opcode, index, gfx):
-        yield f"{where} has no opsel on {gfx}"
-    elif operand.half == "lo" and not opcode.is_mix and type_.bits != 16:
-        yield f"{where} is no 16-bit value, so it takes no lo()"
-    is_signed = operand.abs or operand.neg or (is_packed and operand.neg_half)
-    if is_signed and type_.kind != "iu" and not abilities.takes_sign_modifiers(opcode, index, gfx):
+    is_packed = abilities.is_packed(opcode)
+    if operand.swizzle != "xy" and (not is_packed or opcode.name in abilities.FP8_DOTS):
+        yield f"{where} takes no swizzle"
+    if operand.neg_half and not is_packed:
+        yield f"{where} has no neg for one half: only packed VOP3P operands do"
+    if operand.half and not opcode.is_mix:
+        yield from _half_problems(operand.half, index, opcode, gfx)
+    if (operand.abs or operand.neg or operand.neg_half) and not abilities.takes_sign_modifiers(opcode, index, gfx):
         yield f"{where} takes no abs or neg on {gfx}"
 
 
-def _scalar_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx, values: set[int]) -> Iterator[str]:
-    yield from literal_problems(values)
+def _half_problems(half: str, index: int, opcode: Opcode, gfx: Gfx) -> Iterator[str]:
+    where = f"operand {index} of {opcode.name}"
+    if abilities.is_packed(opcode):
+        yield f"{where} picks its halves with a swizzle such as .yx, not with {half}()"
+    elif half == "lo":
+        if opcode.operands[index].bits != 16:
+            yield f"{where} is no 16-bit value, so it takes no lo()"
+    elif not abilities.takes_opsel(opcode, index, gfx) and not (opcode.name in abilities.PERMLANE16 and index < 2):
+        yield f"{where} has no opsel on {gfx}"
+
+
+def _scalar_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx, literal_at: dict[int, int]) -> Iterator[str]:
+    yield from literal_problems(set(literal_at.values()))
     read = sgprs(instruction)
     limit = 1 if gfx < Gfx.GFX10 or opcode.name in abilities.SHIFTS_64 else 2
     if opcode.name in abilities.WRITELANE and any(is_in(temp, M0) for temp in read):
         # m0 bypasses the bus here, and ACO's register allocator moves an operand there when it has to.
         limit = 2
-    yield from bus_problems(opcode.name, read, values, limit, gfx)
+    # A literal that is read both as 32 and as 64 bits is two values.
+    widths = {opcode.operands[index].bits > 32 for index in literal_at}
+    yield from bus_problems(opcode.name, read, len(widths), limit, gfx)
 
 
-def bus_problems(what: str, read: list[Temp], values: set[int], limit: int, gfx: Gfx) -> Iterator[str]:
-    if len(read) + bool(values) > limit:
-        names = [*map(format_temp, read), *["a literal"] * bool(values)]
-        yield f"{what} reads {len(names)} scalar values ({', '.join(names)}), but its constant bus on {gfx} has {limit}"
+def bus_problems(what: str, read: list[Temp], literal_reads: int, limit: int, gfx: Gfx) -> Iterator[str]:
+    if len(read) + literal_reads > limit:
+        names = [*map(format_temp, read), *["a literal"] * literal_reads]
+        values = f"{len(names)} scalar values ({', '.join(names)})"
+        yield f"{what} reads {values}; the constant bus of {gfx} allows it {limit}"
