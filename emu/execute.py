@@ -22,7 +22,7 @@ _ZERO: Byte = (const(0, 8), 0)
 
 
 class Execution:
-    """One ALU instruction. It reads when it is created, so that both halves of a VOPD pair read before either writes."""
+    """One ALU instruction. It reads on creation, so that both halves of a VOPD pair read before either writes."""
 
     def __init__(self, instruction: Instruction, opcode: Opcode, machine: Machine, storage: Storage, site: str) -> None:
         if opcode.name not in SEMANTICS:
@@ -40,7 +40,8 @@ class Execution:
 
         self.lanes = TRUE if opcode.writes_sgpr or semantics.whole_wave else storage.active
         if isinstance(computed, PartialResult):
-            computed, self.lanes = computed.value, computed.lanes
+            self.lanes = computed.lanes
+            computed = computed.value
         if self.route:
             self.lanes = self.lanes & self.route.enabled & self.route.found
         results: list[Any] = list(computed) if len(opcode.results) > 1 else [computed]
@@ -136,7 +137,7 @@ class Execution:
             answer = self.machine.answer("dpp_unwritten_bit")
             if answer == "kept" or (answer == "zero_for_cmpx" and self.opcode.results[0].kind != "exec"):
                 old = assemble(self.storage.previous(temp, temp.reg_class.size))
-                missing = lane_bit(self.storage.freedom.undefined(old))
+                missing = lane_bit(self.storage.freedom.undefined(old, varying=False))
         return self.active & route.enabled & select(route.found, result, missing)
 
     def _placed(self, data: list[Byte], is_high: bool, temp: Temp) -> list[Byte | None]:

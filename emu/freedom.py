@@ -62,7 +62,7 @@ class Freedom:
         """A yes or no, where no is what the hardware does."""
         return FALSE
 
-    def undefined(self, actual: Term, *guesses: Term) -> Term:
+    def undefined(self, actual: Term, *guesses: Term, varying: bool) -> Term:
         return actual
 
     def float_result(self, value: Term, name: str | None, free_zero_sign: bool, origin: Origin | None) -> Term:
@@ -103,34 +103,35 @@ class Permissive(Freedom):
         self._counts[kind] += 1
         return f"{kind}@{self._site}.{self._counts[kind]}"
 
-    def _choice(self, kind: str, *values: Term, owner: str = "") -> Term:
-        varying = values[0].varying or (self._varying and kind != UNIFORM_COPY)
-        return make("choice", values[0].width, values, (kind, self._name(kind), owner), varying)
+    def _choice(self, kind: str, *values: Term, varying: bool, owner: str = "") -> Term:
+        return make("choice", values[0].width, values, (kind, self._name(kind), owner), varying or values[0].varying)
 
     def grants(self, permit: Permit, flags: frozenset[str], mode: FloatMode, bits: int) -> bool:
         return permit.liberty in self.liberties and permit.granted(flags, mode, bits)
 
     def flag(self, kind: str) -> Term:
-        return self._choice(kind, FALSE)
+        return self._choice(kind, FALSE, varying=self._varying and kind != UNIFORM_COPY)
 
-    def undefined(self, actual: Term, *guesses: Term) -> Term:
-        return make("choice", actual.width, (actual, *guesses), (UNDEFINED, self._name(UNDEFINED), ""), actual.varying)
+    def undefined(self, actual: Term, *guesses: Term, varying: bool) -> Term:
+        return self._choice(UNDEFINED, actual, *guesses, varying=varying)
 
     def float_result(self, value: Term, name: str | None, free_zero_sign: bool, origin: Origin | None) -> Term:
         if free_zero_sign:
-            value = self._choice(SIGNED_ZERO, value, owner=name or "")
-        result = make("result", value.width, (value,), (self._name("result"), name or ""))
+            value = self._choice(SIGNED_ZERO, value, varying=self._varying, owner=name or "")
+        result = make(
+            "result", value.width, (value,), (self._name("result"), name or ""), self._varying or value.varying
+        )
         self._origins[result] = origin
         return result
 
     def read_bits(self, stored: Term, value: Term) -> Term:
         result = stored
-        while result.op == "select" and result.args[2].op == "choice" and result.args[2].params[0] == UNDEFINED:
-            result = result.args[1]
+        while result.op == "assume" or (result.op == "select" and result.args[2].params[:1] == (UNDEFINED,)):
+            result = result.args[result.op == "select"]
         if result.op != "result":
             return value
         if value not in self._nans:
-            self._nans[value] = self._choice(NAN_BITS, value, owner=result.params[1])
+            self._nans[value] = self._choice(NAN_BITS, value, varying=False, owner=result.params[1])
             self._aliases[self._nans[value]] = value
         return self._nans[value]
 

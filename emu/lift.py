@@ -1,9 +1,9 @@
 """A program's meaning: the terms for its outputs."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from hashlib import blake2b
 
 import emu.ops  # noqa: F401  (registers every opcode's function)
 from emu.execute import Execution
@@ -11,11 +11,13 @@ from emu.freedom import Freedom
 from emu.machine import Machine, UnsupportedError
 from emu.pseudo import MOVES, Mover
 from emu.storage import Bytes, Storage, bytes_of, input_terms, piece_sizes, pieces
+from emu.terms.bits import all_of
 from emu.terms.term import TRUE, Term, const, make, variable
 from ir.constants import Constant
 from ir.mode import DENORM_MODES, ROUND_MODES
 from ir.opcodes import Opcode, expand, find_opcode
-from ir.program import SCC, Instruction, Program, Temp
+from ir.printer import format_instruction
+from ir.program import SCC, Definition, Instruction, Program, Temp
 
 NO_EFFECT = frozenset(
     expand(
@@ -28,6 +30,10 @@ NO_EFFECT = frozenset(
 """Timing, caches, tracing and markers: none changes a value."""
 ENDS = frozenset(expand("s_endpgm{,_saved,_ordered_ps_done}"))
 MODE_WRITES = {"s_round_mode": ("round", ROUND_MODES), "s_denorm_mode": ("denorm", DENORM_MODES)}
+_UPSETS_STATE = re.compile(
+    r"^s_(c?branch|set(?!prio)|swappc|call|rfe|trap|subvector|mov_fed|(round|denorm)_mode)|movrel|swaprel|^p_.*phi"
+)
+_CHANGES_EXEC = re.compile(r"^p_(discard|demote|end_wqm)|^v_cmpx")
 _LOADS = re.compile(r"_(load|read|sample|gather)")
 
 
@@ -62,8 +68,10 @@ class Lifted:
     inputs: dict[str, tuple[Term, ...]] = field(default_factory=dict)
     outputs: dict[str, Output] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
-    unmodelled: dict[int, tuple[int, str]] = field(default_factory=dict)
-    """The line and name of what each opaque term stands for, by its key."""
+    unmodelled: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """The line and name of what an opaque term stands for, by the term's first parameter."""
+    trusted_until: float = math.inf
+    """The first site at which something not modelled may change any register, the mode or the flow of control."""
     unsupported: list[tuple[int, str]] = field(default_factory=list)
     """The line and name of what makes this no program that can be run on the target."""
 
@@ -71,7 +79,7 @@ class Lifted:
 def lift(
     program: Program, machine: Machine, freedom: Freedom, peer: Program | None = None, first: bool = True
 ) -> Lifted:
-    """The meaning of a program, or of one side of a pair: `peer` is the other side, and `first` says if this is `before`."""
+    """The meaning of a program. In a pair, `peer` is the other side, and `first` says that this one is `before`."""
     return _Lifter(program, machine, freedom, peer, first).run()
 
 
@@ -98,6 +106,7 @@ class _Lifter:
             for instruction in block.instructions:
                 if ended and instruction.opcode not in NO_EFFECT | ENDS:
                     self.lifted.unsupported.append((instruction.line, "an instruction after s_endpgm"))
+                    self.lifted.trusted_until = min(self.lifted.trusted_until, self.site)
                 ended = ended or instruction.opcode in ENDS
                 self._step(instruction)
                 self.site += 1
@@ -160,6 +169,8 @@ class _Lifter:
             self._unit_test(instruction)
         elif name in MODE_WRITES:
             self._write_mode(instruction)
+        elif name in ("p_branch", "p_cbranch_z", "p_cbranch_nz"):
+            self._branch(instruction)
         elif name not in NO_EFFECT and name not in ENDS and name != "p_startpgm":
             parts = zip(instruction.parts, opcodes, strict=True)
             executions = [Execution(part, opcode, self.machine, self.storage, site) for part, opcode in parts]
@@ -175,8 +186,7 @@ class _Lifter:
     def _write_mode(self, instruction: Instruction) -> None:
         stem, values = MODE_WRITES[instruction.opcode]
         if not re.fullmatch(r"(imm:(\d|1[0-5]))?", " ".join(instruction.fields)):
-            self.lifted.unsupported.append((instruction.line, f"{instruction.opcode} with such an immediate"))
-            return
+            raise UnsupportedError(f"{instruction.opcode} with such an immediate")
         bits = instruction.number("imm") or 0
         settings = {f"{stem}32": values[bits & 3], f"{stem}16_64": values[bits >> 2]}
         self.machine = replace(self.machine, mode=self.machine.mode.updated(settings))
@@ -185,14 +195,17 @@ class _Lifter:
         mover = Mover(instruction, self.storage, self._label(instruction))
         return [(mover.operand(i, 4, all_lanes=True), o.temp) for i, o in enumerate(instruction.operands)]
 
-    def _output(self, key: str, data: Bytes, temp: Temp | None, effect: str | None = None) -> None:
+    def _output(
+        self, key: str, data: Bytes, temp: Temp | None, effect: str | None = None, all_lanes: bool = False
+    ) -> None:
         """A key that repeats is told apart by order: `1`, `1.1`, `1.2`."""
         storage, count = self.storage, self.output_counts[key]
         self.output_counts[key] += 1
         name = f"{key}.{count}" if count else key
-        value, everywhere = (pieces(storage.for_bits(bits)) for bits in (storage.on_active_lanes(data), data))
-        is_vgpr = bool(temp and temp.reg_class.is_vgpr)
-        self.lifted.outputs[name] = Output(name, value, everywhere, storage.active, is_vgpr, temp, self.site, effect)
+        everywhere = pieces(storage.for_bits(data))
+        value = everywhere if all_lanes else pieces(storage.for_bits(storage.on_active_lanes(data)))
+        active, is_vgpr = TRUE if all_lanes else storage.active, bool(temp and temp.reg_class.is_vgpr)
+        self.lifted.outputs[name] = Output(name, value, everywhere, active, is_vgpr, temp, self.site, effect)
 
     def _unit_test(self, instruction: Instruction) -> None:
         operands = self._operands(instruction)
@@ -207,32 +220,58 @@ class _Lifter:
 
     def _fragment_outputs(self) -> None:
         theirs = self.peer.unread_temps() if self.peer else None
-        self.site -= 1
         for name, temp in self.program.unread_temps().items():
             if theirs is None or name in theirs:
-                self.storage.freedom.begin(self.site + 1 + len(self.lifted.outputs), temp.reg_class.is_vgpr)
+                self.storage.freedom.begin(self.site + len(self.lifted.outputs), temp.reg_class.is_vgpr)
                 self._output(f"%{name}", self.storage.read(temp), temp)
+
+    def _branch(self, instruction: Instruction) -> None:
+        """Its output is whether it is taken. With no operand it tests exec."""
+        storage, operands = self.storage, self._operands(instruction)
+        tested = pieces(storage.for_bits(operands[0][0])) if operands else (storage.exec,)
+        is_zero = all_of(piece.eq(0) for piece in tested)
+        taken = {"p_cbranch_z": is_zero, "p_cbranch_nz": ~is_zero}.get(instruction.opcode, TRUE)
+        self._output(" ".join(("branch", *instruction.fields)).replace(",", ""), bytes_of(taken.resize(8)), None)
+        for temp in instruction.writes():
+            storage.write(temp, storage.arbitrary(f"{self._label(instruction)}.branch", temp.reg_class.size, False))
 
     def _opaque(self, instruction: Instruction, opcode: Opcode, reason: str) -> None:
         """Stand in for an instruction with no model, by values that are equal only if everything about it is."""
         storage = self.storage
-        bare = [replace(operand, source=Constant("0"), flags=frozenset()) for operand in instruction.operands]
-        constants = [str(o.source) if isinstance(o.source, Constant) else "" for o in instruction.operands]
-        shape = repr((replace(instruction, definitions=(), operands=tuple(bare), line=0), constants, self.machine.mode))
+        shape = f"{_shape(instruction)} under {self.machine.mode}"
         operands = self._operands(instruction)
         seen = [storage.read_dwords(temp) if temp else data for data, temp in operands]
         inputs = (storage.exec, const(self.effects, 32), *(x for data in seen for x in pieces(storage.for_bits(data))))
-        is_load = opcode.format == "MEMORY" and _LOADS.search(opcode.name) and "volatile" not in shape
-        if not (instruction.definitions and (is_load or (opcode.is_valu and "rel" not in opcode.name))):
+
+        def unknown(part: str, bits: int, varying: bool) -> Term:
+            self.lifted.unmodelled[shape] = (instruction.line, reason)
+            return make("opaque", bits, inputs, (shape, part), varying)
+
+        is_memory = opcode.format == "MEMORY"
+        is_load = is_memory and _LOADS.search(opcode.name) and not re.search("volatile|atomic|acquire", shape)
+        if _UPSETS_STATE.search(opcode.name):
+            self.lifted.unsupported.append((instruction.line, reason))
+            self.lifted.trusted_until = min(self.lifted.trusted_until, self.site)
+        elif not (instruction.definitions and (is_load or opcode.is_valu)):
             self.effects += 1
             for data, temp in [(bytes_of(storage.exec), None), *operands]:
-                self._output(opcode.name, data, temp, effect=f"{self.effects} {shape}")
-            if not opcode.format == "MEMORY" and not opcode.name.startswith(("p_", "s_barrier", "s_sendmsg")):
-                self.lifted.unsupported.append((instruction.line, reason))
+                self._output(opcode.name, data, temp, f"{self.effects} {shape}", all_lanes=not is_memory)
         for index, temp in enumerate(instruction.writes()):
-            terms = []
-            for size in piece_sizes(temp.reg_class.size):
-                key = int.from_bytes(blake2b(f"{shape} {index} {len(terms)}".encode(), digest_size=8).digest())
-                terms.append(make("opaque", 8 * size, inputs, (key, temp.reg_class.is_vgpr), temp.reg_class.is_vgpr))
-                self.lifted.unmodelled[key] = (instruction.line, reason)
-            storage.write(temp, bytes_of(*terms))
+            sizes = enumerate(piece_sizes(temp.reg_class.size))
+            storage.write(temp, bytes_of(*(unknown(f"{index}.{i}", 8 * n, temp.reg_class.is_vgpr) for i, n in sizes)))
+        if _CHANGES_EXEC.search(opcode.name):
+            storage.set_exec(bytes_of(unknown("exec", self.machine.wave, False)))
+
+
+def _shape(instruction: Instruction) -> str:
+    """An instruction's text without its names and registers."""
+
+    def anonymous(temp: Temp) -> Temp:
+        return Temp(f"_{temp.register.start % 4 if temp.register else 0}", temp.reg_class)
+
+    def part_shape(part: Instruction) -> str:
+        operands = [replace(o, source=anonymous(o.temp), flags=frozenset()) if o.temp else o for o in part.operands]
+        definitions = [Definition(anonymous(definition.temp)) for definition in part.definitions]
+        return format_instruction(replace(part, definitions=tuple(definitions), operands=tuple(operands), dual=None))
+
+    return " :: ".join(map(part_shape, instruction.parts))

@@ -83,7 +83,8 @@ class Storage:
 
     def arbitrary(self, name: str, size: int, varying: bool) -> Bytes:
         """Undefined bytes."""
-        return bytes_of(*map(self.freedom.undefined, input_terms(UNDEFINED_PREFIX + name, size, varying)))
+        terms = input_terms(UNDEFINED_PREFIX + name, size, varying)
+        return bytes_of(*(self.freedom.undefined(term, varying=varying) for term in terms))
 
     def _store(self, register: Register, data: Bytes) -> None:
         if not register.is_special(NULL):
@@ -156,10 +157,10 @@ class Storage:
                 if (first := data[start]) is not None:
                     new = first[0].field(8 * first[1], 8 * size)
                     if lanes is not TRUE:
-                        new = select(lanes, new, self.freedom.undefined(assemble(before), new))
+                        new = select(lanes, new, self.freedom.undefined(assemble(before), new, varying=True))
                     before = bytes_of(new)
                 elif start in own:
-                    before = bytes_of(self.freedom.undefined(assemble(before)))
+                    before = bytes_of(self.freedom.undefined(assemble(before), varying=temp.reg_class.is_vgpr))
                 merged[start : start + size] = before
         complete = [byte for byte in merged if byte]
         if temp.name:

@@ -147,8 +147,8 @@ VOP1 6-12 i32 <- f64 : v_cvt_i32_f64 v_frexp_exp_i32_f64
 VOP1 6-12 u32 <- f64 : v_cvt_u32_f64
 VOP1 11-12 i32 <- i16 : v_cvt_i32_i16
 VOP1 11-12 u32 <- u16 : v_cvt_u32_u16
-VOP1 12 b32 <- b32 : v_cvt_f32_{b,fp}8
-VOP1 12 b64 <- b32 : v_cvt_pk_f32_{b,fp}8
+VOP1 12 b32 <- b32 : v_cvt_f32_{bf8,fp8}
+VOP1 12 b64 <- b32 : v_cvt_pk_f32_{bf8,fp8}
 VOP2 8-12 f16 <- f16 f16 : v_{add,sub,subrev,mul,min,max}_f16
 VOP2 6-12 f32 <- f32 f32 : v_{add,sub,subrev,mul,mul_legacy,min,max}_f32
 VOP2 6-7 f32 <- f32 f32 : v_{min,max}_legacy_f32
@@ -214,8 +214,8 @@ VOP3 6-12 2i16 <- i32 i32 : v_cvt_pk_i16_i32
 VOP3 6-12 2u16 <- u32 u32 : v_cvt_pk_u16_u32
 VOP3 6-12 u32 <- f32 u32 u32 : v_cvt_pk_u8_f32
 VOP3 6-9 u32 <- f32 u32 u32 : v_cvt_pkaccum_u8_f32
-VOP3 12 b32 <- f32 f32 : v_cvt_pk_{b,fp}8_f32
-VOP3 12 b32 <- f32 b32 : v_cvt_sr_{b,fp}8_f32
+VOP3 12 b32 <- f32 f32 : v_cvt_pk_{bf8,fp8}_f32
+VOP3 12 b32 <- f32 b32 : v_cvt_sr_{bf8,fp8}_f32
 VOP3 11-12 m16 <- m16 m16 mask : v_cndmask_b16
 VOP3 11-12 b16 <- b16 b16 : v_{and,or,xor}_b16
 VOP3 10-12 u16 <- u16 u16 : v_{add,sub,mul_lo,min,max}_u16_e64 v_{lshl,lshr}rev_b16_e64
@@ -275,9 +275,9 @@ VOP3P 9-10.3 i32 <- 2i16 2i16 i32 : v_dot2_i32_i16
 VOP3P 9-10.3 i32 <- i32 i32 i32 : v_dot4_i32_i8
 VOP3P 9-12 u32 <- u32 u32 u32 : v_dot4_u32_u8 v_dot8_u32_u4
 VOP3P 11-12 i32 <- iu32 iu32 i32 : v_dot4_i32_iu8 v_dot8_i32_iu4
-VOP3P 12 f32 <- b32 b32 f32 : v_dot4_f32_{b,fp}8_{b,fp}8
+VOP3P 12 f32 <- b32 b32 f32 : v_dot4_f32_{bf8,fp8}_{bf8,fp8}
 VOP3P 11-12 ? <- ? : v_wmma_{f32,f16}_16x16x16_f16 v_wmma_{f32,bf16}_16x16x16_bf16 v_wmma_i32_16x16x16_iu{4,8}
-VOP3P 12 ? <- ? : v_wmma_f32_16x16x16_{b,fp}8_{b,fp}8 v_wmma_i32_16x16x32_iu4 v_swmmac_f32_16x16x32_{b,fp}8_{b,fp}8
+VOP3P 12 ? <- ? : v_wmma_f32_16x16x16_{bf8,fp8}_{bf8,fp8} v_wmma_i32_16x16x32_iu4 v_swmmac_f32_16x16x32_{bf8,fp8}_{bf8,fp8}
     v_swmmac_{f32,f16}_16x16x32_f16 v_swmmac_{f32,bf16}_16x16x32_bf16 v_swmmac_i32_16x16x32_iu{4,8}
     v_swmmac_i32_16x16x64_iu4
 VOPD 11-12 f32 <- f32 f32 : v_dual_{add,sub,subrev,mul,mul_dx9_zero,min,max}_f32
@@ -287,7 +287,7 @@ VOPD 11-12 b32 <- b32 : v_dual_mov_b32
 VOPD 11-12 b32 <- b32 b32 mask : v_dual_cndmask_b32
 VOPD 11-12 f32 <- 2f16 2f16 f32 : v_dual_dot2acc_f32_f16
 VOPD 11-12 f32 <- 2bf16 2bf16 f32 : v_dual_dot2acc_f32_bf16
-""".replace("{b,fp}8", "{bf8,fp8}")
+"""
 
 
 def _compares() -> str:

@@ -90,6 +90,12 @@ def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
     words = re.sub(r"(?<=[\d\[],) ", "", rest).split()
     if words and ("%" in rest or (not operands and opcode.operands)):
         raise InputError(f"cannot read the operand {next((w for w in words if '%' in w), words[0])}")
+    if name in ("v_permlane16_b32", "v_permlanex16_b32"):
+        # Mesa 22.3 prints these two bits as the opsel that stores them.
+        for index, word in enumerate(("fi", "bound_ctrl:1")[: len(operands)]):
+            if operands[index].half == "hi":
+                operands[index] = replace(operands[index], half=None)
+                words.append(word)
     return Instruction(opcode.name, definitions, tuple(operands), line=line, **_parse_modifiers(words, opcode, pattern))
 
 

@@ -7,5 +7,4 @@ KERNELS: dict[str, Kernel] = {
     **integer.KERNELS,
     **floating.KERNELS,
     "approximate": approximate.approximate,
-    "opaque": approximate.opaque,
 }

@@ -68,12 +68,3 @@ def approximate(bits: int, function: str, _opcode: str, side: int, *operands: Ar
     if bits == 64:
         return np.where(np.isnan(value), np.uint64(FORMATS[64].generated_nan), unsigned(value))
     return narrow(value, bits, "ne", False)
-
-
-def opaque(width: int, key: int, varying: bool, *operands: Array) -> Any:
-    """Some function of the operands, for an instruction that is not modelled."""
-    state = np.full((1, 1), key, np.uint64)
-    for x in operands:
-        state = (state ^ x.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        state ^= state >> 29
-    return (state if varying else state[:, :1]).astype(f"u{width // 8}")

@@ -1,5 +1,8 @@
 """Identities applied as terms are built: constant conditions, and taking apart what was just put together."""
 
+from functools import lru_cache
+
+from emu.terms.bits import lane_bit
 from emu.terms.term import FALSE, SHORTCUTS, TRUE, Term, const, make
 
 
@@ -67,6 +70,14 @@ def _concat(width: int, high: Term, low: Term) -> Term | None:
     return low.args[0].field(low.params[0], width) if adjacent and high.args[0] is low.args[0] else None
 
 
+@lru_cache(1 << 10)
+def _lane_bit(_: int, mask: Term) -> Term | None:
+    """Logic on lane masks is logic in each lane."""
+    if mask.op in ("and", "or", "xor", "not"):
+        return make(mask.op, 1, tuple([lane_bit(arg) for arg in mask.args]))
+    return mask.args[0] if mask.op == "ballot" else None
+
+
 def _involution(op: str) -> None:
     SHORTCUTS[op] = lambda _, x: x.args[0] if x.op == op else None
 
@@ -89,7 +100,7 @@ SHORTCUTS.update(
         "concat": _concat,
         "fabs": lambda width, x: make("fabs", width, x.args) if x.op in ("fneg", "fabs") else None,
         "flush": lambda _, x: x if x.flushed else None,
-        "lane_bit": lambda _, mask: mask.args[0] if mask.op == "ballot" else None,
+        "lane_bit": _lane_bit,
         "read_lane": lambda _, __, x, ___: None if x.varying else x,
     }
 )

@@ -136,7 +136,7 @@ class Term:
 
 _terms: WeakValueDictionary[tuple[Any, ...], Term] = WeakValueDictionary()
 _WAVE_WIDE = frozenset({"lane_id", "lane_bit", "ballot", "read_lane"})
-_FOLDABLE = KERNELS.keys() - _WAVE_WIDE - {"approximate", "opaque"}
+_FOLDABLE = KERNELS.keys() - _WAVE_WIDE - {"approximate"}
 
 SHORTCUTS: dict[str, Callable[..., Term | None]] = {}
 """Identities too plain to need a node, by primitive. `emu.terms.shortcuts` fills this in."""

@@ -1,0 +1,143 @@
+"""What must be equal: the outputs of `before` and `after`, paired."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from emu.freedom import Freedom, Permissive
+from emu.lift import Lifted, Output, lift
+from emu.machine import Machine
+from emu.terms.bits import all_of, ballot, lane_bit
+from emu.terms.term import TRUE, Term, postorder, rebuild, rewrite, variable
+from ir.errors import InputError
+from ir.liberties import LIBERTIES, NAN_BITS
+from ir.program import Source
+from ir.target import Target
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Comparison:
+    name: str
+    before: tuple[Term, ...]
+    """With `choice` terms where it has a liberty."""
+    after: tuple[Term, ...]
+    compared: Term
+    """The lanes on which they must agree."""
+    assumed: Term
+    """What `before` promises of each lane, for the sake of this output."""
+    unmodelled: str | None = None
+    """What it depends on that is not modelled. If anything, it can be proved but never refuted."""
+
+    def agrees(self, before: tuple[Term, ...]) -> Term:
+        pairs = list(zip(before, self.after, strict=True))
+        if len(pairs) == 1 and _is_lane_mask(self.after[0]) and _is_lane_mask(before[0]):
+            # Bit by bit, each lane answers for itself, and the choices of the others stay out of it.
+            pairs = [(lane_bit(before[0]), lane_bit(self.after[0]))]
+        return ~self.compared | all_of(a.eq(b) for a, b in pairs)
+
+
+def _is_lane_mask(term: Term) -> bool:
+    logic = postorder([term], lambda t: t.op not in ("and", "or", "xor", "not"))
+    return not term.varying and any(t.op == "ballot" for t in logic)
+
+
+def hardware(term: Term, args: list[Term]) -> Term:
+    """A `rewrite` step that makes every choice as the hardware does."""
+    return args[0] if term.op in ("choice", "result", "assume") else rebuild(term, args)
+
+
+class Pair:
+    """A pair's two sides, lifted for one target."""
+
+    def __init__(self, source: Source, target: Target, strict: bool = False, given: Term = TRUE) -> None:
+        """`given` is a further assumption about the inputs, for every output."""
+        if source.after is None:
+            raise InputError("this is one program; a pair needs .before and .after", source.file, 1)
+        self.source = source
+        self.given = given
+        self.wave = source.before.wave
+        self.machine = Machine(target, source.before.blocks[0].mode, self.wave, source.answers)
+        freedom = Permissive((NAN_BITS,) if strict else LIBERTIES)
+        self.before = lift(source.before, self.machine, freedom, source.after)
+        self.after = lift(source.after, self.machine, Freedom(), source.before, first=False)
+        self.unsupported = [
+            f"line {line}: {what}" for side in (self.before, self.after) for line, what in side.unsupported
+        ]
+        self.comparisons = [replace(c, assumed=c.assumed & given) for c in self._comparisons()]
+        if self.before.unmodelled or self.after.unmodelled:
+            self.comparisons = self._without_opaque_terms()
+
+    def _comparisons(self) -> Iterator[Comparison]:
+        if any(program.has_control_flow for program in self.source.programs):
+            return
+        for name in {**self.before.outputs, **self.after.outputs}:
+            old, new = self.before.outputs.get(name), self.after.outputs.get(name)
+            if old is None or new is None or old.effect != new.effect or _width(old) != _width(new):
+                self._mismatch(name, old, new)
+            elif old.site < self.before.trusted_until and new.site < self.after.trusted_until:
+                yield self._compare(old, new)
+
+    def _mismatch(self, name: str, old: Output | None, new: Output | None) -> None:
+        side, output = (self.after, new) if new else (self.before, old)
+        assert output
+        line = line_of(side, output)
+        if output.effect or name.startswith("branch"):
+            self.unsupported.append(f"line {line}: the sides differ in {side.steps[output.site].instruction.opcode}")
+        elif old and new:
+            cause = f"output {name} has {_width(new)} bits here and {_width(old)} in .before"
+            raise InputError(cause, self.source.file, line)
+        else:
+            raise InputError(f"output {name} is missing from {'.before' if new else '.after'}", self.source.file, line)
+
+    def _compare(self, old: Output, new: Output) -> Comparison:
+        claims = [term.args[1] for term in postorder([*old.value, old.active]) if term.op == "assume"]
+        active, assumed = rewrite([old.active, all_of(claims)], hardware)
+        after = new.value if new.active is active else new.everywhere
+        compared = active
+        if not old.is_vgpr:
+            # A scalar varies only where p_as_uniform acts as a copy, and then speaks for the active lanes.
+            varies = any(term.varying for term in (*old.value, *after))
+            compared = active | ballot(active, self.wave).eq(0) if varies else TRUE
+        unmodelled = f"line {line_of(self.before, old)}: {old.name.partition('.')[0]}" if old.effect else None
+        return Comparison(old.name, old.value, after, compared, assumed, unmodelled)
+
+    def _without_opaque_terms(self) -> list[Comparison]:
+        """Make each value that is not modelled an input. What feeds one behaves as hardware, for every reader."""
+        roots = [term for c in self.comparisons for term in (*c.before, *c.after, c.compared, c.assumed)]
+        fixed = set(postorder(term for term in postorder(roots) if term.op == "opaque"))
+        inputs: dict[Term, Term] = {}
+
+        def step(term: Term, args: list[Term]) -> Term:
+            result = hardware(term, args) if term in fixed else rebuild(term, args)
+            if term.op != "opaque":
+                return result
+            return inputs.setdefault(result, variable(f"opaque {len(inputs)}", term.width, term.varying))
+
+        new = dict(zip(roots, rewrite(roots, step), strict=True))
+        comparisons = []
+        for c in self.comparisons:
+            cone = postorder([*c.after, *c.before, c.compared, c.assumed])
+            shapes = (term.params[0] for term in cone if term.op == "opaque")
+            places = (self.after.unmodelled.get(shape) or self.before.unmodelled[shape] for shape in shapes)
+            unmodelled = next((f"line {line}: {what}" for line, what in places), c.unmodelled)
+            before, after = (tuple(new[term] for term in side) for side in (c.before, c.after))
+            comparisons.append(Comparison(c.name, before, after, new[c.compared], new[c.assumed], unmodelled))
+        return comparisons
+
+
+def _width(output: Output) -> int:
+    return sum(term.width for term in output.value)
+
+
+def line_of(side: Lifted, output: Output) -> int:
+    return side.steps[min(output.site, len(side.steps) - 1)].instruction.line
+
+
+def sharing_choices(comparisons: list[Comparison]) -> list[list[Comparison]]:
+    """Outputs that share a choice must be matched by one behaviour of `before`, and so are decided together."""
+    groups: list[tuple[set[Term], list[Comparison]]] = []
+    for comparison in comparisons:
+        choices = {term for term in postorder(comparison.before) if term.op == "choice"}
+        linked = [group for group in groups if group[0] & choices]
+        groups = [group for group in groups if not group[0] & choices]
+        groups.append((choices.union(*(g[0] for g in linked)), [*(c for g in linked for c in g[1]), comparison]))
+    return [members for _, members in groups]

@@ -1,0 +1,92 @@
+"""Bring equal terms to one form, so that many proofs close by identity.
+
+Each step keeps every bit of the value, and the tests prove each as a lemma.
+"""
+
+from collections.abc import Callable
+
+from emu.terms.floats import Rounding, fabs, fadd, flush, fmul, fneg, layout, nan_from, neutral_zero
+from emu.terms.term import TRUE, Term, postorder, rebuild
+
+_COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "eq", "umin", "umax", "smin", "smax", "feq"})
+_COMMUTATIVE |= {"fadd", "fmul", "fma"}
+_BLIND_TO_NAN_BITS = {"fadd": 2, "fmul": 2, "fma": 3, "ldexp": 1, "convert": 1, "round_integral": 1, "nan_from": 1}
+_BLIND_TO_NAN_BITS |= {"to_integer": 1, "is_nan": 1, "clamp": 1, "flt": 2, "feq": 2}
+
+
+def _any_nan(x: Term) -> Term:
+    if x.op in ("fneg", "fabs", "flush"):
+        return rebuild(x, [_any_nan(x.args[0])])
+    return _any_nan(x.args[0]) if x.op == "nan_from" else x
+
+
+def ignore_nan_bits(term: Term) -> Term:
+    """Arithmetic and comparisons need not know which NaN they are given."""
+    count = _BLIND_TO_NAN_BITS.get(term.op)
+    return rebuild(term, [*map(_any_nan, term.args[:count]), *term.args[count:]]) if count else term
+
+
+def order_operands(term: Term) -> Term:
+    if term.op in _COMMUTATIVE and term.args[1].digest < term.args[0].digest:
+        return rebuild(term, (term.args[1], term.args[0], *term.args[2:]))
+    return term
+
+
+def signs_outward(term: Term) -> Term:
+    if term.op == "flush" and term.args[0].op in ("fneg", "fabs"):
+        return rebuild(term.args[0], [normalise(flush(term.args[0].args[0]))])
+    return term
+
+
+def _without_unit_factor(term: Term) -> Term | None:
+    for unit, other in (term.args[:2], term.args[1::-1]):
+        if unit.op == "const" and fabs(unit).value == layout(unit).one:
+            return fneg(other) if unit.sign is TRUE else other
+    return None
+
+
+def multiply_by_one(term: Term) -> Term:
+    if term.op == "fmul" and (product := _without_unit_factor(term)) is not None:
+        return nan_from(signs_outward(flush(product)) if term.params[1] else product)
+    return term
+
+
+def fma_by_one(term: Term) -> Term:
+    if term.op == "fma" and len(term.args) == 3 and (product := _without_unit_factor(term)) is not None:
+        return fadd(product, term.args[2], Rounding(*term.params))
+    return term
+
+
+def fma_plus_zero(term: Term) -> Term:
+    if term.op == "fma" and len(term.args) == 3 and term.args[2] is neutral_zero(term.width, term.params[0]):
+        return fmul(term.args[0], term.args[1], Rounding(*term.params))
+    return term
+
+
+STEPS: tuple[Callable[[Term], Term], ...] = (
+    ignore_nan_bits,
+    fma_plus_zero,
+    fma_by_one,
+    multiply_by_one,
+    signs_outward,
+    order_operands,
+)
+_TOUCHED = _COMMUTATIVE | _BLIND_TO_NAN_BITS.keys() | {"flush"}
+_normal: dict[Term, Term] = {}
+
+
+def normalise(root: Term) -> Term:
+    for term in postorder([root], _normal.__contains__):
+        if term not in _normal:
+            result = rebuild(term, [_normal[arg] for arg in term.args])
+            if result.op in _TOUCHED:
+                for step in STEPS:
+                    result = step(result)
+            _normal[term] = result
+    return _normal[root]
+
+
+def forget() -> None:
+    """Keep the memo of normal forms from growing without end. Not to be called during `normalise`."""
+    if len(_normal) > 100_000:
+        _normal.clear()

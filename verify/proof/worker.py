@@ -1,0 +1,61 @@
+"""The process in which solvers run. It reads a JSON request a line, and answers with one.
+
+It imports nothing of wavecheck, so that it starts quickly after being killed.
+"""
+
+import json
+import os
+import sys
+import threading
+import time
+
+Answer = tuple[str, list[int]]
+
+
+def ask_z3(text: str, names: list[str], has_floats: bool) -> Answer:
+    import z3
+
+    context = z3.Context()
+    solver = z3.SolverFor("QF_FPBV" if has_floats else "QF_BV", ctx=context)
+    solver.from_string(text)
+    status = str(solver.check())
+    if status != "sat":
+        return status, []
+    model = solver.model()
+    values = {symbol.name(): model[symbol] for symbol in model.decls()}
+    return status, [values[name].as_long() if name in values else 0 for name in names]
+
+
+def ask_bitwuzla(text: str, names: list[str], has_floats: bool) -> Answer:
+    import bitwuzla
+
+    options = bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
+    parser.parse(f"(set-logic {'QF_BVFP' if has_floats else 'QF_BV'})\n{text}", True, False)
+    solver = parser.bitwuzla()
+    status = str(solver.check_sat())
+    if status != "sat":
+        return status, []
+    return status, [int(solver.get_value(parser.parse_term(name)).value(2), 2) for name in names]
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def main() -> None:
+    threading.Thread(target=_exit_with, args=(os.getppid(),), daemon=True).start()
+    for line in sys.stdin:
+        solver, *request = json.loads(line)
+        try:
+            answer: tuple[str, object] = (ask_z3 if solver == "z3" else ask_bitwuzla)(*request)
+        except Exception as error:
+            answer = ("error", f"{type(error).__name__}: {error}")
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,295 @@
+"""Decide whether `after` refines `before`, for outputs that share choices.
+
+Testing finds the lanes where the hardware's behaviour of `before` does not match. Each either teaches a strategy one
+more permitted behaviour, or is a counterexample. The prover then tries the strategy on all inputs, and what it finds
+joins the tests.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from emu.freedom import SIGNED_ZERO, UNDEFINED
+from emu.kernels.arrays import Array
+from emu.terms.bits import ballot
+from emu.terms.term import TRUE, Term, postorder
+from ir.liberties import NAN_BITS, Permit
+from verify.choices import Behaviours, Picks, Strategy, kind_of
+from verify.comparison import Comparison, Pair
+from verify.proof.normalise import normalise
+from verify.proof.prover import Attempt, Prover
+from verify.residual import can_match, find_picks, seems_unmatched
+from verify.results import Verdict
+from verify.samples import sample
+from verify.settings import Settings
+from verify.waves import Waves
+
+_COSTS = {NAN_BITS: 1.0, UNDEFINED: 1.0, SIGNED_ZERO: 2.0}
+_OTHER_COST = 4.0
+_MOST_LESSONS = 24
+_MOST_SUSPECTS = 24
+_FEW_WAVES = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A lane in which no permitted behaviour of `before` matches."""
+
+    comparisons: tuple[Comparison, ...]
+    """The first differs on the hardware. Any others are needed to rule out the choices that would mend it."""
+    wave: Waves
+    lane: int
+    whole_wave: bool = False
+    """The other lanes are needed for that too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A verdict on some of a group's outputs."""
+
+    comparisons: tuple[Comparison, ...]
+    verdict: Verdict
+    detail: str = ""
+    strategy: Strategy | None = None
+    difference: Difference | None = None
+    lanes: int = 0
+
+
+class Group:
+    def __init__(self, pair: Pair, comparisons: Sequence[Comparison], settings: Settings, banned: Iterable[str] = ()):
+        self.pair = pair
+        self.comparisons = tuple(comparisons)
+        self.settings = settings
+        self.behaviours = Behaviours(comparisons, pair.after, banned)
+        self.prover = Prover(pair.wave, settings.timeout, settings.solvers)
+        self.strategy = Strategy()
+        self._lessons = 0
+        # An assumption must hold in every lane of a wave for the wave to count.
+        self.excused = [~_in_all_lanes(c.assumed, pair.wave) for c in comparisons]
+
+    def prove_with(self, strategy: Strategy) -> Finding | None:
+        """A proof without any testing, if a strategy that served a like pair will do."""
+        local = self.behaviours.local if len(strategy.alternatives) > 1 else None
+        if any(c.assumed is not TRUE for c in self.comparisons) or (
+            local is not None and not all(local >= picks.keys() for picks in strategy.alternatives)
+        ):
+            return None
+        attempt = self._prove(strategy, cheaply=True)
+        return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, strategy) if attempt.proved_by else None
+
+    def decide(self, extra: Waves | None = None, patient: bool = True) -> Finding:
+        """If not `patient`, give up at the first lane that no option mends."""
+        waves = extra.followed_by(self._samples) if extra else self._samples
+        waves, counts = self._with_each_output_reached(waves)
+        if isinstance(counts, Finding):
+            return counts
+        finding = self._test_and_prove(waves, patient)
+        return replace(finding, lanes=sum(counts[self.comparisons.index(c)] for c in finding.comparisons))
+
+    def _test_and_prove(self, waves: Waves, patient: bool) -> Finding:
+        while True:
+            # Most lessons show within a few waves, where they are cheap to try out.
+            for batch in (waves.pick(slice(_FEW_WAVES)), waves)[waves.count <= _FEW_WAVES :]:
+                if (failing := self._learn(batch)) is not None:
+                    gave_up = Finding(self.comparisons, Verdict.UNKNOWN)
+                    return self._examine(waves, failing) if patient else gave_up
+            if self.settings.method == "test":
+                return Finding(self.comparisons, Verdict.TESTED, "no proof was asked for", self.strategy)
+            attempt = self._prove(self.strategy)
+            if attempt.proved_by:
+                return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy)
+            witness = self._meeting_assumptions(attempt.witness) if attempt.witness else None
+            if witness is None or not self._failing(self.strategy, witness).any():
+                return self._undecided(self.comparisons, Verdict.TESTED, attempt.reason or "no proof was found")
+            waves = witness.followed_by(waves)
+
+    def _undecided(self, comparisons: Sequence[Comparison], verdict: Verdict, detail: str) -> Finding:
+        if unmodelled := next((c.unmodelled for c in comparisons if c.unmodelled), None):
+            verdict, detail = Verdict.UNSUPPORTED, f"{unmodelled} is not modelled, and the sides differ around it"
+        return Finding(tuple(comparisons), verdict, detail, self.strategy)
+
+    @cached_property
+    def _samples(self) -> Waves:
+        settings = self.settings
+        count = min(settings.waves, _FEW_WAVES) if settings.method == "prove" else settings.waves
+        roots = [term for c in self.comparisons for term in (*c.before, *c.after, c.compared, c.assumed)]
+        return self._meeting_assumptions(sample(roots, count, self.pair.wave, settings.seed))
+
+    def _meeting_assumptions(self, waves: Waves) -> Waves:
+        """Switch off the lanes that break an assumption, where any others remain."""
+        masks = [ballot(c.assumed, waves.lanes) for c in self.comparisons if c.assumed.varying]
+        active = waves[waves.exec_term]
+        for mask in waves.evaluate(masks):
+            active = np.where(active & mask[:, :1], active & mask[:, :1], active)
+        return waves.with_values({waves.exec_term: active})
+
+    def _with_each_output_reached(self, waves: Waves) -> tuple[Waves, list[int] | Finding]:
+        """The waves, with a solver's help if need be, and how many lanes each output is compared on."""
+        counts = []
+        for comparison, excused in zip(self.comparisons, self.excused, strict=True):
+            reached = comparison.compared & ~excused
+            count = np.count_nonzero(waves.evaluate([reached])[0][:, : waves.lanes if reached.varying else 1])
+            if not count:
+                attempt = self.prover.prove(~reached)
+                if attempt.proved_by:
+                    return waves, Finding(
+                        (comparison,), Verdict.VACUOUS, "no input reaches it and meets its assumptions"
+                    )
+                if attempt.witness is None:
+                    return waves, Finding(
+                        (comparison,), Verdict.UNKNOWN, "no input was found that meets its assumptions"
+                    )
+                waves, count = attempt.witness.followed_by(waves), 1
+            counts.append(int(count))
+        return waves, counts
+
+    def _failing(self, strategy: Strategy, waves: Waves) -> Array:
+        return ~waves.evaluate([self.behaviours.goal(strategy, self.excused)])[0]
+
+    def _counting(self, wave: Waves) -> list[int]:
+        """The comparisons whose assumptions a wave meets."""
+        return [i for i, excused in enumerate(wave.evaluate(self.excused)) if not excused.any()]
+
+    def _learn(self, waves: Waves) -> Array | None:
+        """Widen the strategy until it matches on these waves. Returns the lanes that it cannot match, if any."""
+        failing = self._failing(self.strategy, waves)
+        while failing.any():
+            row, lane = map(int, np.unravel_index(failing.argmax(), failing.shape))
+            self._lessons += 1
+            for candidate in self._candidates(waves.pick([row]), lane) if self._lessons <= _MOST_LESSONS else ():
+                remaining = self._failing(candidate, waves)
+                if not remaining[row, lane] and (
+                    candidate.shared != self.strategy.shared or (remaining <= failing).all()
+                ):
+                    self.strategy, failing = candidate, remaining
+                    break
+            else:
+                return failing
+        return None
+
+    def _candidates(self, wave: Waves, lane: int) -> Iterator[Strategy]:
+        """Strategies that match in a lane, simplest first."""
+        strategy, behaviours = self.strategy, self.behaviours
+        latest = {**strategy.alternatives[-1], **strategy.shared}
+
+        def cost(choice: str, label: str, on: bool) -> float:
+            if latest.get(choice) == label:
+                return 0.01 if on else _OTHER_COST * (choice in strategy.shared)
+            price = _COSTS.get(kind_of(choice), _OTHER_COST) / (4 if kind_of(choice) in strategy.kinds else 1)
+            return on * (price + 0.02 * list(behaviours.options(behaviours.choices[choice])).index(label))
+
+        settled = find_picks([behaviours.open_agreements[i] for i in self._counting(wave)], wave, lane, cost)
+        if settled is None:
+            # With too many choices to search, the usual answer is that all that could be fused was.
+            settled = {(name, "yes"): True for name in behaviours.choices if kind_of(name) == Permit.CONTRACT.liberty}
+            if not settled:
+                return
+        picks = {choice: label for (choice, label), on in settled.items() if on}
+        merged = {choice: label for choice, label in latest.items() if settled.get((choice, label), True)} | picks
+        shared, own = self._split(merged)
+        yield Strategy(shared, (*strategy.alternatives[:-1], own))
+        yield Strategy(shared, (*strategy.alternatives, own))
+        yield Strategy(shared, (*strategy.alternatives, self._split(picks)[1]))
+
+    def _split(self, picks: Picks) -> tuple[Picks, Picks]:
+        local = self.behaviours.local
+        return {c: x for c, x in picks.items() if c not in local}, {c: x for c, x in picks.items() if c in local}
+
+    def _prove(self, strategy: Strategy, cheaply: bool = False) -> Attempt:
+        behaviours = self.behaviours
+
+        def shared() -> set[Term]:
+            # Wishes are made of `after`'s terms, which must not count as shared for that.
+            before = [
+                normalise(value)
+                for picks in strategy.alternatives
+                for value in behaviours.values({c: x for c, x in {**strategy.shared, **picks}.items() if x == "yes"})
+            ]
+            after = (normalise(term) for comparison in self.comparisons for term in comparison.after)
+            return set(postorder(before)) & set(postorder(after))
+
+        # A lane's own assumption is a weaker hypothesis than the wave's, and enough unless lanes are crossed.
+        crosses = any(term.op in ("read_lane", "ballot") for term in postorder(behaviours.free_agreements))
+        excused = self.excused if crosses else [~comparison.assumed for comparison in self.comparisons]
+        if len(strategy.alternatives) > 1:
+            goals = [behaviours.goal(strategy, excused)]
+        else:
+            goals = list(
+                map(Term.__or__, excused, behaviours.agreements({**strategy.shared, **strategy.alternatives[0]}))
+            )
+        methods = []
+        for goal in goals:
+            attempt = self.prover.prove(goal, shared, cheaply)
+            if not attempt.proved_by:
+                return attempt
+            methods.append(attempt.proved_by)
+        return Attempt(max(methods, key=["identity", "z3", "bitwuzla"].index))
+
+    def _examine(self, waves: Waves, failing: Array) -> Finding:
+        """Look at lanes that no option mends, with every permitted behaviour this time."""
+        failing = self._failing(self.strategy, waves) if len(failing) < waves.count else failing
+        behaviours, timeout = self.behaviours, self.settings.timeout
+        rows = np.flatnonzero(failing.any(axis=1))
+        suspects = [(waves.pick([row]), int(failing[row].argmax())) for row in rows[: 4 * _MOST_SUSPECTS]]
+        wave, lane = suspects[0]
+        involved = [self.comparisons[i] for i in self._differing(wave, lane)] or list(self.comparisons)
+        if any(comparison.unmodelled for comparison in involved):
+            return self._undecided(involved, Verdict.UNKNOWN, "")
+
+        def clear_cases_first() -> Iterator[tuple[Waves, int]]:
+            doubtful = []
+            for wave, lane in suspects:
+                if seems_unmatched([behaviours.open_agreements[i] for i in self._counting(wave)], wave, [lane]):
+                    yield wave, lane
+                else:
+                    doubtful.append((wave, lane))
+            yield from doubtful
+
+        undecided = 0
+        for (wave, lane), _ in zip(clear_cases_first(), range(_MOST_SUSPECTS), strict=False):
+            difference, answer = self._exclude_all(wave, lane)
+            if difference:
+                return Finding(difference.comparisons[:1], Verdict.REFUTED, difference=difference)
+            undecided += answer == "unknown"
+            if undecided == 2:
+                break
+        wave, lane = suspects[0]
+        agreements = [behaviours.free_agreements[i] for i in self._counting(wave)]
+        if can_match(agreements, wave, [lane], timeout, approximations=False) == "no":
+            why = "an approximate instruction's error could account for a difference"
+        else:
+            why = "no one way was found for before to match every input tested"
+        return Finding(tuple(involved), Verdict.UNKNOWN, f"{why}; for example {_describe(wave, lane, involved)}")
+
+    def _differing(self, wave: Waves, lane: int) -> list[int]:
+        agreeing = wave.evaluate(self.behaviours.agreements({}))
+        return [i for i in self._counting(wave) if not agreeing[i][0, lane]]
+
+    def _exclude_all(self, wave: Waves, lane: int) -> tuple[Difference | None, str]:
+        """Try to rule out every permitted behaviour: by one output, then by all, then by the whole wave."""
+        behaviours = self.behaviours
+        counting = [i for i in self._counting(wave) if not self.comparisons[i].unmodelled]
+        differing = [i for i in self._differing(wave, lane) if i in counting]
+        together = [*differing, *(i for i in counting if i not in differing)]
+        attempts = [([i], False) for i in differing] + [(together, False)] * (len(together) > 1)
+        if behaviours.local != behaviours.choices.keys():
+            attempts.append((together, True))
+        answer = "yes"
+        for indices, whole_wave in attempts if differing else ():
+            agreements = [behaviours.free_agreements[i] for i in indices]
+            answer = can_match(agreements, wave, range(wave.lanes) if whole_wave else [lane], self.settings.timeout)
+            if answer == "no":
+                return Difference(tuple(self.comparisons[i] for i in indices), wave, lane, whole_wave), answer
+        return None, answer
+
+
+def _in_all_lanes(condition: Term, wave: int) -> Term:
+    return ballot(condition, wave).eq(-1) if condition.varying else condition
+
+
+def _describe(wave: Waves, lane: int, comparisons: Sequence[Comparison]) -> str:
+    inputs = [term for term in postorder(x for c in comparisons for x in c.after) if term.op == "input"]
+    values = (f"{term.params[0]}={int(wave[term][0, lane * term.varying]):#x}" for term in inputs[:8])
+    return f"in lane {lane} with {', '.join(values) or 'any input'}"

@@ -1,0 +1,121 @@
+"""What a check found."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+
+class Verdict(StrEnum):
+    """Worst first."""
+
+    REFUTED = "refuted"
+    UNSUPPORTED = "unsupported"
+    UNKNOWN = "unknown"
+    VACUOUS = "vacuous"
+    TESTED = "tested"
+    PROVED = "proved"
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Of no verdicts at all: vacuous."""
+    return min(verdicts, key=list(Verdict).index, default=Verdict.VACUOUS)
+
+
+def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
+    listed = list(verdicts)
+    return {str(verdict): listed.count(verdict) for verdict in reversed(Verdict)}
+
+
+@dataclass(frozen=True, slots=True)
+class TraceLine:
+    """An instruction that feeds the differing output, and what it computes in the counterexample's lane."""
+
+    line: int
+    text: str
+    values: tuple[tuple[str, str], ...]
+    """For each definition: its bits in hex, and the number that they stand for."""
+    parts_here: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    """Values are in hex. A VGPR input has one for each lane from lane 0, and 0 in the lanes beyond."""
+
+    exec: str
+    inputs: Mapping[str, str | list[str]]
+    numbers: Mapping[str, list[str]]
+    """The inputs again, as numbers."""
+    output: str
+    lane: int
+    before: str
+    after: str
+    before_line: int
+    after_line: int
+    before_trace: tuple[TraceLine, ...]
+    after_trace: tuple[TraceLine, ...]
+    together_with: tuple[str, ...]
+    """Other outputs without which `before` could match: it cannot serve them all with one behaviour."""
+    replay: tuple[str, ...]
+    """The arguments of a `wavecheck run` that shows it, less the file."""
+    lifted_by: tuple[str, ...] = ()
+    """Answers to open hardware questions under which no difference is found."""
+
+    def to_json(self) -> dict[str, Any]:
+        keys = ("exec", "inputs", "output", "lane", "before", "after", "before_line", "after_line")
+        return {key: getattr(self, key) for key in keys} | {
+            "together_with": list(self.together_with),
+            "lifted_by": list(self.lifted_by),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Obligation:
+    """One output."""
+
+    output: str
+    verdict: Verdict
+    detail: str = ""
+    """How it was proved, or what stood in the way."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A pair on one target."""
+
+    file: str
+    target: str
+    wave: int
+    mode: str
+    obligations: tuple[Obligation, ...]
+    liberties: tuple[str, ...]
+    """Those that `before` needed."""
+    assumes: tuple[str, ...]
+    """`NAME=ANSWER` for each open hardware question that the programs touch."""
+    lanes_compared: int
+    seconds: float
+    counterexample: Counterexample | None
+    warnings: tuple[str, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(obligation.verdict for obligation in self.obligations)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "file": self.file,
+            "name": Path(self.file).stem,
+            "target": self.target,
+            "verdict": str(self.verdict),
+            "liberties": list(self.liberties),
+            "assumes": list(self.assumes),
+            "obligations": tally(obligation.verdict for obligation in self.obligations),
+            "lanes_compared": self.lanes_compared,
+            "seconds": round(self.seconds, 3),
+            "counterexample": self.counterexample and self.counterexample.to_json(),
+            "wave": self.wave,
+            "mode": self.mode,
+            "outputs": [{"output": o.output, "verdict": str(o.verdict), "detail": o.detail} for o in self.obligations],
+            "warnings": list(self.warnings),
+        }

@@ -1,0 +1,31 @@
+"""How hard to check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ir.errors import InputError
+from verify.proof.solver import INSTALLED
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    method: Literal["both", "test", "prove"] = "both"
+    """`test` asks for no proof. `prove` tests only enough to find the liberties that the proof needs."""
+    strict: bool = False
+    """Grant `nan-bits` only."""
+    seed: int = 0
+    timeout: float = 20.0
+    """Seconds for each solver query."""
+    waves: int = 4096
+    """How many to test."""
+    solvers: Sequence[str] = INSTALLED
+    """Those to ask, in turn, when arithmetic has to be solved exactly."""
+
+    def __post_init__(self) -> None:
+        if self.method not in ("both", "test", "prove"):
+            raise InputError(f"the method is both, test or prove, not {self.method}")
+        if self.seed < 0 or self.waves < 1 or not self.timeout > 0:
+            raise InputError("the seed must not be negative, and the timeout and the number of waves must be positive")
+        if missing := set(self.solvers) - set(INSTALLED):
+            raise InputError(f"{missing.pop()} is not an installed solver; there is {' and '.join(INSTALLED)}")
