@@ -1,5 +1,7 @@
 """Float sums, products, multiply-adds and the instructions that take a float apart."""
 
+from functools import partial
+
 from emu.alu import Alu
 from emu.machine import Machine
 from emu.semantics import elementwise, implements
@@ -114,7 +116,10 @@ def fract(alu: Alu, a: Term) -> Term:
 def ldexp(alu: Alu, a: Term, exponent: Term) -> Term:
     if a.width == 16 and alu.machine.answer_before(Gfx.GFX11, "ldexp_f16_exponent") == "low16":
         exponent = exponent.resize(16).resize(32, signed=True)
-    return alu.with_nan(alu.round(a.width, lambda rounding: floats.ldexp(a, exponent, rounding)), a)
+    recipe = partial(floats.ldexp, a, exponent)
+    result = alu.with_nan(alu.round(a.width, recipe), a)
+    alu.recipes[result] = recipe
+    return result
 
 
 def _normalising_shift(a: Term) -> Term:
