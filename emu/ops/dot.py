@@ -87,9 +87,17 @@ def bfloat_dot(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
     return _dot(alu, (_from_bfloat(a[0]), _from_bfloat(a[1])), (_from_bfloat(b[0]), _from_bfloat(b[1])), c, 32)
 
 
+def _to_bfloat(odd: Term) -> Term:
+    """The nearest bfloat to an f32 that was rounded to odd."""
+    wide = floats.flush(odd)
+    rounded = wide + 0x7FFF + (wide >> 16 & 1)
+    return select(floats.is_nan(wide), wide, rounded).field(16, 16)
+
+
 @implements("v_dot2_bf16_bf16", approximate=True, flushing="always")
 def bfloat_dot_to_bfloat(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
     a0, a1, b0, b1, addend = (floats.flush(_from_bfloat(x)) for x in (*a, *b, c))
-    wide = floats.flush(_dot(alu, (a0, a1), (b0, b1), addend, 32, "odd"))
-    rounded = wide + 0x7FFF + (wide >> 16 & 1)
-    return select(floats.is_nan(wide), wide, rounded).field(16, 16)
+    if alu.machine.answer("float_dot") == "chained":
+        first = _to_bfloat(floats.fma(a0, b0, addend, Rounding("odd")))
+        return _to_bfloat(floats.fma(a1, b1, _from_bfloat(first), Rounding("odd")))
+    return _to_bfloat(_dot(alu, (a0, a1), (b0, b1), addend, 32, "odd"))
