@@ -118,6 +118,42 @@ def test_scale_leaves_ordinary_operands_alone(f):
         Single(name, Gpu(gen)).check(rows, lambda a, d, n: (a, 0))
 
 
+@pytest.mark.parametrize(
+    ("f", "exponents", "powers"),
+    [
+        (F32, (195, 100), (0, 0)),
+        (F32, (196, 100), (0, 64)),
+        (F32, (100, 195), (0, 0)),
+        (F32, (100, 196), (64, 0)),
+        (F32, (25, 100), (0, 0)),
+        (F32, (24, 100), (64, 64)),
+        (F32, (50, 0), (64, 64)),
+        (F32, (200, 252), (0, 0)),
+        (F32, (200, 253), (-64, -64)),
+        (F32, (157, 253), (0, -64)),
+        (F64, (1267, 500), (0, 0)),
+        (F64, (1268, 500), (0, 128)),
+        (F64, (500, 1267), (0, 0)),
+        (F64, (500, 1268), (128, 0)),
+        (F64, (54, 500), (0, 0)),
+        (F64, (53, 500), (128, 128)),
+        (F64, (500, 0), (128, 128)),
+        (F64, (2000, 2044), (0, 0)),
+        (F64, (2000, 2045), (-128, -128)),
+        (F64, (1277, 2045), (0, -128)),
+    ],
+    ids=str,
+)
+def test_scale_at_its_thresholds(f, exponents, powers):
+    """Biased exponents of the numerator and denominator, and the power of two that each gains, as rocjitsu reports
+    them from gfx1100 and gfx1201. The mask is set where the quotient is changed."""
+    n, d = (exponent * f.normal + 5 for exponent in exponents)
+    wanted = [
+        (f.encode(math.ldexp(f.value(x), p)), powers[0] != powers[1]) for x, p in zip((n, d), powers, strict=True)
+    ]
+    assert Single(f"v_div_scale_{f}", Gpu(11, denorm32="keep"))([(n, d, n), (d, d, n)]) == wanted
+
+
 def test_trig_preop_gives_the_bits_of_two_over_pi():
     exact = EXACT["tz"]
     table = int(exact.floor(exact.mul_2exp(exact.div(2, exact.const_pi()), 1201)))
