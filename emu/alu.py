@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from emu.freedom import Freedom, Origin, Recipe
+from emu.freedom import FUSE, Freedom, Origin, Recipe
 from emu.machine import Machine
 from emu.semantics import Flushing, Semantics
 from emu.terms import floats
@@ -48,9 +48,9 @@ class Alu:
         flags = self.flags.union(*(other.flags for other in others))
         return self.freedom.grants(permit, flags, self.machine.mode, bits)
 
-    def choose(self, permit: Permit, bits: int) -> Term:
+    def choose(self, permit: Permit, bits: int, purpose: str = "") -> Term:
         """Whether a lane makes use of a permit."""
-        return self.freedom.flag(permit.liberty) if self.may(permit, bits) else FALSE
+        return self.freedom.flag(permit.liberty, purpose) if self.may(permit, bits) else FALSE
 
     def omod_acts(self, bits: int) -> bool:
         if not self.instruction.omod:
@@ -116,7 +116,7 @@ class Alu:
             origin = self.freedom.origin(product)
             if origin and origin.factors:
                 if self.may(Permit.CONTRACT, a.width, origin):
-                    fusions.append((self.freedom.flag(Permit.CONTRACT.liberty), *origin.factors, addend))
+                    fusions.append((self.freedom.flag(Permit.CONTRACT.liberty, FUSE), *origin.factors, addend))
                 if self.may(Permit.FUSE_POWER_OF_TWO, a.width, origin):
                     exact = _is_large_power_of_two(origin.factors[0]) | _is_large_power_of_two(origin.factors[1])
                     wanted = self.freedom.flag(Permit.FUSE_POWER_OF_TWO.liberty)
@@ -144,7 +144,7 @@ class Alu:
     def multiply_add(self, a: Term, b: Term, c: Term, fused: bool) -> Recipe:
         """a * b + c, before its last rounding. If not `fused`, the product is rounded first."""
         x, y = self._factors(a, b)
-        other_way = self.choose(Permit.CONTRACT, a.width)
+        other_way = self.choose(Permit.CONTRACT, a.width, "split" if fused else FUSE)
         if fused and other_way is FALSE:
             return lambda rounding: floats.fma(x, y, c, rounding)
         product = self.round(a.width, lambda rounding: floats.fmul(x, y, rounding))
@@ -160,7 +160,8 @@ class Alu:
             is_product = fused and c.value == layout(c).sign
             return self._finish(result, recipe, (a, b) if is_product else None)
         if self.machine.answer("mixlo_rounding" if fused else "mad_mixlo_rounding") == "twice":
-            wide = self.round(a.width, recipe, mode)
+            # A pseudo opcode fixes only the f16 rounding; VINTERP's rtz fixes both.
+            wide = self.round(a.width, recipe, None if self.opcode.is_mix else mode)
         else:
             wide = recipe(_first_of_two(mode or self.machine.rounding(bits)))
         return self._narrow(wide, self.with_nan(wide, a, b, c, fused=True), bits, mode)
@@ -172,14 +173,14 @@ class Alu:
         origin = self.freedom.origin(x) if bits == 16 else None
         if origin and self.may(Permit.CONTRACT, bits, origin):
             unrounded = origin.recipe(_first_of_two(mode or self.machine.rounding(bits)))
-            value = select(self.freedom.flag(Permit.CONTRACT.liberty), unrounded, x)
+            value = select(self.freedom.flag(Permit.CONTRACT.liberty, FUSE), unrounded, x)
         return self._narrow(value, x, bits, mode)
 
     def _narrow(self, value: Term, nan: Term, bits: int, mode: str | None) -> Term:
         def recipe(rounding: Rounding) -> Term:
             return floats.convert(value, bits, rounding)
 
-        if self.machine.since(Gfx.GFX8) or bits != 16:
+        if bits != 16 or self.opcode.results[0].count == 2 or self.machine.since(Gfx.GFX8):
             rounded = self.round(bits, recipe, mode)
         else:
             # GFX6 and GFX7 have no f16 fields in MODE.

@@ -164,7 +164,7 @@ class Execution:
                 return list(self.storage.arbitrary(f"{temp.name or self.instruction.line}.high", 2, not opcode.is_salu))
             kept = answer == "kept"
         elif opcode.name.startswith("v_s_") or "_legacy_" in opcode.name or not machine.since(Gfx.GFX9):
-            kept = False
+            kept = self.instruction.opsel_hi
         else:
             is_vop3 = opcode.format not in ("VOP1", "VOP2")
             kept = is_vop3 or bool(_KEEPS_OTHER_HALF_ON_GFX9.fullmatch(opcode.name)) or machine.since(Gfx.GFX10)

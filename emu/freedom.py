@@ -15,6 +15,8 @@ from ir.mode import FloatMode
 
 UNDEFINED = "undefined"
 UNIFORM_COPY = "uniform-copy"
+FUSE = "fuse"
+"""The purpose of a flag that drops a rounding."""
 SIGNED_ZERO = Permit.SIGNED_ZERO.liberty
 
 Recipe = Callable[[Rounding], Term]
@@ -58,7 +60,7 @@ class Freedom:
     def grants(self, permit: Permit, flags: frozenset[str], mode: FloatMode, bits: int) -> bool:
         return False
 
-    def flag(self, kind: str) -> Term:
+    def flag(self, kind: str, purpose: str = "") -> Term:
         """A yes or no, where no is what the hardware does."""
         return FALSE
 
@@ -109,8 +111,8 @@ class Permissive(Freedom):
     def grants(self, permit: Permit, flags: frozenset[str], mode: FloatMode, bits: int) -> bool:
         return permit.liberty in self.liberties and permit.granted(flags, mode, bits)
 
-    def flag(self, kind: str) -> Term:
-        return self._choice(kind, FALSE, varying=self._varying and kind != UNIFORM_COPY)
+    def flag(self, kind: str, purpose: str = "") -> Term:
+        return self._choice(kind, FALSE, varying=self._varying and kind != UNIFORM_COPY, owner=purpose)
 
     def undefined(self, actual: Term, *guesses: Term, varying: bool) -> Term:
         return self._choice(UNDEFINED, actual, *guesses, varying=varying)

@@ -51,9 +51,7 @@ class Fetcher:
                 value = move(term) if move else term
                 return value if is_whole else alu.freedom.read_bits(term, value)
 
-            value = assemble(map_terms(data, get))
-            routed = self.route and self.route.operand == index
-            return select(self.route.reads_zero, 0, value) if self.route and routed else value
+            return assemble(map_terms(data, get))
 
         for flag, width in _CLAIMED_WIDTHS.items():
             if flag in operand.flags and operand.temp and operand.temp.reg_class.size > width // 8:
@@ -146,10 +144,9 @@ class Fetcher:
 
     def _lane_move(self, index: int) -> Callable[[Term], Term] | None:
         wave, fixed = self.alu.machine.wave, self.alu.semantics.lanes
-        if self.route and self.route.operand == index:
-            source = self.route.source
-        elif index < len(fixed) and (lane_of := fixed[index]):
+        if (route := self.route) and route.operand == index:
+            return lambda term: select(route.reads_zero, 0, read_lane(term, route.source, wave))
+        if index < len(fixed) and (lane_of := fixed[index]):
             source = table(map(lane_of, range(wave)), lane_id(wave), 8)
-        else:
-            return None
-        return lambda term: read_lane(term, source, wave)
+            return lambda term: read_lane(term, source, wave)
+        return None

@@ -10,7 +10,6 @@ from emu.terms.term import TRUE, Term, const
 from ir.binding import constant_arguments, operand_sizes
 from ir.constants import Constant
 from ir.program import Instruction, Undef
-from ir.types import Type
 
 
 class Mover:
@@ -28,8 +27,7 @@ class Mover:
         if isinstance(source, Constant):
             if size not in (1, 2, 4, 8):
                 raise UnsupportedError(f"a constant of {size} bytes in {self.instruction.opcode}")
-            type_ = Type("f" if source.kind == "float" else "b", 8 * size)
-            return bytes_of(const(source.bits(type_), 8 * size))
+            return bytes_of(const(source.copied_bits(size), 8 * size))
         if isinstance(source, Undef):
             return self.storage.arbitrary(f"{self.site}.{index}", source.reg_class.size, source.reg_class.is_vgpr)
         data = self.storage.read(source)

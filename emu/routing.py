@@ -39,8 +39,9 @@ def dpp_route(instruction: Instruction, machine: Machine, active: Term) -> Route
         return None
     operand = _permuted_operand(instruction.opcode, machine)
     if dpp.control == ANY_CONTROL:
-        found = TRUE if instruction.bound_ctrl else variable("dpp.found", 1, True)
-        return Route(operand, variable("dpp.source", 8, True), True, variable("dpp.zero", 1, True), TRUE, found)
+        # In a rule's proof, bound_ctrl stands for every reason that all lanes are written.
+        enabled, found = (TRUE if instruction.bound_ctrl else variable(f"dpp.{x}", 1, True) for x in ("on", "found"))
+        return Route(operand, variable("dpp.source", 8, True), True, variable("dpp.zero", 1, True), enabled, found)
 
     sources = [dpp.source(lane) for lane in range(wave)]
     if dpp.control == "row_bcast":

@@ -39,5 +39,9 @@ class Constant:
             return value | 0xFFFFFFFF << 32
         return value
 
+    def copied_bits(self, size: int) -> int:
+        """What a pseudo instruction puts in a temporary of that many bytes."""
+        return self.bits(Type("f" if self.kind == "float" else "b", 8 * size)) % (1 << 8 * size)
+
     def __str__(self) -> str:
         return self.text

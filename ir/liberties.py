@@ -3,18 +3,19 @@
 from enum import Enum
 
 from ir.mode import FloatMode
+from ir.program import PRECISE
 
 NAN_BITS = "nan-bits"
 LIBERTIES = (NAN_BITS, "signed-zero", "non-finite", "denormal", "contract")
 
 
 class Permit(Enum):
-    """One thing that a liberty allows: its name, and the flags on a definition that forbid it."""
+    """One thing that a liberty allows: its name, and the flags that a definition is without when it has it."""
 
     SIGNED_ZERO = ("signed-zero", ("Sz",))
     ZERO_PRODUCT = ("non-finite", ("Inf", "NaN"))
     FUSE_POWER_OF_TWO = ("non-finite", ("Inf",))
-    NAN_IN_MINMAX = ("non-finite", ("NaN", "no-contract", "no-reassoc"))
+    NAN_IN_MINMAX = ("non-finite", ("NaN", "no-reassoc"))
     DENORMAL = ("denormal", ())
     CONTRACT = ("contract", ("no-contract",))
 
@@ -30,5 +31,5 @@ class Permit(Enum):
             return False
         if self is Permit.NAN_IN_MINMAX:
             # Only both halves of (precise) together speak of min and max.
-            return "NaN" not in flags and not {"no-contract", "no-reassoc"} <= flags
+            return "NaN" not in flags and not flags >= PRECISE
         return not flags & self.forbidden_by

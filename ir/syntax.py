@@ -26,6 +26,8 @@ from ir.program import (
 from ir.types import FORMATS, Type
 
 UNKNOWN_CLASS = RegClass(True, 0)
+ANY_MODIFIERS = "anyModifiers"
+"""The operand flag behind a rule's `~%t`."""
 
 _CLASS = r"(?:s|l?v)\d{1,3}b?"
 _FLAGS = r"(?:\([A-Za-z][\w-]*\))*"
@@ -80,7 +82,7 @@ def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
     operands: list[Operand] = []
     while found := _OPERAND.match(rest):
         type_ = opcode.operands[len(operands)] if len(operands) < len(opcode.operands) else None
-        operands.append(_parse_operand(found, type_))
+        operands.append(_parse_operand(found, type_, pattern))
         rest = rest[found.end() :].lstrip()
         if not rest.startswith(","):
             break
@@ -142,11 +144,11 @@ def _parse_definition(text: str) -> Definition:
     return Definition(_parse_temp(found, reg_class), frozenset(flags))
 
 
-def _parse_operand(found: re.Match[str], type_: Type | None) -> Operand:
+def _parse_operand(found: re.Match[str], type_: Type | None, pattern: bool) -> Operand:
     negations = len(found["minus"]) + bool(found["neg"])
     flags = re.findall(r"\((.*?)\)", found["flags"] or "")
     for flag in flags:
-        if flag not in _OPERAND_FLAGS:
+        if flag not in _OPERAND_FLAGS and not (pattern and flag == ANY_MODIFIERS):
             raise unknown("flag", flag, _OPERAND_FLAGS)
     source: Temp | Constant | Undef
     if found["undef"]:

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from emu.freedom import SIGNED_ZERO, UNDEFINED
+from emu.freedom import FUSE, SIGNED_ZERO, UNDEFINED
 from emu.lift import Lifted
 from emu.storage import UNDEFINED_PREFIX, Byte, assemble, bytes_of
 from emu.terms.bits import all_of, any_of, cases, select
-from emu.terms.floats import fneg, is_nan, is_zero, sign_of
+from emu.terms.floats import fneg, is_nan, is_zero
 from emu.terms.term import TRUE, Term, const, postorder, rewrite, variable
-from ir.liberties import NAN_BITS
+from ir.liberties import NAN_BITS, Permit
 from verify.comparison import Comparison, hardware
 
 Picks = Mapping[str, str]
@@ -22,6 +22,7 @@ Picks = Mapping[str, str]
 _Option = Callable[[list[Term]], Term]
 """From a choice's arguments to the value that it is to take."""
 _MOST_OPTIONS = 4
+_CONTRACT = Permit.CONTRACT.liberty
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,7 @@ def permitted(choice: Term, actual: Term, wish: Term) -> Term:
     if kind == NAN_BITS:
         return select(is_nan(actual) & is_nan(wish), wish, actual)
     if kind == SIGNED_ZERO:
-        return select(is_zero(actual), sign_of(wish), actual)
+        return select(is_zero(actual) & is_zero(wish), wish, actual)
     return wish
 
 
@@ -122,6 +123,17 @@ class Behaviours:
             return cases(*branches, otherwise=args[0])
 
         return self._agreements(resolve)
+
+    @cached_property
+    def fusing(self) -> dict[str, str]:
+        """The picks under which everything fuses that can."""
+        return {name: "yes" for name, choice in self.choices.items() if choice.params[::2] == (_CONTRACT, FUSE)}
+
+    @cached_property
+    def following(self) -> dict[str, str]:
+        """The picks under which every NaN and zero that reaches an output becomes that output's."""
+        followers = (choice for choice in self._wishes if choice.params[0] in (NAN_BITS, SIGNED_ZERO))
+        return {choice.params[1]: "output0" for choice in followers}
 
     def options(self, choice: Term) -> dict[str, _Option]:
         if choice not in self._options:

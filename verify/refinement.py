@@ -15,7 +15,7 @@ from emu.freedom import SIGNED_ZERO, UNDEFINED
 from emu.kernels.arrays import Array
 from emu.terms.bits import ballot
 from emu.terms.term import TRUE, Term, postorder
-from ir.liberties import NAN_BITS, Permit
+from ir.liberties import NAN_BITS
 from verify.choices import Behaviours, Picks, Strategy, kind_of
 from verify.comparison import Comparison, Pair
 from verify.proof.normalise import normalise
@@ -66,18 +66,20 @@ class Group:
         self.prover = Prover(pair.wave, settings.timeout, settings.solvers)
         self.strategy = Strategy()
         self._lessons = 0
+        self._has_guessed = False
         # An assumption must hold in every lane of a wave for the wave to count.
         self.excused = [~_in_all_lanes(c.assumed, pair.wave) for c in comparisons]
 
-    def prove_with(self, strategy: Strategy) -> Finding | None:
-        """A proof without any testing, if a strategy that served a like pair will do."""
-        local = self.behaviours.local if len(strategy.alternatives) > 1 else None
-        if any(c.assumed is not TRUE for c in self.comparisons) or (
-            local is not None and not all(local >= picks.keys() for picks in strategy.alternatives)
-        ):
-            return None
-        attempt = self._prove(strategy, cheaply=True)
-        return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, strategy) if attempt.proved_by else None
+    def proves_untested(self, hint: Strategy | None) -> bool:
+        """Try for a proof with a strategy that served a like pair or, given none, with the likeliest."""
+        behaviours = self.behaviours
+        hint = hint or Strategy(behaviours.fusing)
+        if len(hint.alternatives) > 1 and not all(behaviours.local >= picks.keys() for picks in hint.alternatives):
+            return False
+        assumptions = [comparison.assumed for comparison in self.comparisons if comparison.assumed is not TRUE]
+        if not all(self.prover.prove(~assumed).witness for assumed in assumptions):
+            return False
+        return bool(self._prove(replace(hint, shared={**behaviours.following, **hint.shared}), cheaply=True).proved_by)
 
     def decide(self, extra: Waves | None = None, patient: bool = True) -> Finding:
         """If not `patient`, give up at the first lane that no option mends."""
@@ -97,13 +99,30 @@ class Group:
                     return self._examine(waves, failing) if patient else gave_up
             if self.settings.method == "test":
                 return Finding(self.comparisons, Verdict.TESTED, "no proof was asked for", self.strategy)
-            attempt = self._prove(self.strategy)
+            attempt = self._prove(self.strategy, cheaply=True)
+            if not (attempt.proved_by or attempt.witness) and self._try_contracting():
+                continue
+            if not (attempt.proved_by or attempt.witness):
+                attempt = self._prove(self.strategy)
             if attempt.proved_by:
                 return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy)
             witness = self._meeting_assumptions(attempt.witness) if attempt.witness else None
             if witness is None or not self._failing(self.strategy, witness).any():
                 return self._undecided(self.comparisons, Verdict.TESTED, attempt.reason or "no proof was found")
             waves = witness.followed_by(waves)
+
+    def _try_contracting(self) -> bool:
+        """A lost rounding may show on too few inputs for tests to meet. Adopt contraction if it settles the proof."""
+        strategy = self.strategy
+        shared, own = self._split({**strategy.shared, **strategy.alternatives[-1], **self.behaviours.fusing})
+        candidate = Strategy(shared, (*strategy.alternatives[:-1], own))
+        if self._has_guessed or candidate == strategy:
+            return False
+        self._has_guessed = True
+        attempt = self._prove(candidate, cheaply=True)
+        if attempt.proved_by:
+            self.strategy = candidate
+        return bool(attempt.proved_by)
 
     def _undecided(self, comparisons: Sequence[Comparison], verdict: Verdict, detail: str) -> Finding:
         if unmodelled := next((c.unmodelled for c in comparisons if c.unmodelled), None):
@@ -183,7 +202,7 @@ class Group:
         settled = find_picks([behaviours.open_agreements[i] for i in self._counting(wave)], wave, lane, cost)
         if settled is None:
             # With too many choices to search, the usual answer is that all that could be fused was.
-            settled = {(name, "yes"): True for name in behaviours.choices if kind_of(name) == Permit.CONTRACT.liberty}
+            settled = dict.fromkeys(behaviours.fusing.items(), True)
             if not settled:
                 return
         picks = {choice: label for (choice, label), on in settled.items() if on}

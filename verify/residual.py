@@ -141,7 +141,7 @@ class _Anything(_Residual):
         if term.op == "choice":
             is_sign = term.params[0] == SIGNED_ZERO
             wish = variable(f"free {term.params[1]}", 1 if is_sign else term.width, term.varying)
-            return self.at(permitted(term, term.args[0], wish.resize(term.width, signed=True)), lane)
+            return self.at(permitted(term, term.args[0], wish.resize(term.width) << term.width - wish.width), lane)
         if term.op != "approximate" or term.params[2] or not self.approximations:
             return super().visit(term, lane)
         args = [self.at(arg, lane) for arg in term.args]

@@ -64,6 +64,15 @@ def _floats(rng: Random, bits: int, low: int, high: int, sparse: bool = False) -
     return result
 
 
+def _near_ties(rng: Random, bits: int, narrower: int) -> Array:
+    """At or next to the middle between two values of a narrower format, where rounding twice shows."""
+    form = FORMATS[bits]
+    half = 1 << form.fraction_bits - FORMATS[narrower].fraction_bits - 1
+    ties = _floats(rng, bits, form.bias - 2, form.bias + 14) // (2 * half) * (2 * half) + half
+    result: Array = ties + _from((0, 0, 0, 1, 2, 3, 4), rng, bits) - _from((0, 0, 1, 2), rng, bits)
+    return result
+
+
 def _pairs(rng: Random, low: Array, high: Array) -> Array:
     wide = UNSIGNED[16 * low.itemsize]
     joined: Array = rng.permutation(low).astype(wide) | rng.permutation(high).astype(wide) << 8 * low.itemsize
@@ -83,6 +92,8 @@ def _pools(bits: int, float_widths: frozenset[int], seed: int) -> Array:
         kinds += [_floats(rng, bits, bias - 26, bias + 16, sparse) for sparse in (False, True)]
         kinds += [_floats(rng, bits, 0, 2, True), _floats(rng, bits, 0, bias // 2 + 4)]
         kinds += [_floats(rng, bits, 2 * bias - 2, 2 * bias)]
+        kinds += [_near_ties(rng, bits, narrower) for narrower in sorted(float_widths) if narrower < bits]
+        kinds += [FORMATS[bits].one + rng.integers(0, 8, _POOL, UNSIGNED[bits]) - 4]
     if bits > 16 and (bits == 64 or 16 in float_widths or not float_widths):
         halves = _pools(bits // 2, float_widths, seed)
         kinds += [_pairs(rng, row, row) for row in halves]

@@ -221,6 +221,7 @@ KERNELS: dict[str, Kernel] = {name: _canonical(kernel) for name, kernel in ANY_N
     "clamp": _clamp,
     "flt": lambda _, a, b: to_native(a) < to_native(b),
     "feq": lambda _, a, b: to_native(a) == to_native(b),
+    "same_float": lambda _, a, b: (a == b) | (is_nan(a) & is_nan(b)),
     "fmin": _extreme(np.less),
     "fmax": _extreme(np.greater),
     "nan_from": _nan_from,

@@ -104,7 +104,7 @@ def fract(alu: Alu, a: Term) -> Term:
     mode = "ne" if alu.opcode.name.endswith("_rtne") else None
     whole = fneg(round_integral(a, "ni"))
     rest = alu.round(a.width, lambda rounding: floats.fadd(a, whole, rounding), mode, exact_when_tiny=True)
-    capped = alu.with_nan(select(is_finite(a), fabs(rest).min(layout(a).one - 1), rest), a)
+    capped = alu.with_nan(select(is_finite(a), floats.fmin(fabs(rest), a.like(layout(a).one - 1)), rest), a)
     if a.width < 64 or alu.machine.since(Gfx.GFX7):
         return capped
     if alu.machine.answer("fract_f64") == "uncapped":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from emu.terms.bits import select
-from emu.terms.term import Term, const, make
+from emu.terms.term import TRUE, Term, const, make
 from ir.types import FORMATS, FloatFormat
 
 
@@ -86,6 +86,11 @@ def less(a: Term, b: Term) -> Term:
 
 def equal(a: Term, b: Term) -> Term:
     return make("feq", 1, (a, a.like(b)))
+
+
+def same_float(a: Term, b: Term) -> Term:
+    """The same bits, or both NaNs."""
+    return TRUE if a is b else make("same_float", 1, (a, a.like(b)))
 
 
 def fmin(a: Term, b: Term) -> Term:

@@ -1,6 +1,6 @@
 """A node of the hash-consed graph. Equal terms are the same object, so `is` compares them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
@@ -149,7 +149,7 @@ def _text_digest(text: str) -> int:
 
 def _is_flushed(op: str, width: int, args: tuple[Term, ...], params: tuple[Any, ...]) -> bool:
     match op:
-        case "flush" | "from_integer":
+        case "flush" | "from_integer" | "round_integral":
             return True
         case "fadd" | "fmul" | "fma" | "ldexp" | "convert":
             return bool(params[1]) or width > args[0].width
@@ -248,11 +248,3 @@ def rewrite(roots: Iterable[Term], step: Callable[[Term, list[Term]], Term]) -> 
     for term in postorder(roots):
         done[term] = step(term, [done[arg] for arg in term.args])
     return [done[root] for root in roots]
-
-
-def substitute(root: Term, replacements: Mapping[Term, Term]) -> Term:
-    done = dict(replacements)
-    for term in postorder([root], replacements.__contains__):
-        if term not in done:
-            done[term] = rebuild(term, [done[arg] for arg in term.args])
-    return done[root]

@@ -59,6 +59,7 @@ DEFINITIONS: dict[str, Callable[..., Term]] = {
     "clamp": lambda _, x: select(x.sign | is_nan(x), 0, x.min(layout(x).one)),
     "flt": lambda _, a, b: _ordered(a, b) & ~is_zero(a | b) & _rank(a).lt(_rank(b), True),
     "feq": lambda _, a, b: _ordered(a, b) & (is_zero(a | b) | a.eq(b)),
+    "same_float": lambda _, a, b: a.eq(b) | (is_nan(a) & is_nan(b)),
     "fmin": lambda _, a, b: select(~is_nan(b) & (is_nan(a) | _rank(b).lt(_rank(a), True)), b, a),
     "fmax": lambda _, a, b: select(~is_nan(b) & (is_nan(a) | _rank(a).lt(_rank(b), True)), b, a),
     "nan_from": _nan_from,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,8 +16,24 @@ from verify.proof.smt import Query
 from verify.proof.solver import INSTALLED, Answer, solve
 from verify.waves import Waves
 
-_proved: dict[tuple[Term, int], bool] = {}
-"""Whether each cut-down obligation holds. The key is the term itself, so a change of semantics cannot hit it."""
+
+def _lane(wave: int) -> Term:
+    return variable("the lane", 8, False) & wave - 1
+
+
+def _failure(goal: Term, wave: int) -> Term:
+    return ~SymbolicLane(wave).at(goal, _lane(wave))
+
+
+# These caches are keyed by the terms themselves, so a change of semantics cannot hit them.
+@lru_cache(1 << 12)
+def _abstract_failure(goal: Term, wave: int) -> Term:
+    return abstract_arithmetic(_failure(goal, wave))
+
+
+@lru_cache(1 << 12)
+def _solve(condition: Term, lane: Term, timeout: float, solver: str) -> Answer:
+    return solve(Query(condition, (lane,)), timeout, solver)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +51,7 @@ class Prover:
     timeout: float
     solvers: Sequence[str] = field(default=INSTALLED)
 
-    def prove(self, goal: Term, shared: Callable[[], set[Term]] = set, cheaply: bool = False) -> Attempt:
+    def prove(self, goal: Term, shared: Callable[[], set[Term]] | None = None, cheaply: bool = False) -> Attempt:
         """Try ever more exact views of `goal`, for every non-zero exec.
 
         `shared` gives the normalised terms that are worth replacing by variables at first. With `cheaply`, no
@@ -44,7 +61,7 @@ class Prover:
         normal = normalise(goal)
         if normal is TRUE:
             return Attempt("identity")
-        if (common := shared()) and self._holds_for_any(cut_shared(normal, common)):
+        if shared and self._holds_for_any(cut_shared(normal, shared())):
             return Attempt("z3")
         reason = ""
         for solver, answer in self._answers(normal, cheaply):
@@ -55,32 +72,17 @@ class Prover:
             reason = answer.reason or "the solver's counterexample does not replay on the emulator"
         return Attempt(reason=reason)
 
-    def _failure(self, goal: Term) -> Term:
-        return ~SymbolicLane(self.wave).at(goal, self._lane())
-
-    def _lane(self) -> Term:
-        return variable("the lane", 8, False) & self.wave - 1
-
     def _holds_for_any(self, goal: Term) -> bool:
-        key = (goal, self.wave)
-        if key not in _proved:
-            answer = solve(Query(abstract_arithmetic(self._failure(goal))), self.timeout)
-            if answer.status == "unknown":
-                return False
-            if len(_proved) > 10_000:
-                _proved.clear()
-            _proved[key] = answer.status == "unsat"
-        return _proved[key]
+        return _solve(_abstract_failure(goal, self.wave), _lane(self.wave), self.timeout, "z3").status == "unsat"
 
     def _answers(self, goal: Term, cheaply: bool) -> Iterator[tuple[str, Answer]]:
-        failure = self._failure(goal) & variable("exec", self.wave, False).ne(0)
+        failure = _failure(goal, self.wave) & variable("exec", self.wave, False).ne(0)
         abstract = abstract_arithmetic(failure)
         if abstract is not failure or cheaply:
-            yield "z3", solve(Query(abstract, (self._lane(),)), self.timeout)
+            yield "z3", _solve(abstract, _lane(self.wave), self.timeout, "z3")
         if not cheaply:
-            query = Query(failure, (self._lane(),))
             for solver in self.solvers:
-                answer = solve(query, self.timeout, solver)
+                answer = _solve(failure, _lane(self.wave), self.timeout, solver)
                 yield solver, answer
                 if answer.status != "unknown":
                     return
@@ -98,7 +100,7 @@ class Prover:
             if term.op == "input":
                 known = cells.get(term.params[0], {}) if term.varying else {0: model.get(term, 0)}
                 # Lanes that the model is silent on copy one that it speaks of, and so meet the same assumptions.
-                filler = known.get(model[self._lane()], next(iter(known.values()), 0))
+                filler = known.get(model[_lane(self.wave)], next(iter(known.values()), 0))
                 row = [known.get(lane, filler) for lane in range(self.wave if term.varying else 1)]
                 arrays[term] = np.array([row], UNSIGNED[term.width])
         witness = Waves(arrays, self.wave)

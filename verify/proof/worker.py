@@ -15,12 +15,12 @@ Answer = tuple[str, list[int]]
 def ask_z3(text: str, names: list[str], has_floats: bool) -> Answer:
     import z3
 
-    context = z3.Context()
-    solver = z3.SolverFor("QF_FPBV" if has_floats else "QF_BV", ctx=context)
-    solver.from_string(text)
-    status = str(solver.check())
-    if status != "sat":
-        return status, []
+    # Making a context takes longer than most proofs, but only a fresh one gives the same model every time.
+    for context in (z3.main_ctx, z3.Context):
+        solver = z3.SolverFor("QF_FPBV" if has_floats else "QF_BV", ctx=context())
+        solver.from_string(text)
+        if (status := str(solver.check())) != "sat":
+            return status, []
     model = solver.model()
     values = {symbol.name(): model[symbol] for symbol in model.decls()}
     return status, [values[name].as_long() if name in values else 0 for name in names]

@@ -1,0 +1,127 @@
+"""min3, max3 and mid3: expanded to two-operand operations, and put together again."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from ir.liberties import Permit
+from ir.target import Gfx
+from opt.guards import Guard, needs, ordered, when
+from opt.declaration import Rewrite, rewrite, rule
+
+# The three-operand opcodes' type, and the suffix of the two-operand ones. GFX10 moved 16-bit integers to VOP3.
+_HARDWARE_TYPES = [(t, t) for t in ("f16", "f32", "i16", "i32", "u16", "u32")] + [
+    ("i16", "i16_e64"),
+    ("u16", "u16_e64"),
+]
+
+
+def _two_operand_opcodes() -> Iterator[tuple[str, str, str]]:
+    """Each source-level type, with a min and a max for it. Floats stay source-level, to be flushed when lowered."""
+    for t in ("f16", "f32", "f64"):
+        yield t, f"nir_fmin_{t}", f"nir_fmax_{t}"
+    for t, suffix in _HARDWARE_TYPES:
+        if t[0] != "f":
+            yield t, f"v_min_{suffix}", f"v_max_{suffix}"
+
+
+def _expand(t: str, low: str, high: str, operands: tuple[str, ...]) -> Iterator[Rewrite]:
+    a, b, c = sorted(operands, key=lambda operand: operand.startswith("$"))
+
+    def source(name: str) -> str:
+        return f"%r = nir_{t[0]}{name}_{t} {', '.join(operands)} =>"
+
+    yield rewrite(f"{source('min3')} %t = {low} {b}, {c}; %r = {low} {a}, %t")
+    yield rewrite(f"{source('max3')} %t = {high} {b}, {c}; %r = {high} {a}, %t")
+    if b.startswith("$"):
+        for first, second in ((b, c), (c, b)):
+            between = f"%t = {high} {first}, {a}; %r = {low} {second}, %t"
+            yield rewrite(f"{source('mid3')} {between}", ordered(first, second))
+    yield rewrite(f"{source('mid3')} %l = {low} {b}, {c}; %u = {high} {b}, {c}; %t = {high} {a}, %l; %r = {low} %t, %u")
+
+
+@rule(stage="lower")
+def expand_trinary_constants() -> Iterator[Rewrite]:
+    """With constants among the operands, min3, max3 and mid3 become two-operand operations that take those last."""
+    for t, low, high in _two_operand_opcodes():
+        for operands in ("%a $b $c", "$a %b $c", "$a $b %c", "$a %b %c", "%a $b %c"):
+            yield from _expand(t, low, high, tuple(operands.split()))
+
+
+@rule(stage="lower")
+def expand_trinary() -> Iterator[Rewrite]:
+    """Any other min3, max3 or mid3 becomes two-operand operations."""
+    for t, low, high in _two_operand_opcodes():
+        yield from _expand(t, low, high, ("%a", "%b", "%c"))
+
+
+def _either_order(a: str, b: str) -> tuple[str, str]:
+    return f"{a}, {b}", f"{b}, {a}"
+
+
+@rule
+def combine_min3_max3() -> Iterator[Rewrite]:
+    """Two nested minima or maxima become v_min3 or v_max3. A negated maximum is a minimum of negations."""
+    for (t, suffix), (outer, other) in product(_HARDWARE_TYPES, (("min", "max"), ("max", "min"))):
+        nestings = [(outer, "%t", "%a, %b")] + [(other, "-%t", "-%a, -%b")] * (t[0] == "f")
+        for inner, use, operands in nestings:
+            for order in _either_order(use, "%c"):
+                yield rewrite(
+                    f"""
+                    %t = v_{inner}_{suffix} %a, %b
+                    %r = v_{outer}_{suffix} {order}
+                    =>
+                    %r = v_{outer}3_{t} {operands}, %c
+                    """
+                )
+
+
+def med3_guards(bits: int) -> list[Guard]:
+    """Before GFX9, v_med3 compares flushed values but returns a raw one, which need not be the middle one."""
+    return [
+        when("med3 orders denormals", lambda case: case.gfx >= Gfx.GFX9 or case.denorm(bits) in ("keep", "keep_in"))
+    ]
+
+
+def _med3_guards(t: str) -> list[Guard]:
+    return med3_guards(int(t[1:])) if t[0] == "f" else []
+
+
+@rule
+def combine_med3() -> Iterator[Rewrite]:
+    """A value limited to the range between two others becomes v_med3."""
+    for (t, suffix), (outer, inner) in product(_HARDWARE_TYPES, (("min", "max"), ("max", "min"))):
+        # Given a NaN, med3 is a minimum, which these steps are not.
+        guards = _med3_guards(t) + [needs(Permit.NAN_IN_MINMAX, "%l", "%u", "%t", "%r")] * (t[0] == "f")
+        for first, second in product(_either_order("%a", "%l"), _either_order("%t", "%u")):
+            yield rewrite(
+                f"""
+                %l = v_{outer}_{suffix} %b, %c
+                %u = v_{inner}_{suffix} %b, %c
+                %t = v_{inner}_{suffix} {first}
+                %r = v_{outer}_{suffix} {second}
+                =>
+                %r = v_med3_{t} %a, %b, %c
+                """,
+                *guards,
+            )
+
+
+@rule
+def combine_med3_constants() -> Iterator[Rewrite]:
+    """A value limited to the range between two constants becomes v_med3."""
+    bounds = {"max": "$low", "min": "$high"}
+    for (t, suffix), (outer, inner) in product(_HARDWARE_TYPES, (("min", "max"), ("max", "min"))):
+        guards = [ordered("$low", "$high"), *_med3_guards(t)]
+        if t[0] == "f" and inner == "min":
+            # Taking the minimum first sends a NaN to the upper bound, and med3 sends it to the lower.
+            guards.append(needs(Permit.NAN_IN_MINMAX, "%t"))
+        for first, second in product(_either_order(bounds[inner], "%a"), _either_order(bounds[outer], "%t")):
+            yield rewrite(
+                f"""
+                %t = v_{inner}_{suffix} {first}
+                %r = v_{outer}_{suffix} {second}
+                =>
+                %r = v_med3_{t} $low, $high, %a
+                """,
+                *guards,
+            )
