@@ -68,7 +68,7 @@ class Emulator:
         problems = lifted.unsupported + [lifted.unmodelled[t.params[0]] for t in postorder(roots) if t.op == "opaque"]
         if problems:
             line, what = min(problems)
-            raise UnsupportedError(f"{file}:{line}: not modelled: {what}")
+            raise UnsupportedError(f"not modelled: {what}", file, line)
 
     def run(self, inputs: Mapping[str, Input], exec_mask: int | Array | None = None) -> dict[str, Value]:
         """Run one wave, or as many as the arrays among the inputs have rows. An input that is left out is 0.

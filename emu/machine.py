@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from ir.errors import LocatedError
 from ir.mode import FloatMode
 from ir.questions import QUESTIONS
 from ir.target import Gfx, Target
@@ -12,7 +13,7 @@ T = TypeVar("T")
 Query = tuple[Callable[..., Any], Any]
 
 
-class UnsupportedError(Exception):
+class UnsupportedError(LocatedError):
     """An instruction, or something about it, is not modelled."""
 
 

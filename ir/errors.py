@@ -1,11 +1,12 @@
-"""The one error that bad input raises."""
+"""Errors that name their place."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Self
 
 
-class InputError(ValueError):
-    """Something a user wrote cannot be read. Prints as `file:line: cause`."""
+class LocatedError(Exception):
+    """Prints as `file:line: cause`."""
 
     def __init__(self, cause: str, file: str | None = None, line: int | None = None) -> None:
         super().__init__(cause, file, line)
@@ -13,13 +14,17 @@ class InputError(ValueError):
         self.file = file
         self.line = line
 
-    def at(self, file: str | None = None, line: int | None = None) -> "InputError":
+    def at(self, file: str | None = None, line: int | None = None) -> Self:
         """The same error, with whichever of file and line it lacked."""
-        return InputError(self.cause, self.file or file, self.line or line)
+        return type(self)(self.cause, self.file or file, self.line or line)
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
         return f"{place}: {self.cause}" if place else self.cause
+
+
+class InputError(LocatedError, ValueError):
+    """Something that a user wrote cannot be read."""
 
 
 def unknown(what: str, word: str, known: Iterable[str]) -> InputError:

@@ -277,7 +277,8 @@ VOP3P 9-12 u32 <- u32 u32 u32 : v_dot4_u32_u8 v_dot8_u32_u4
 VOP3P 11-12 i32 <- iu32 iu32 i32 : v_dot4_i32_iu8 v_dot8_i32_iu4
 VOP3P 12 f32 <- b32 b32 f32 : v_dot4_f32_{bf8,fp8}_{bf8,fp8}
 VOP3P 11-12 ? <- ? : v_wmma_{f32,f16}_16x16x16_f16 v_wmma_{f32,bf16}_16x16x16_bf16 v_wmma_i32_16x16x16_iu{4,8}
-VOP3P 12 ? <- ? : v_wmma_f32_16x16x16_{bf8,fp8}_{bf8,fp8} v_wmma_i32_16x16x32_iu4 v_swmmac_f32_16x16x32_{bf8,fp8}_{bf8,fp8}
+VOP3P 12 ? <- ? : v_wmma_f32_16x16x16_{bf8,fp8}_{bf8,fp8} v_wmma_i32_16x16x32_iu4
+    v_swmmac_f32_16x16x32_{bf8,fp8}_{bf8,fp8}
     v_swmmac_{f32,f16}_16x16x32_f16 v_swmmac_{f32,bf16}_16x16x32_bf16 v_swmmac_i32_16x16x32_iu{4,8}
     v_swmmac_i32_16x16x64_iu4
 VOPD 11-12 f32 <- f32 f32 : v_dual_{add,sub,subrev,mul,mul_dx9_zero,min,max}_f32

@@ -178,7 +178,7 @@ class Instruction:
 @dataclass(frozen=True, slots=True)
 class Block:
     instructions: tuple[Instruction, ...]
-    mode: FloatMode = FloatMode()
+    mode: FloatMode = field(default_factory=FloatMode)
     label: str | None = None
     logical_predecessors: tuple[str, ...] = ()
     linear_predecessors: tuple[str, ...] = ()

@@ -1,9 +1,10 @@
 """`.aco` files: directives, blocks and the two sides of a pair."""
 
 import codecs
+import io
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -42,14 +43,20 @@ _BLOCK_INFO = re.compile(r"/\* logical preds:(.*)/ linear preds:(.*)/ kind:(.*)\
 _REGISTER_DEMAND = re.compile(r"^\( *\d+ vgpr, *\d+ sgpr\)")
 
 
-def read_text(path: str | Path) -> str:
-    """The text of a file, or of standard input for `-`."""
+def read_lines(path: str | Path) -> Iterator[str]:
+    """The lines of a file, or of standard input for `-`, in UTF-8 or, after a byte order mark, UTF-16."""
+    if str(path) != "-" and Path(path).is_dir():
+        raise InputError("expected a file, or for check and lint a folder with .aco files in it", str(path))
     try:
-        data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
+        with open(sys.stdin.fileno() if str(path) == "-" else path, "rb", closefd=str(path) != "-") as stream:
+            is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            yield from io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(error.strerror or str(error), str(path)) from None
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+
+
+def read_text(path: str | Path) -> str:
+    text = "".join(read_lines(path))
     if "\0" in text:
         raise InputError("this is a binary file, not text", str(path))
     return text

@@ -2,9 +2,9 @@
 
 from ir.liberties import Permit
 from ir.target import Gfx
+from opt.declaration import Rewrite, Rule, rewrite, rule
 from opt.engine import Optimised, optimise
 from opt.guards import Case, needs, ordered, when
-from opt.declaration import Rewrite, Rule, rewrite, rule
 from opt.rule_files import load_rules
 from opt.rules import RULES
 

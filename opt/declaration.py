@@ -114,11 +114,6 @@ class Rule:
     def guard_names(self) -> list[str]:
         return list(dict.fromkeys(guard.name for item in self.rewrites for guard in item.guards))
 
-    def without_guard(self, name: str) -> "Rule":
-        """The rule as it would be if that guard had been forgotten."""
-        kept = [Rewrite(r.text, tuple(guard for guard in r.guards if guard.name != name)) for r in self.rewrites]
-        return Rule(self.name, self.summary, lambda: kept, self.stage)
-
 
 Declaration: TypeAlias = Callable[[], Iterable[Rewrite]]
 
@@ -192,7 +187,7 @@ def _check(before: Program, after: Program) -> None:
     if any(all(temp.name in unread for temp in instruction.writes()) for instruction in old[:-1]):
         raise InputError("every instruction of the pattern must feed its last")
     for wildcard, count in (("~", _count_carried), (ANY_CONTROL, _count_any_dpp)):
-        if count(old) > 1 or count(new) and not count(old):
+        if count(old) > 1 or (count(new) and not count(old)):
             raise InputError(f"{wildcard} may stand once in the pattern, and only then in the replacement")
     if any(o.name in before.free_temps() and (o.has_modifiers or o.flags) for i in old for o in i.operands):
         raise InputError("a variable of the pattern matches its operand's modifiers too, so it is written with none")

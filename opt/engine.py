@@ -11,8 +11,8 @@ from ir.program import Block, Instruction, Program, Source
 from ir.target import Target
 from opt.build import Namer, build, encodable
 from opt.dataflow import Dataflow, is_pure, without_dead_code
-from opt.match import find
 from opt.declaration import STAGES, Rule
+from opt.match import find
 from opt.rules import RULES
 
 _REWRITES_PER_INSTRUCTION = 32

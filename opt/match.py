@@ -11,8 +11,8 @@ from ir.program import Instruction, Operand
 from ir.syntax import ANY_MODIFIERS
 from ir.target import Gfx, Target
 from ir.types import Type
-from opt.guards import Case, Guard, in_order
 from opt.declaration import CONSTANT_PREFIX, Pattern, Rewrite, variable_name
+from opt.guards import Case, Guard, in_order
 
 CARRIED = "~"
 

@@ -12,19 +12,18 @@ from opt.rules import RULES
 
 
 @contextmanager
-def blaming(file: str, line: int | None = None) -> Iterator[None]:
-    """Report whatever a user's code raises as an error at its line."""
+def blaming(*files: str) -> Iterator[None]:
+    """Report whatever the code in users' files raises as an error at its line."""
     try:
         yield
     except SyntaxError as error:
-        raise InputError(error.msg, file, error.lineno) from None
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-        if isinstance(error, InputError):
-            raise error.at(file, lines[-1] if lines else line) from None
-        if not lines and not isinstance(error, OSError | ValueError):
+        raise InputError(error.msg, error.filename or files[0], error.lineno) from None
+    except (Exception, SystemExit) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
+        if not frames:
             raise
-        raise InputError(f"{type(error).__name__}: {error}", file, lines[-1] if lines else line) from None
+        cause = error.cause if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise InputError(cause, frames[-1].filename, frames[-1].lineno) from None
 
 
 def load_rules(path: str | Path) -> list[Rule]:
@@ -32,12 +31,19 @@ def load_rules(path: str | Path) -> list[Rule]:
     file = str(path)
     if not Path(file).is_file():
         raise InputError("no such rule file", file)
-    with blaming(file):
-        found = [value for value in runpy.run_path(file).values() if isinstance(value, Rule) and value not in RULES]
+    try:
+        with blaming(file):
+            names = runpy.run_path(file)
+    except OSError as error:
+        raise InputError(error.strerror or str(error), file) from None
+    found = list(dict.fromkeys(value for value in names.values() if isinstance(value, Rule) and value not in RULES))
     if not found:
         raise InputError("this file declares no rule; decorate a function with @rule", file, 1)
     for rule in found:
-        with blaming(file, rule.declare.__code__.co_firstlineno):
-            for rewrite in rule.rewrites:
-                rewrite.pattern(64)
+        try:
+            with blaming(file):
+                for rewrite in rule.rewrites:
+                    rewrite.pattern(64)
+        except InputError as error:
+            raise error.at(file, rule.declare.__code__.co_firstlineno) from None
     return found

@@ -34,9 +34,9 @@ def describe(difference: Difference, pair: Pair) -> Counterexample:
     exec_mask = hex(int(wave[wave.exec_term][0, 0]))
     arguments = ["--exec", exec_mask]
     for key, given in inputs.items():
-        # A single value would be taken for every lane's.
-        text = given if isinstance(given, str) else ",".join(given) + "," * (len(given) == 1)
-        arguments += ["--input", f"{key}={text}"]
+        lanes = {} if isinstance(given, str) else {f"{key}@{i}": x for i, x in enumerate(given) if int(x, 0)}
+        for place, value in (lanes or {key: given if isinstance(given, str) else "0"}).items():
+            arguments += ["-i", f"{place}={value}"]
     width = sum(term.width for term in old.value)
     return Counterexample(
         exec=exec_mask,

@@ -114,11 +114,13 @@ def special_dressings(pattern: Pattern) -> Iterator[Dressing]:
     for chosen in product(*([{}, *forms[name]] for name in merged)):
         if any(chosen):
             yield Dressing(dict(zip(merged, chosen, strict=True)))
-    # Every variable takes every form, and no two neighbours the same one at once.
-    others = {name: found for name, found in forms.items() if name not in merged and found}
+    # Every variable takes every modifier, and no two neighbours the same ones at once.
+    others = {
+        name: [f for f in found if f != {"abs": True}] for name, found in forms.items() if name not in merged and found
+    }
     for turn in range(max(map(len, others.values()), default=0)):
         yield Dressing({name: found[(turn + i) % len(found)] for i, (name, found) in enumerate(others.items())})
-    variables = [name for name in pattern.types if name in pattern.one_type and pattern.types[name].bits]
+    variables = [name for name, type_ in pattern.types.items() if name in pattern.one_type and type_.bits]
     for name in variables[-1:]:
         yield Dressing({name: {"source": Constant("2.0" if pattern.types[name].is_float else "-3")}})
     for form in output_forms(pattern):

@@ -149,7 +149,7 @@ class Group:
         counts = []
         for comparison, excused in zip(self.comparisons, self.excused, strict=True):
             reached = comparison.compared & ~excused
-            count = np.count_nonzero(waves.evaluate([reached])[0][:, : waves.lanes if reached.varying else 1])
+            count = int(waves.evaluate([reached])[0][:, : waves.lanes if reached.varying else 1].sum())
             if not count:
                 attempt = self.prover.prove(~reached)
                 if attempt.proved_by:
@@ -161,7 +161,7 @@ class Group:
                         (comparison,), Verdict.UNKNOWN, "no input was found that meets its assumptions"
                     )
                 waves, count = attempt.witness.followed_by(waves), 1
-            counts.append(int(count))
+            counts.append(count)
         return waves, counts
 
     def _failing(self, strategy: Strategy, waves: Waves) -> Array:
@@ -175,7 +175,7 @@ class Group:
         """Widen the strategy until it matches on these waves. Returns the lanes that it cannot match, if any."""
         failing = self._failing(self.strategy, waves)
         while failing.any():
-            row, lane = map(int, np.unravel_index(failing.argmax(), failing.shape))
+            row, lane = divmod(int(failing.argmax()), waves.lanes)
             self._lessons += 1
             for candidate in self._candidates(waves.pick([row]), lane) if self._lessons <= _MOST_LESSONS else ():
                 remaining = self._failing(candidate, waves)

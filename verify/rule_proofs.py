@@ -27,6 +27,7 @@ from opt.build import build, encodable
 from opt.dataflow import Dataflow
 from opt.declaration import CONSTANT_PREFIX, Rewrite, Rule, variable_name
 from opt.engine import namer
+from opt.guards import when
 from opt.match import Match, find
 from verify.checker import DEFAULTS, check_pair
 from verify.choices import Strategy
@@ -38,6 +39,7 @@ from verify.settings import Settings
 
 _STRICTEST_FLAGS = PRECISE | frozenset(PRESERVED)
 _NO_OVERRIDES = Overrides()
+_WHOLE = slice(None)
 Needed = tuple[tuple[Permit, str], ...]
 
 
@@ -80,28 +82,36 @@ def combined(parts: Sequence[RuleResult]) -> RuleResult:
     return replace(
         worst_part,
         verdicts=tuple(verdict for part in parts for verdict in part.verdicts),
-        **{
-            key: sum(getattr(part, key) for part in parts)
-            for key in ("cases", "rewrites", "unused_rewrites", "seconds")
-        },
+        cases=sum(part.cases for part in parts),
+        rewrites=sum(part.rewrites for part in parts),
+        unused_rewrites=sum(part.unused_rewrites for part in parts),
+        seconds=sum(part.seconds for part in parts),
     )
 
 
+def parts_of(rule: Rule, size: int = 24) -> list[slice]:
+    """The rule's rewrites in stretches that can be proved side by side."""
+    return [slice(first, first + size) for first in range(0, max(len(rule.rewrites), 1), size)]
+
+
 def prove(
-    rule: Rule, settings: Settings = DEFAULTS, overrides: Overrides = _NO_OVERRIDES, part: slice = slice(None)
+    rule: Rule, settings: Settings = DEFAULTS, overrides: Overrides = _NO_OVERRIDES, part: slice = _WHOLE
 ) -> RuleResult:
-    """Prove a rule, or a part of its rewrites. `overrides` narrow the targets, wave sizes and modes that are covered."""
-    start, prover = time.monotonic(), _RuleProver(rule, settings, overrides)
-    rewrites, unused = rule.rewrites[part], 0
-    for rewrite in rewrites:
-        before = prover.cases
-        prover.prove_rewrite(rewrite)
-        unused += prover.cases == before
-        if prover.is_refuted:
-            break
-    seconds = time.monotonic() - start
-    failure, text = prover.failure or (None, None)
-    return RuleResult(rule.name, tuple(prover.verdicts), prover.cases, len(rewrites), unused, seconds, failure, text)
+    """Prove a rule, or a part of it. `overrides` narrow the targets, wave sizes and modes that are covered."""
+    return _RuleProver(rule, settings, overrides).run(rule.rewrites[part])
+
+
+def prove_without(rule: Rule, guard: str, settings: Settings = DEFAULTS) -> RuleResult:
+    """Try the cases that only this guard keeps out. A guard that is needed gives `refuted`."""
+    rewrites = [_kept_out(r, guard) for r in rule.rewrites if any(g.name == guard for g in r.guards)]
+    return _RuleProver(rule, settings, _NO_OVERRIDES).run(rewrites)
+
+
+def _kept_out(rewrite: Rewrite, guard: str) -> Rewrite:
+    kept = [g for g in rewrite.guards if g.name != guard]
+    if dropped := [g for g in rewrite.guards if g.name == guard and not g.bounds]:
+        kept.append(when(f"not {guard}", lambda case: not all(g.test(case) for g in dropped)))
+    return Rewrite(rewrite.text, tuple(kept))
 
 
 @cache
@@ -208,13 +218,27 @@ class _RuleProver:
     def is_refuted(self) -> bool:
         return self.failure is not None and self.failure[0].verdict == Verdict.REFUTED
 
-    def prove_rewrite(self, rewrite: Rewrite) -> None:
+    def run(self, rewrites: Sequence[Rewrite]) -> RuleResult:
+        start, unused = time.monotonic(), 0
+        for rewrite in rewrites:
+            before = self.cases
+            self._prove_rewrite(rewrite)
+            unused += self.cases == before
+            if self.is_refuted:
+                break
+        failure, text = self.failure or (None, None)
+        seconds = time.monotonic() - start
+        return RuleResult(
+            self.rule.name, tuple(self.verdicts), self.cases, len(rewrites), unused, seconds, failure, text
+        )
+
+    def _prove_rewrite(self, rewrite: Rewrite) -> None:
         waves = [self.overrides.wave] if self.overrides.wave else [64, 32]
         pattern = rewrite.pattern(waves[0])
         for dressing in general_dressings(pattern):
             self._prove_dressing(rewrite, waves[0], dressing, everywhere=True)
             instructions = [*pattern.before.instructions(), *pattern.after.instructions()]
-            knows_lanes = any(i.dpp and i.dpp.control != ANY_CONTROL or "lane" in i.opcode for i in instructions)
+            knows_lanes = any((i.dpp and i.dpp.control != ANY_CONTROL) or "lane" in i.opcode for i in instructions)
             for wave in waves[1:] if has_any_dpp(pattern) or knows_lanes or _has_masks(instructions) else ():
                 self._prove_dressing(rewrite, wave, dressing, everywhere=knows_lanes)
         for dressing in special_dressings(pattern):
@@ -244,7 +268,7 @@ class _RuleProver:
         for instruction in above:
             flow.visit(instruction)
         match = find(rewrite, root, wave, flow)
-        return match and _Instance(match, program, self.rule.stage == "lower")
+        return _Instance(match, program, self.rule.stage == "lower") if match else None
 
     def _admitted(
         self, instance: _Instance, general: bool

@@ -119,7 +119,7 @@ def _values(term: Term, float_widths: frozenset[int], constants: list[int], shap
     # In half of the waves all inputs are of one kind, which keeps long chains of arithmetic tame.
     common = np.random.default_rng(seed).integers(0, 2 * len(pools), (shape[0], 1), np.int32)
     kinds = np.where(common < len(pools), common, rng.integers(0, len(pools), shape, np.int32))
-    values = pools.take(kinds * _POOL + rng.integers(0, _POOL, shape, np.int32))
+    values: Array = pools.take(kinds * _POOL + rng.integers(0, _POOL, shape, np.int32))
     uniform = np.random.default_rng([seed, 1]).random(shape[0]) < 0.03
     values[uniform] = values[uniform, :1]
     return values

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ir.encoding import takes_dpp
 from ir.opcodes import OPCODES, Opcode, expand
-from opt.guards import Guard, when
 from opt.declaration import Rewrite, rewrite, rule
+from opt.guards import Guard, when
 
 # v_med3_f32 is left out: on GFX8 its operands' order decides whether a denormal is flushed.
 _ANY_ORDER = expand(

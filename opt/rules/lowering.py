@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ir.liberties import Permit
 from ir.target import Gfx
+from opt.declaration import Rewrite, rewrite, rule
 from opt.guards import Case, needs
 from opt.rules.trinary import med3_guards
-from opt.declaration import Rewrite, rewrite, rule
 
 
 def _select(source: str, opcode: str, operands: str, bits: int) -> Iterator[Rewrite]:

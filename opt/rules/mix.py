@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ir.liberties import Permit
-from opt.guards import Case, Guard, needs, when
 from opt.declaration import Rewrite, rewrite, rule
+from opt.guards import Case, Guard, needs, when
 from opt.rules.output_modifiers import LIKE_INTERP_P2
 
 _AS_MIX = {

@@ -6,8 +6,8 @@ from ir.liberties import Permit
 from ir.opcodes import OPCODES, expand
 from ir.program import OMODS
 from ir.target import Gfx
-from opt.guards import needs, when
 from opt.declaration import Rewrite, rewrite, rule
+from opt.guards import needs, when
 
 _MIN_MAX = expand("v_{min,max,min3,max3}_f{16,32}")
 _PRODUCERS = _MIN_MAX + expand(

@@ -5,10 +5,7 @@ operation itself as the core, that is an identity, which the tests prove. With a
 can only allow more behaviours, so what is proved of it holds; its counterexamples may not.
 """
 
-from collections import Counter
-from collections.abc import Callable, Container
-from functools import lru_cache
-from itertools import permutations
+from collections.abc import Callable
 
 from emu.terms.bits import cases, select
 from emu.terms.floats import (
@@ -23,9 +20,8 @@ from emu.terms.floats import (
     nan_from,
     sign_of,
 )
-from emu.terms.term import Term, postorder, rebuild, rewrite, variable
+from emu.terms.term import Term, rebuild, rewrite
 from verify.proof.lanes import uninterpreted
-from verify.proof.normalise import normalise
 
 Core = Callable[[str, Rounding, tuple[Term, ...]], Term]
 _SYMMETRIC = ("ne", "tz", "odd")
@@ -116,66 +112,3 @@ def abstract_arithmetic(root: Term) -> Term:
         return EXPANSIONS[term.op](_uninterpreted_core, Rounding(*term.params), *args)
 
     return rewrite([root], step)[0]
-
-
-_WRAPPERS = frozenset({"fneg", "fabs", "flush", "extract"})
-_NOT_WORTH_CUTTING = _WRAPPERS | {"const", "concat", "zext", "sext", "nan_from"}
-
-
-def cut_shared(root: Term, shared: Container[Term]) -> Term:
-    """Replace the largest shared terms, and the inputs, by variables that are numbered in order of appearance.
-
-    Obligations that differ only in what both their sides share thus become one and the same. A variable can take every
-    value that the term could, so what holds of the result holds of `root`.
-    """
-
-    def is_leaf(term: Term) -> bool:
-        return term.op == "input" or (term in shared and term.width >= 16 and term.op not in _NOT_WORTH_CUTTING)
-
-    def arguments(term: Term) -> tuple[Term, ...]:
-        """Which NaN a shared term gives is of no interest, so long as it is the same on both sides."""
-        return () if is_leaf(term) else term.args[:1] if term.op == "nan_from" and term in shared else term.args
-
-    order: dict[Term, None] = {}
-    readers: Counter[Term] = Counter()
-
-    def visit(term: Term) -> None:
-        for arg in arguments(term):
-            readers[arg] += 1
-            if arg not in order:
-                visit(arg)
-        order[term] = None
-
-    visit(root)
-    numbers: dict[Term, int] = {}
-    new: dict[Term, Term] = {}
-
-    def fresh(term: Term, like: Term) -> Term:
-        return variable(f"cut{numbers.setdefault(like, len(numbers))}", term.width, term.varying)
-
-    origin: dict[Term, Term] = {}
-    for term in order:
-        is_absorbed = term.op in _WRAPPERS and term.args[0] in origin and readers[term.args[0]] == 1
-        if is_leaf(term) or (is_absorbed and term.width >= 16):
-            origin[term] = origin[term.args[0]] if is_absorbed else term
-            value = fresh(term, origin[term])
-            new[term] = flush(value) if term.flushed else value
-        elif len(arguments(term)) < len(term.args):
-            new[term] = nan_from(new[term.args[0]], fresh(term, term))
-        else:
-            new[term] = rebuild(term, [new[arg] for arg in term.args])
-    return _canonical(new[root])
-
-
-@lru_cache(1 << 12)
-def _canonical(root: Term) -> Term:
-    """The same whichever way a few variables are numbered."""
-    variables = [term for term in postorder([root]) if term.op == "input"]
-
-    def renamed(numbers: tuple[int, ...]) -> Term:
-        names = {x: variable(f"cut{n}", x.width, x.varying) for x, n in zip(variables, numbers, strict=True)}
-        return normalise(rewrite([root], lambda term, args: names[term] if term in names else rebuild(term, args))[0])
-
-    return (
-        min(map(renamed, permutations(range(len(variables)))), key=lambda x: x.digest) if len(variables) < 4 else root
-    )

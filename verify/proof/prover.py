@@ -9,7 +9,8 @@ import numpy as np
 from emu.kernels.arrays import UNSIGNED
 from emu.terms.evaluate import Evaluator
 from emu.terms.term import TRUE, Term, postorder, variable
-from verify.proof.abstraction import abstract_arithmetic, cut_shared
+from verify.proof.abstraction import abstract_arithmetic
+from verify.proof.cuts import generalisations
 from verify.proof.lanes import SymbolicLane
 from verify.proof.normalise import forget, normalise
 from verify.proof.smt import Query
@@ -61,7 +62,7 @@ class Prover:
         normal = normalise(goal)
         if normal is TRUE:
             return Attempt("identity")
-        if shared and self._holds_for_any(cut_shared(normal, shared())):
+        if shared and any(map(self._holds_for_any, generalisations(normal, shared()))):
             return Attempt("z3")
         reason = ""
         for solver, answer in self._answers(normal, cheaply):
