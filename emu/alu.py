@@ -7,8 +7,8 @@ from emu.machine import Machine
 from emu.semantics import Flushing, Semantics
 from emu.terms import floats
 from emu.terms.bits import cases, select
-from emu.terms.floats import Rounding, fabs, flush, fneg, is_nan, is_tiny, is_zero, layout, sign_of
-from emu.terms.term import FALSE, TRUE, Term, const
+from emu.terms.floats import Rounding, fabs, flush, is_nan, is_tiny, is_zero, layout, sign_of
+from emu.terms.term import FALSE, Term, const
 from ir.liberties import Permit
 from ir.opcodes import Opcode
 from ir.program import Instruction
@@ -110,22 +110,26 @@ class Alu:
         vanishes = self.choose(Permit.ZERO_PRODUCT, a.width) & (is_zero(a) | is_zero(b))
         return select(vanishes, sign_of(a), a), select(vanishes, sign_of(b), b)
 
-    def _sum(self, a: Term, b: Term) -> Recipe:
+    def _fuses(self, permit: Permit, origin: Origin) -> Term:
+        """Whether a lane absorbs the instruction that gave it a value."""
+        return self.freedom.flag(permit.liberty, FUSE) & origin.holds
+
+    def _or_fused(self, a: Term, b: Term, unfused: Recipe) -> Recipe:
+        """a + b as `unfused` computes it, or else fused with a multiply that gave either."""
         fusions = []
         for product, addend in ((a, b), (b, a)):
             origin = self.freedom.origin(product)
             if origin and origin.factors:
                 if self.may(Permit.CONTRACT, a.width, origin):
-                    fusions.append((self.freedom.flag(Permit.CONTRACT.liberty, FUSE), *origin.factors, addend))
+                    fusions.append((self._fuses(Permit.CONTRACT, origin), *origin.factors, addend))
                 if self.may(Permit.FUSE_POWER_OF_TWO, a.width, origin):
                     exact = _is_large_power_of_two(origin.factors[0]) | _is_large_power_of_two(origin.factors[1])
-                    wanted = self.freedom.flag(Permit.FUSE_POWER_OF_TWO.liberty)
-                    fusions.append((wanted & exact, *origin.factors, addend))
-        return lambda r: cases(*((f[0], floats.fma(*f[1:], r)) for f in fusions), otherwise=floats.fadd(a, b, r))
+                    fusions.append((self._fuses(Permit.FUSE_POWER_OF_TWO, origin) & exact, *origin.factors, addend))
+        return lambda r: cases(*((f[0], floats.fma(*f[1:], r)) for f in fusions), otherwise=unfused(r))
 
     def add(self, a: Term, b: Term) -> Term:
         mode = "ne" if self.opcode.name.endswith("_rtne") else None
-        recipe = self._sum(a, b)
+        recipe = self._or_fused(a, b, lambda rounding: floats.fadd(a, b, rounding))
         return self._finish(self.with_nan(self.round(a.width, recipe, mode, exact_when_tiny=True), a, b), recipe)
 
     def mul(self, a: Term, b: Term) -> Term:
@@ -135,13 +139,11 @@ class Alu:
             return floats.fmul(x, y, rounding)
 
         result = self._finish(self.with_nan(self.round(a.width, recipe), a, b), recipe, (x, y))
-        for unit, other in ((a, b), (b, a)):
-            if fabs(unit).value == layout(a).one and (origin := self.freedom.origin(other)):
-                origin = origin.through(fneg) if unit.sign is TRUE else origin
-                self.origins[result] = replace(origin, factors=origin.factors or (x, y))
+        if (other := floats.beside_unit(a, b)) is not None and (origin := self.freedom.origin(other)):
+            self.origins[result] = origin if origin.factors else replace(origin, factors=(x, y))
         return result
 
-    def multiply_add(self, a: Term, b: Term, c: Term, fused: bool) -> Recipe:
+    def _multiply_add(self, a: Term, b: Term, c: Term, fused: bool) -> Recipe:
         """a * b + c, before its last rounding. If not `fused`, the product is rounded first."""
         x, y = self._factors(a, b)
         other_way = self.choose(Permit.CONTRACT, a.width, "split" if fused else FUSE)
@@ -153,7 +155,9 @@ class Alu:
 
     def fma(self, a: Term, b: Term, c: Term, fused: bool = True, mode: str | None = None) -> Term:
         """a * b + c at the width of the instruction's result, which may be narrower than the operands."""
-        recipe = self.multiply_add(a, b, c, fused)
+        recipe = self._multiply_add(a, b, c, fused)
+        if (addend := floats.beside_unit(a, b)) is not None:
+            recipe = self._or_fused(addend, c, recipe)
         bits = self.result_bits
         if bits == a.width:
             result = self.with_nan(self.round(bits, recipe, mode), a, b, c, fused=True)
@@ -173,7 +177,7 @@ class Alu:
         origin = self.freedom.origin(x) if bits == 16 else None
         if origin and self.may(Permit.CONTRACT, bits, origin):
             unrounded = origin.recipe(_first_of_two(mode or self.machine.rounding(bits)))
-            value = select(self.freedom.flag(Permit.CONTRACT.liberty, FUSE), unrounded, x)
+            value = select(self._fuses(Permit.CONTRACT, origin), unrounded, x)
         return self._narrow(value, x, bits, mode)
 
     def _narrow(self, value: Term, nan: Term, bits: int, mode: str | None) -> Term:

@@ -11,6 +11,7 @@ from emu.semantics import SEMANTICS, PartialResult
 from emu.storage import Byte, Storage, assemble, bytes_of
 from emu.terms.bits import all_of, ballot, lane_bit, select
 from emu.terms.term import FALSE, TRUE, Term, const
+from ir.encoding.abilities import Slot, slots
 from ir.opcodes import Opcode
 from ir.program import Instruction, Selection, Temp
 from ir.target import Gfx
@@ -48,7 +49,7 @@ class Execution:
         results[0] = self._finished(results[0], operands)
 
         holds = all_of([*fetcher.claims, *self._no_wrap(operands)])
-        executes = storage.active if holds.varying else TRUE
+        executes = TRUE if opcode.is_salu else storage.active
         self.claim = TRUE if holds is TRUE else ~executes | holds
         """What its flags promise, on the lanes that execute it."""
         self.results = [self._assuming(result) for result in results]
@@ -58,7 +59,10 @@ class Execution:
         result = opcode.results[0]
         is_wide = any(type_.bits > 32 for type_ in (*opcode.results, *opcode.operands))
         packs = "pkrtz" in opcode.name
+        tied = [o.temp for o, slot in zip(instruction.operands, slots(opcode.name), strict=False) if slot is Slot.TIED]
+        places = {t.register.number for t in (instruction.definitions[0].temp, *tied) if t and t.register}
         problems = {
+            "an accumulator outside the result's register": self.storage.allocated and len(places) > 1,
             "DPP": instruction.dpp
             and (crosses_lanes or instruction.sdwa or opcode.name.startswith(("v_s_", "v_swap"))),
             "SDWA": instruction.sdwa and (crosses_lanes or is_wide or any(t.count > 1 for t in opcode.operands)),

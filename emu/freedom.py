@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
+from emu.terms.bits import select
 from emu.terms.floats import Rounding, fabs, fneg
-from emu.terms.term import FALSE, Term, make
+from emu.terms.term import FALSE, TRUE, Term, make
 from ir.liberties import NAN_BITS, Permit
 from ir.mode import FloatMode
 
@@ -31,6 +32,8 @@ class Origin:
     recipe: Recipe
     factors: tuple[Term, Term] | None = None
     """If it is a plain product."""
+    holds: Term = TRUE
+    """The lanes in which the reader really finds this result."""
 
     def through(self, step: Callable[[Term], Term]) -> "Origin":
         """The origin of the result after neg, abs or clamp."""
@@ -39,7 +42,7 @@ class Origin:
             factors = (fneg(self.factors[0]), self.factors[1])
         elif self.factors and step is fabs:
             factors = (fabs(self.factors[0]), fabs(self.factors[1]))
-        return Origin(self.flags, lambda rounding: _stepped(self.recipe, step, rounding), factors)
+        return replace(self, recipe=lambda rounding: _stepped(self.recipe, step, rounding), factors=factors)
 
 
 def _stepped(recipe: Recipe, step: Callable[[Term], Term], rounding: Rounding) -> Term:
@@ -66,6 +69,10 @@ class Freedom:
 
     def undefined(self, actual: Term, *guesses: Term, varying: bool) -> Term:
         return actual
+
+    def written(self, lanes: Term, new: Term, rest: Term) -> Term:
+        """`new`, passed on unchanged where `lanes` holds."""
+        return select(lanes, new, rest)
 
     def float_result(self, value: Term, name: str | None, free_zero_sign: bool, origin: Origin | None) -> Term:
         return value
@@ -95,6 +102,7 @@ class Permissive(Freedom):
         self._origins: dict[Term, Origin | None] = {}
         self._aliases: dict[Term, Term] = {}
         self._nans: dict[Term, Term] = {}
+        self._writes: set[Term] = set()
 
     def begin(self, site: int, varying: bool) -> None:
         self._site, self._varying = site, varying
@@ -117,6 +125,12 @@ class Permissive(Freedom):
     def undefined(self, actual: Term, *guesses: Term, varying: bool) -> Term:
         return self._choice(UNDEFINED, actual, *guesses, varying=varying)
 
+    def written(self, lanes: Term, new: Term, rest: Term) -> Term:
+        merged = select(lanes, new, rest)
+        if merged.op == "select" and merged.args[1] is new:
+            self._writes.add(merged)
+        return merged
+
     def float_result(self, value: Term, name: str | None, free_zero_sign: bool, origin: Origin | None) -> Term:
         if free_zero_sign:
             value = self._choice(SIGNED_ZERO, value, varying=self._varying, owner=name or "")
@@ -128,7 +142,7 @@ class Permissive(Freedom):
 
     def read_bits(self, stored: Term, value: Term) -> Term:
         result = stored
-        while result.op == "assume" or (result.op == "select" and result.args[2].params[:1] == (UNDEFINED,)):
+        while result.op == "assume" or result in self._writes:
             result = result.args[result.op == "select"]
         if result.op != "result":
             return value
@@ -145,6 +159,9 @@ class Permissive(Freedom):
         if value.op in ("fneg", "fabs"):
             inner = self.origin(value.args[0])
             return inner and inner.through(fneg if value.op == "fneg" else fabs)
+        if value in self._writes:
+            inner = self.origin(value.args[1])
+            return inner and replace(inner, holds=inner.holds & value.args[0])
         return self.origin(self._aliases[value]) if value in self._aliases else self._origins.get(value)
 
     def assume(self, value: Term, condition: Term) -> Term:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
 import emu.ops  # noqa: F401  (registers every opcode's function)
@@ -34,6 +35,7 @@ _UPSETS_STATE = re.compile(
     r"^s_(c?branch|set(?!prio)|swappc|call|rfe|trap|subvector|mov_fed|(round|denorm)_mode)|movrel|swaprel|^p_.*phi"
 )
 _CHANGES_EXEC = re.compile(r"^p_(discard|demote|end_wqm)|^v_cmpx")
+_REGISTER_NAME = re.compile(r"[sv]\d+|vcc_(lo|hi)|exec_(lo|hi)|m0|scc")
 _LOADS = re.compile(r"_(load|read|sample|gather)")
 
 
@@ -92,6 +94,15 @@ class _Lifter:
         self.output_counts: Counter[str] = Counter()
         self.effects = 0
         self.site = 0
+        instructions = [i for side in (program, peer) if side for i in side.instructions()]
+        self.names_registers = any(temp.register for i in instructions for temp in (*i.reads(), *i.writes()))
+        self.results: Container[str] = ()
+        """With no `p_unit_test`, the outputs are the values that both sides define and neither reads."""
+        self.exec_is_a_result = False
+        if not any(instruction.opcode == "p_unit_test" for instruction in instructions):
+            written = (temp for i in instructions if i.opcode != "p_startpgm" for temp in i.writes())
+            self.exec_is_a_result = any(temp.register and temp.register.is_exec for temp in written)
+            self.results = program.unread_temps().keys() & (peer or program).unread_temps().keys()
 
     def run(self) -> Lifted:
         if self.program.has_control_flow:
@@ -110,10 +121,9 @@ class _Lifter:
                 ended = ended or instruction.opcode in ENDS
                 self._step(instruction)
                 self.site += 1
-        if not any(
-            i.opcode == "p_unit_test" for side in (self.program, self.peer) if side for i in side.instructions()
-        ):
-            self._fragment_outputs()
+        if self.exec_is_a_result:
+            self.site -= 1
+            self._output("exec", bytes_of(self.storage.exec), None)
         return self.lifted
 
     def _bind_inputs(self) -> None:
@@ -133,8 +143,8 @@ class _Lifter:
         if temp.register and temp.register.is_exec:
             self.storage.write(temp, self.storage.read(temp))
             return
-        if name == "exec":
-            name = "%exec"
+        if name == "exec" or (self.names_registers and _REGISTER_NAME.fullmatch(name)):
+            name = f"%{name}"
         if temp.register and temp.register.is_special(SCC):
             terms = [variable(name, 1, False)]
             self.storage.write(temp, bytes_of(terms[0].resize(32)))
@@ -160,6 +170,9 @@ class _Lifter:
             self._opaque(instruction, opcodes[0], str(error))
         values = tuple(pieces(storage.on_active_lanes(storage.read(temp))) for temp in instruction.writes())
         self.lifted.steps.append(Step(instruction, values, active, claim))
+        for temp in instruction.writes():
+            if temp.name and temp.name in self.results:
+                self._output(f"%{temp.name}", storage.read(temp), temp)
 
     def _execute(self, instruction: Instruction, opcodes: list[Opcode]) -> Term:
         name, site = opcodes[0].name, self._label(instruction)
@@ -218,13 +231,6 @@ class _Lifter:
         for data, temp in operands:
             self._output(key, data, temp)
 
-    def _fragment_outputs(self) -> None:
-        theirs = self.peer.unread_temps() if self.peer else None
-        for name, temp in self.program.unread_temps().items():
-            if theirs is None or name in theirs:
-                self.storage.freedom.begin(self.site + len(self.lifted.outputs), temp.reg_class.is_vgpr)
-                self._output(f"%{name}", self.storage.read(temp), temp)
-
     def _branch(self, instruction: Instruction) -> None:
         """Its output is whether it is taken. With no operand it tests exec."""
         storage, operands = self.storage, self._operands(instruction)
@@ -257,8 +263,13 @@ class _Lifter:
             for data, temp in [(bytes_of(storage.exec), None), *operands]:
                 self._output(opcode.name, data, temp, f"{self.effects} {shape}", all_lanes=not is_memory)
         for index, temp in enumerate(instruction.writes()):
-            sizes = enumerate(piece_sizes(temp.reg_class.size))
-            storage.write(temp, bytes_of(*(unknown(f"{index}.{i}", 8 * n, temp.reg_class.is_vgpr) for i, n in sizes)))
+            size, offset, is_vgpr = temp.reg_class.size, 0, temp.reg_class.is_vgpr
+            if temp.register and "d16" not in opcode.name:
+                # For all that is known, it writes whole dwords.
+                offset = temp.register.start % 4
+                size = -(-(offset + size) // 4) * 4
+            data = bytes_of(*(unknown(f"{index}.{i}", 8 * n, is_vgpr) for i, n in enumerate(piece_sizes(size))))
+            storage.write(temp, data, storage.active if is_vgpr and opcode.format != "PSEUDO" else TRUE, offset)
         if _CHANGES_EXEC.search(opcode.name):
             storage.set_exec(bytes_of(unknown("exec", self.machine.wave, False)))
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from emu.freedom import UNIFORM_COPY
 from emu.machine import UnsupportedError
-from emu.storage import Bytes, Storage, assemble, bytes_of, map_terms, runs
-from emu.terms.bits import first_lane, read_lane, select
+from emu.storage import Bytes, Storage, assemble, bytes_of, map_terms
+from emu.terms.bits import first_lane, read_lane
 from emu.terms.term import TRUE, Term, const
 from ir.binding import constant_arguments, operand_sizes
 from ir.constants import Constant
@@ -36,18 +36,10 @@ class Mover:
     def run(self) -> None:
         storage = self.storage
         active = storage.active
-        results = [self._settled(data) for data in MOVES[self.instruction.opcode](self)]
+        results = MOVES[self.instruction.opcode](self)
         for definition, data in zip(self.instruction.definitions, results, strict=True):
             reg_class = definition.temp.reg_class
             storage.write(definition.temp, data, active if reg_class.is_vgpr and not reg_class.linear else TRUE)
-
-    def _settled(self, data: Bytes) -> Bytes:
-        """A copy passes a whole float result on, NaN undecided. Taking part of one has to look at its bits."""
-        settled = list(data)
-        for start, size in runs(data):
-            if data[start][0].width != 8 * size:
-                settled[start : start + size] = self.storage.for_bits(data[start : start + size])
-        return settled
 
     def _scalar_from_vector(self, index: int) -> None:
         if self.instruction.operands[index].is_vgpr:
@@ -116,7 +108,7 @@ def _as_uniform(mover: Mover) -> list[Bytes]:
 
     def uniform(term: Term) -> Term:
         first = storage.freedom.read_bits(term, read_lane(term, lane, storage.exec.width))
-        return select(copies, storage.for_bits(storage.on_active_lanes([(term, 0)]))[0][0], first)
+        return storage.freedom.written(copies, storage.for_bits(storage.on_active_lanes([(term, 0)]))[0][0], first)
 
     return [map_terms(data, uniform)]
 

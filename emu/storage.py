@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from emu.freedom import Freedom
-from emu.terms.bits import join, lane_bit, select
+from emu.terms.bits import join, lane_bit
 from emu.terms.term import TRUE, Term, const, variable
 from ir.printer import format_register
 from ir.program import EXEC, NULL, SCC, Register, Temp
@@ -132,6 +132,14 @@ class Storage:
         """The same bytes for a reader that can tell one NaN from another."""
         return map_terms(data, lambda term: self.freedom.read_bits(term, term))
 
+    def _settled(self, data: Sequence[Byte | None]) -> list[Byte | None]:
+        """A whole float result is stored with its NaN undecided. To keep only part of one is to look at its bits."""
+        settled = list(data)
+        for start, size in runs(data):
+            if (first := data[start]) and first[0].width != 8 * size:
+                settled[start : start + size] = self.for_bits([(first[0], first[1] + i) for i in range(size)])
+        return settled
+
     def previous(self, temp: Temp, size: int, offset: int = 0) -> Bytes:
         """What a definition's place holds before it is written, from `offset` bytes below it."""
         if register := self._in_register(temp):
@@ -149,17 +157,21 @@ class Storage:
             data = bytes_of(assemble([byte for byte in data if byte]).ne(0).resize(32))
         if not self._in_register(temp):
             data, own, offset = data[own.start : own.stop], range(len(own)), 0
-        merged = list(data)
+        merged = list(data := self._settled(data))
         if lanes is not TRUE or None in data:
             old = self.previous(temp, len(data), offset)
             for start, size in runs(data):
                 before = old[start : start + size]
+                # What a definition skips is undefined only in its own temporary. A bare register keeps its contents.
+                is_open = temp.name is not None and start < own.stop and own.start < start + size
                 if (first := data[start]) is not None:
                     new = first[0].field(8 * first[1], 8 * size)
                     if lanes is not TRUE:
-                        new = select(lanes, new, self.freedom.undefined(assemble(before), new, varying=True))
+                        rest = assemble(before)
+                        rest = self.freedom.undefined(rest, new, varying=True) if is_open else rest
+                        new = self.freedom.written(lanes, new, rest)
                     before = bytes_of(new)
-                elif start in own:
+                elif is_open and start in own:
                     before = bytes_of(self.freedom.undefined(assemble(before), varying=temp.reg_class.is_vgpr))
                 merged[start : start + size] = before
         complete = [byte for byte in merged if byte]

@@ -27,6 +27,13 @@ def _may_change_exec(instruction: Instruction) -> bool:
     return find_opcode(instruction.opcode).format != "MEMORY"
 
 
+def _has_one_behaviour(instruction: Instruction) -> bool:
+    """A move that leaves no active lane undefined."""
+    dpp = instruction.dpp
+    is_complete = not dpp or (dpp.row_mask & dpp.bank_mask == 0xF and (instruction.bound_ctrl or dpp.is_dpp8))
+    return instruction.opcode == "v_mov_b32" and is_complete
+
+
 class Dataflow:
     """Follows a walk through a program, to tell the matcher what lies above the instruction that it has reached."""
 
@@ -62,9 +69,9 @@ class Dataflow:
                     released.append(producer)
 
     def producer(self, name: str) -> Instruction | None:
-        """A result with other readers stays, and they must see the value that this one does; a move's cannot differ."""
+        """A result with other readers stays, and they must see the value that this one does."""
         found = self._near.get(name)
-        if found and (found.opcode.startswith("v_mov_") or sum(self.uses[t.name] for t in found.writes()) == 1):
+        if found and (_has_one_behaviour(found) or sum(self.uses[t.name] for t in found.writes()) == 1):
             return found
         return None
 

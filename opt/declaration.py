@@ -171,11 +171,17 @@ def _check(before: Program, after: Program) -> None:
     for instruction in (*old, *new):
         opcode = find_opcode(instruction.opcode)
         is_copy = opcode.name == "p_parallelcopy" and instruction in new
-        touches_exec = re.search("cmpx|exec", opcode.name)
+        touches_exec = re.search("cmpx|exec|writelane", opcode.name)
         if touches_exec or instruction.dual or not (opcode.results or is_copy):
-            raise InputError(f"a rule cannot use {opcode.name}: only ALU instructions that leave exec alone")
+            raise InputError(
+                f"a rule cannot use {opcode.name}: only ALU instructions that leave exec and inactive lanes alone"
+            )
         if any(temp.register for temp in (*instruction.reads(), *instruction.writes())):
             raise InputError("a rule names no registers")
+        if any(d.flags for d in instruction.definitions) or any(
+            o.flags - {ANY_MODIFIERS} for o in instruction.operands
+        ):
+            raise InputError("a rule has no flags such as (precise) or (nuw); ask for a liberty with needs(...)")
     results = [(temp.name, temp.reg_class) for temp in old[-1].writes()]
     if results != [(temp.name, temp.reg_class) for temp in new[-1].writes()]:
         raise InputError("the last instructions of the pattern and the replacement must define the same values")

@@ -9,6 +9,9 @@ from ir.program import Operand
 from ir.target import Gfx, Target
 from ir.types import FORMATS, Type
 
+MODE_GROUPS = frozenset({"32", "16_64", "mix"})
+OPERANDS = "operands"
+
 
 class Case:
     """All that a guard may look at. A proof covers every value of it, which is why it is so little.
@@ -23,10 +26,11 @@ class Case:
         self.writes_every_lane = writes_every_lane
         """Whether the `any_dpp` of the pattern leaves no active lane unwritten."""
         self.read: set[str] = set()
-        """The groups of mode fields that have been looked at, so that a proof knows to vary them."""
+        """What has been looked at, so that a proof knows what to vary."""
 
     @property
     def gfx(self) -> Gfx:
+        self.read.add("gfx")
         return self._target.gfx
 
     @property
@@ -45,9 +49,11 @@ class Case:
 
     def has_sign_modifiers(self, name: str) -> bool:
         """Whether what a variable matched has neg or abs. `~` names the use of `~%t`."""
+        self.read.add(OPERANDS)
         return self._operands[name].neg or self._operands[name].abs
 
     def selects_half(self, name: str) -> bool:
+        self.read.add(OPERANDS)
         return self._operands[name].half is not None
 
 

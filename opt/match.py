@@ -59,11 +59,17 @@ class Match:
     def admitted(self, target: Target, mode: FloatMode) -> bool:
         needed = self.permits_needed(self.case(target, mode))
         return needed is not None and all(
-            permit.granted(self.producers[name].definitions[0].flags, mode, self.width(name)) for permit, name in needed
+            permit.granted(self.producers[name].definitions[0].flags, mode, bits)
+            for permit, name in needed
+            for bits in self.widths(name)
         )
 
-    def width(self, name: str) -> int:
-        return find_opcode(self.producers[name].opcode).results[0].bits
+    def widths(self, name: str) -> set[int]:
+        """The float widths of the instruction that defines a temporary. A permit is asked of it at each."""
+        opcode = find_opcode(self.producers[name].opcode)
+        return {t.bits for t in (*opcode.results, *opcode.operands) if t.is_float} | (
+            {16} if opcode.is_mix else set()
+        ) or {32}
 
     def _bounds_hold(self, guard: Guard) -> bool:
         if guard.bounds is None:

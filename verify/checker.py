@@ -4,17 +4,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from emu.terms.bits import all_of
-from emu.terms.term import TRUE, postorder, rewrite
-from ir.encoding import problems
 from ir.liberties import LIBERTIES, NAN_BITS
-from ir.program import Program, Source
+from ir.program import Source
 from ir.questions import QUESTIONS
-from ir.target import Target
 from ir.usage import value_types
-from verify.comparison import Comparison, Pair, hardware, sharing_choices
+from verify.caveats import warnings
+from verify.comparison import Comparison, Pair, sharing_choices
 from verify.counterexample import describe
-from verify.proof.prover import Prover
 from verify.refinement import Difference, Finding, Group
 from verify.results import Counterexample, Obligation, Result, Verdict
 from verify.settings import Settings
@@ -37,9 +33,9 @@ def check_pair(pair: Pair, settings: Settings) -> Result:
     differences = (by_output[comparison].difference for comparison in pair.comparisons)
     difference = next(filter(None, differences), None)
     used = {kind for finding in findings if finding.strategy for kind in finding.strategy.kinds}
-    source, machine = pair.source, pair.machine
+    machine = pair.machine
     return Result(
-        file=source.file,
+        file=pair.source.file,
         target=str(machine.target),
         wave=pair.wave,
         mode=str(machine.mode),
@@ -48,7 +44,7 @@ def check_pair(pair: Pair, settings: Settings) -> Result:
         assumes=tuple(f"{name}={machine.answer(name)}" for name in machine.open_questions),
         lanes_compared=sum(finding.lanes for finding in findings),
         counterexample=_counterexample(difference, pair, settings) if difference else None,
-        warnings=(*_encoding_warnings(source, machine.target), *_claim_warnings(pair, settings)),
+        warnings=tuple(warnings(pair, settings)),
         seconds=time.monotonic() - start,
     )
 
@@ -91,27 +87,3 @@ def _lifting_answers(difference: Difference, pair: Pair, settings: Settings) -> 
                 finding = Group(other, comparisons, quick).decide(difference.wave, patient=False)
                 if finding.verdict == Verdict.TESTED:
                     yield f"{question}={answer}"
-
-
-def _encoding_warnings(source: Source, target: Target) -> list[str]:
-    def found(program: Program) -> list[str]:
-        return [
-            f"line {instruction.line}: after cannot be encoded, though before can: {problem}"
-            for instruction in program.instructions()
-            for problem in problems(instruction, target, program.wave)
-        ]
-
-    return [] if source.after is None or found(source.before) else found(source.after)
-
-
-def _claim_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
-    """`(nuw)` and its kin are assumptions in `before`, but claims in `after`."""
-    stated = rewrite([step.claim for step in pair.before.steps], hardware)
-    claims = [step for step in pair.after.steps if step.claim is not TRUE and step.claim not in stated]
-    if not claims or settings.method == "test":
-        return
-    prover = Prover(pair.wave, settings.timeout, settings.solvers)
-    for step in claims:
-        goal = ~all_of(stated) | step.claim
-        if any(term.op == "opaque" for term in postorder([goal])) or not prover.prove(goal).proved_by:
-            yield f"line {step.instruction.line}: (nuw), (is16bit) or (is24bit) in after could not be proved"

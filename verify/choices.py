@@ -12,7 +12,7 @@ from emu.freedom import FUSE, SIGNED_ZERO, UNDEFINED
 from emu.lift import Lifted
 from emu.storage import UNDEFINED_PREFIX, Byte, assemble, bytes_of
 from emu.terms.bits import all_of, any_of, cases, select
-from emu.terms.floats import fneg, is_nan, is_zero
+from emu.terms.floats import fabs, fneg, is_nan, is_zero
 from emu.terms.term import TRUE, Term, const, postorder, rewrite, variable
 from ir.liberties import NAN_BITS, Permit
 from verify.comparison import Comparison, hardware
@@ -61,7 +61,7 @@ class Behaviours:
         self.comparisons = comparisons
         self._after = after
         self._roots = [term for comparison in comparisons for term in comparison.before]
-        terms = postorder(self._roots)
+        terms = postorder([*self._roots, *(comparison.compared for comparison in comparisons)])
         self.choices = {t.params[1]: t for t in terms if t.op == "choice" and t.params[0] not in banned}
         self._options: dict[Term, dict[str, _Option]] = {}
 
@@ -151,14 +151,14 @@ class Behaviours:
         if kind == UNDEFINED:
             spare = [field for x in self._after_undefined if x.width >= choice.width for field in x.split(choice.width)]
             wishes |= {f"undefined{i}": x for i, x in enumerate(spare[: 2 * _MOST_OPTIONS])}
-        elif kind == NAN_BITS:
+        else:
             for i, x in enumerate(list(values.values())[-_MOST_OPTIONS:]):
                 wishes |= {f"value{i}": x, f"negated-value{i}": fneg(x)}
         options = {label: _constant(x) for label, x in wishes.items() if choice.varying or not x.varying}
         if kind == UNDEFINED:
             guesses: dict[str, _Option] = {"computed": lambda args: args[1]} if len(choice.args) > 1 else {}
             return guesses | options | {"zero": _constant(const(0, choice.width))}
-        return options | {"negated": lambda args: fneg(args[0])}
+        return options | {"positive": lambda args: fabs(args[0]), "negated": lambda args: fneg(args[0])}
 
     @cached_property
     def _after_terms(self) -> list[Term]:

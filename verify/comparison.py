@@ -21,7 +21,7 @@ class Comparison:
     """With `choice` terms where it has a liberty."""
     after: tuple[Term, ...]
     compared: Term
-    """The lanes on which they must agree."""
+    """The lanes on which they must agree. These too can depend on choices, by way of exec."""
     assumed: Term
     """What `before` promises of each lane, for the sake of this output."""
     unmodelled: str | None = None
@@ -29,7 +29,7 @@ class Comparison:
 
     def agrees(self, before: tuple[Term, ...]) -> Term:
         pairs = list(zip(before, self.after, strict=True))
-        if len(pairs) == 1 and _is_lane_mask(self.after[0]) and _is_lane_mask(before[0]):
+        if len(pairs) == 1 and self.compared is TRUE and _is_lane_mask(self.after[0]) and _is_lane_mask(before[0]):
             # Bit by bit, each lane answers for itself, and the choices of the others stay out of it.
             pairs = [(lane_bit(before[0]), lane_bit(self.after[0]))]
         return ~self.compared | all_of(a.eq(b) for a, b in pairs)
@@ -91,6 +91,8 @@ class Pair:
     def _compare(self, old: Output, new: Output) -> Comparison:
         claims = [term.args[1] for term in postorder([*old.value, old.active]) if term.op == "assume"]
         active, assumed = rewrite([old.active, all_of(claims)], hardware)
+        if any(term.op == "choice" for term in postorder([old.active])):
+            active = old.active
         after = new.value if new.active is active else new.everywhere
         compared = active
         if not old.is_vgpr:
@@ -103,7 +105,12 @@ class Pair:
     def _without_opaque_terms(self) -> list[Comparison]:
         """Make each value that is not modelled an input. What feeds one behaves as hardware, for every reader."""
         roots = [term for c in self.comparisons for term in (*c.before, *c.after, c.compared, c.assumed)]
-        fixed = set(postorder(term for term in postorder(roots) if term.op == "opaque"))
+        opaque = [term for term in postorder(roots) if term.op == "opaque"]
+        fixed = set(postorder(opaque))
+        pinned_by = {term: term.params[0] for term in opaque}
+        for term in reversed(postorder(opaque)):
+            pinned_by |= {arg: pinned_by[term] for arg in term.args if arg not in pinned_by}
+        pinned_by = {term: shape for term, shape in pinned_by.items() if term.op in ("opaque", "choice")}
         inputs: dict[Term, Term] = {}
 
         def step(term: Term, args: list[Term]) -> Term:
@@ -116,7 +123,7 @@ class Pair:
         comparisons = []
         for c in self.comparisons:
             cone = postorder([*c.after, *c.before, c.compared, c.assumed])
-            shapes = (term.params[0] for term in cone if term.op == "opaque")
+            shapes = (pinned_by[term] for term in cone if term in pinned_by)
             places = (self.after.unmodelled.get(shape) or self.before.unmodelled[shape] for shape in shapes)
             unmodelled = next((f"line {line}: {what}" for line, what in places), c.unmodelled)
             before, after = (tuple(new[term] for term in side) for side in (c.before, c.after))
@@ -129,14 +136,14 @@ def _width(output: Output) -> int:
 
 
 def line_of(side: Lifted, output: Output) -> int:
-    return side.steps[min(output.site, len(side.steps) - 1)].instruction.line
+    return side.steps[output.site].instruction.line
 
 
 def sharing_choices(comparisons: list[Comparison]) -> list[list[Comparison]]:
     """Outputs that share a choice must be matched by one behaviour of `before`, and so are decided together."""
     groups: list[tuple[set[Term], list[Comparison]]] = []
     for comparison in comparisons:
-        choices = {term for term in postorder(comparison.before) if term.op == "choice"}
+        choices = {term for term in postorder([*comparison.before, comparison.compared]) if term.op == "choice"}
         linked = [group for group in groups if group[0] & choices]
         groups = [group for group in groups if not group[0] & choices]
         groups.append((choices.union(*(g[0] for g in linked)), [*(c for g in linked for c in g[1]), comparison]))

@@ -95,7 +95,7 @@ def _trace(
     types, by_register = value_types(program), program.is_allocated
     wanted = [output.temp] if output.temp else list(lifted.steps[output.site].instruction.reads())
     lines = []
-    for step in reversed(lifted.steps[: output.site]):
+    for step in reversed(lifted.steps[: output.site + 1]):
         instruction = step.instruction
         written = list(instruction.writes())
         feeds = any(_overlap(a, b, by_register) for a in written for b in wanted)

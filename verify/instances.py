@@ -102,11 +102,10 @@ def general_dressings(pattern: Pattern) -> Iterator[Dressing]:
 
 
 def special_dressings(pattern: Pattern) -> Iterator[Dressing]:
-    """Those that are proved on one target and in one mode each.
+    """Operands with modifiers, a constant, output modifiers and a concrete DPP control.
 
-    An operand's modifiers, or a constant, only narrow which values an instruction sees, and omod and clamp act on a
-    result that is already proved equal; neither depends on the mode. What these cases prove is that the rewrite
-    carries them to the right place.
+    A modifier or a constant only narrows which values an instruction sees. What these prove is that the rewrite
+    carries them to the right place, for which one target and mode is most often enough.
     """
     forms = operand_forms(pattern)
     carriers = {o.name for i in pattern.after.instructions() for o in i.operands if ANY_MODIFIERS in o.flags}

@@ -14,10 +14,10 @@ import numpy as np
 from emu.freedom import SIGNED_ZERO, UNDEFINED
 from emu.kernels.arrays import Array
 from emu.terms.bits import ballot
-from emu.terms.term import TRUE, Term, postorder
+from emu.terms.term import TRUE, Term, postorder, rewrite
 from ir.liberties import NAN_BITS
 from verify.choices import Behaviours, Picks, Strategy, kind_of
-from verify.comparison import Comparison, Pair
+from verify.comparison import Comparison, Pair, hardware
 from verify.proof.normalise import normalise
 from verify.proof.prover import Attempt, Prover
 from verify.residual import can_match, find_picks, seems_unmatched
@@ -66,7 +66,6 @@ class Group:
         self.prover = Prover(pair.wave, settings.timeout, settings.solvers)
         self.strategy = Strategy()
         self._lessons = 0
-        self._has_guessed = False
         # An assumption must hold in every lane of a wave for the wave to count.
         self.excused = [~_in_all_lanes(c.assumed, pair.wave) for c in comparisons]
 
@@ -81,16 +80,16 @@ class Group:
             return False
         return bool(self._prove(replace(hint, shared={**behaviours.following, **hint.shared}), cheaply=True).proved_by)
 
-    def decide(self, extra: Waves | None = None, patient: bool = True) -> Finding:
-        """If not `patient`, give up at the first lane that no option mends."""
+    def decide(self, extra: Waves | None = None, patient: bool = True, cheaply: bool = False) -> Finding:
+        """If not `patient`, give up at the first lane that no option mends. `cheaply`: solve no exact arithmetic."""
         waves = extra.followed_by(self._samples) if extra else self._samples
         waves, counts = self._with_each_output_reached(waves)
         if isinstance(counts, Finding):
             return counts
-        finding = self._test_and_prove(waves, patient)
+        finding = self._test_and_prove(waves, patient, cheaply)
         return replace(finding, lanes=sum(counts[self.comparisons.index(c)] for c in finding.comparisons))
 
-    def _test_and_prove(self, waves: Waves, patient: bool) -> Finding:
+    def _test_and_prove(self, waves: Waves, patient: bool, cheaply: bool) -> Finding:
         while True:
             # Most lessons show within a few waves, where they are cheap to try out.
             for batch in (waves.pick(slice(_FEW_WAVES)), waves)[waves.count <= _FEW_WAVES :]:
@@ -100,10 +99,8 @@ class Group:
             if self.settings.method == "test":
                 return Finding(self.comparisons, Verdict.TESTED, "no proof was asked for", self.strategy)
             attempt = self._prove(self.strategy, cheaply=True)
-            if not (attempt.proved_by or attempt.witness) and self._try_contracting():
-                continue
             if not (attempt.proved_by or attempt.witness):
-                attempt = self._prove(self.strategy)
+                attempt = self._guess() or (attempt if cheaply else self._prove(self.strategy))
             if attempt.proved_by:
                 return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy)
             witness = self._meeting_assumptions(attempt.witness) if attempt.witness else None
@@ -111,18 +108,20 @@ class Group:
                 return self._undecided(self.comparisons, Verdict.TESTED, attempt.reason or "no proof was found")
             waves = witness.followed_by(waves)
 
-    def _try_contracting(self) -> bool:
-        """A lost rounding may show on too few inputs for tests to meet. Adopt contraction if it settles the proof."""
-        strategy = self.strategy
-        shared, own = self._split({**strategy.shared, **strategy.alternatives[-1], **self.behaviours.fusing})
-        candidate = Strategy(shared, (*strategy.alternatives[:-1], own))
-        if self._has_guessed or candidate == strategy:
-            return False
-        self._has_guessed = True
-        attempt = self._prove(candidate, cheaply=True)
-        if attempt.proved_by:
-            self.strategy = candidate
-        return bool(attempt.proved_by)
+    def _guess(self) -> Attempt | None:
+        """Adopt a liberty that no test called for, if it settles the proof.
+
+        A lost rounding may show on too few inputs, and an approximate function may give zeros that ours does not.
+        """
+        strategy, behaviours = self.strategy, self.behaviours
+        latest = {**strategy.shared, **strategy.alternatives[-1]}
+        for extra in (behaviours.fusing, behaviours.following, behaviours.fusing | behaviours.following):
+            shared, own = self._split({**extra, **latest})
+            candidate = Strategy(shared, (*strategy.alternatives[:-1], own))
+            if candidate != strategy and (attempt := self._prove(candidate, cheaply=True)).proved_by:
+                self.strategy = candidate
+                return attempt
+        return None
 
     def _undecided(self, comparisons: Sequence[Comparison], verdict: Verdict, detail: str) -> Finding:
         if unmodelled := next((c.unmodelled for c in comparisons if c.unmodelled), None):
@@ -148,7 +147,7 @@ class Group:
         """The waves, with a solver's help if need be, and how many lanes each output is compared on."""
         counts = []
         for comparison, excused in zip(self.comparisons, self.excused, strict=True):
-            reached = comparison.compared & ~excused
+            reached = rewrite([comparison.compared], hardware)[0] & ~excused
             count = int(waves.evaluate([reached])[0][:, : waves.lanes if reached.varying else 1].sum())
             if not count:
                 attempt = self.prover.prove(~reached)

@@ -39,7 +39,11 @@ def scalar(value: int, bits: int) -> Array:
 
 def blend(condition: Array, yes: Array, no: Array) -> Any:
     """`np.where` for unsigned arrays, without its branch on every element."""
-    difference = (yes ^ no) * condition.astype(no.dtype)
+    difference = yes ^ no
+    if difference.shape == condition.shape:
+        difference *= condition.astype(no.dtype)
+    else:
+        difference = difference * condition.astype(no.dtype)
     difference ^= no
     return difference
 

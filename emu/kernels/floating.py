@@ -1,6 +1,7 @@
 """Float primitives in numpy. Values are bit patterns, and arithmetic gives only the generated NaN."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,22 +23,54 @@ SCALE_LIMITS = {16: 64, 32: 400, 64: 3300}
 """An exponent operand is cut off here, where any finite value has long overflowed or vanished."""
 
 
+class _Marks:
+    """A format's landmarks, made once: the kernels below run for a few microseconds each."""
+
+    def __init__(self, bits: int) -> None:
+        layout = FORMATS[bits]
+        self.float = FLOAT[bits]
+        self.zero, self.sign, self.magnitude = (scalar(x, bits) for x in (0, layout.sign, layout.sign - 1))
+        self.one, self.infinity = scalar(layout.one, bits), scalar(layout.infinity, bits)
+        self.min_normal, self.nan = scalar(layout.min_normal, bits), scalar(layout.generated_nan, bits)
+
+
+_MARKS = {bits // 8: _Marks(bits) for bits in FORMATS}
+
+
 def _magnitude(x: Array) -> Any:
-    bits = bits_of(x)
-    return x & scalar(FORMATS[bits].sign - 1, bits)
+    return x & _MARKS[x.itemsize].magnitude
 
 
 def is_nan(x: Array) -> Any:
-    return _magnitude(x) > scalar(FORMATS[16].infinity, 16) if x.itemsize == 2 else np.isnan(as_float(x))
+    marks = _MARKS[x.itemsize]
+    return x & marks.magnitude > marks.infinity if x.itemsize == 2 else np.isnan(x.view(marks.float))
 
 
-def flush(bits: int, x: Array) -> Any:
-    layout = FORMATS[bits]
-    keep = (x & scalar(layout.infinity, bits) != scalar(0, bits)).astype(x.dtype)
-    keep *= scalar(layout.sign - 1, bits)
-    keep |= scalar(layout.sign, bits)
+def flush(_: int, x: Array) -> Any:
+    marks = _MARKS[x.itemsize]
+    keep = (x & marks.infinity != marks.zero).astype(x.dtype)
+    keep *= marks.magnitude
+    keep |= marks.sign
     keep &= x
     return keep
+
+
+def _flush_result(result: Array, may_have_risen: bool) -> Array | None:
+    """Flush host floats in place. If asked, returns the lanes at the smallest normal, if there are any.
+
+    There alone, rounding at denormal precision can have lifted a tiny result out of reach of the flush.
+    """
+    marks = _MARKS[result.itemsize]
+    magnitude = result.view(marks.zero.dtype) & marks.magnitude
+    is_large = magnitude > marks.min_normal
+    if is_large.all():
+        return None
+    is_edge = magnitude == marks.min_normal
+    if not is_edge.any():
+        result *= is_large.astype(result.dtype)
+        return None
+    result *= (is_large | is_edge).astype(result.dtype)
+    return np.flatnonzero(is_edge) if may_have_risen else None
 
 
 def _canonical(kernel: Kernel) -> Kernel:
@@ -46,23 +79,16 @@ def _canonical(kernel: Kernel) -> Kernel:
     def run(bits: int, *args: Any) -> Any:
         result = kernel(bits, *args)
         invalid = is_nan(result)
-        return blend(invalid, scalar(FORMATS[bits].generated_nan, bits), result) if invalid.any() else result
+        return blend(invalid, _MARKS[bits // 8].nan, result) if invalid.any() else result
 
     return run
 
 
-def _redo(result: Array, doubtful: Array, exact: Callable[..., Any], *operands: Array) -> Array:
+def _redo(result: Array, lanes: Array | None, exact: Callable[..., Any], *operands: Array) -> Any:
     """Recompute, in place, the few lanes where a fast path may be wrong."""
-    if doubtful.any():
-        lanes = np.flatnonzero(doubtful)
+    if lanes is not None:
         result.put(lanes, exact(*(x.take(lanes) for x in dense(result, *operands)[1:])))
     return result
-
-
-def _at_smallest_normal(x: Array) -> Any:
-    """Here alone, rounding at denormal precision can lift a tiny result out of reach of a flush."""
-    bits = bits_of(x)
-    return _magnitude(x) == scalar(FORMATS[bits].min_normal, bits)
 
 
 def _scale(bits: int, exponent: Array) -> Any:
@@ -94,34 +120,41 @@ def _add(bits: int, rounding: str, flushes: bool, a: Array, b: Array) -> Any:
     if bits == 16:
         # Rounding a sum twice is harmless when the first precision is twice the second, plus two bits.
         return narrow(total, bits, rounding, flushes)
-    return flush(bits, unsigned(total)) if flushes else unsigned(total)
+    if flushes:
+        _flush_result(total, may_have_risen=False)
+    return unsigned(total)
 
 
 def _mul(bits: int, rounding: str, flushes: bool, a: Array, b: Array) -> Any:
     if rounding != "ne" or bits == 16:
         return _exact_mul(bits, rounding, flushes, a, b)
-    product = unsigned(as_float(a) * as_float(b))
-    if not flushes:
-        return product
-    return _redo(flush(bits, product), _at_smallest_normal(product), lambda *x: _exact_mul(bits, "ne", True, *x), a, b)
+    product = as_float(a) * as_float(b)
+    doubtful = _flush_result(product, may_have_risen=True) if flushes else None
+    return _redo(unsigned(product), doubtful, partial(_exact_mul, bits, rounding, flushes), a, b)
+
+
+_BELOW_SINGLE, _TIE = scalar(3, 32), scalar(1 << 31, 32)
 
 
 def _fma(bits: int, rounding: str, flushes: bool, *operands: Array) -> Any:
     if rounding != "ne" or bits != 32 or len(operands) == 4:
         return _exact_fma(bits, rounding, flushes, *operands)
     a, b, c = dense(*operands)
-    total = to_double(a)
-    total *= to_double(b)
-    total += to_double(c)
-    result = unsigned(total.astype(np.float32))
+    total = a.view(np.float32).astype(np.float64)
+    total *= b.view(np.float32).astype(np.float64)
+    total += c.view(np.float32).astype(np.float64)
+    result = total.astype(np.float32)
     # Rounding to f64 first matters only if it lands on a tie between two f32s.
-    doubtful = unsigned(total).astype(np.uint32) << scalar(3, 32) == scalar(1 << 31, 32)
-    if flushes:
-        doubtful |= _at_smallest_normal(result)
-        result = flush(bits, result)
-    else:
-        doubtful |= (_magnitude(result) <= scalar(FORMATS[32].min_normal, 32)) & (total != 0)
-    return _redo(result, doubtful, lambda *x: _exact_fma(bits, rounding, flushes, *x), a, b, c)
+    below = total.view(np.uint64).astype(np.uint32)
+    below <<= _BELOW_SINGLE
+    is_doubtful = below == _TIE
+    if not flushes:
+        is_doubtful |= (_magnitude(unsigned(result)) <= _MARKS[4].min_normal) & (total != 0)
+    if len(lanes := is_doubtful.ravel().nonzero()[0]):
+        x, y, z = (operand.take(lanes).view(np.float32).astype(np.float64) for operand in (a, b, c))
+        result.put(lanes, sum_to_odd(x * y, z).astype(np.float32))
+    doubtful = _flush_result(result, may_have_risen=True) if flushes else None
+    return _redo(unsigned(result), doubtful, partial(_exact_fma, bits, rounding, flushes), a, b, c)
 
 
 def _ldexp(bits: int, rounding: str, flushes: bool, x: Array, exponent: Array) -> Any:
@@ -147,8 +180,8 @@ def _from_integer(bits: int, rounding: str, is_signed: bool, x: Array) -> Any:
 def _to_integer(_: int, low: int, high: int, x: Array) -> Any:
     value = to_double(x).clip(low, high)
     # What a NaN is cast to is the host's business, so it is zeroed afterwards.
-    integer = value.astype(np.int32 if high < 1 << 31 else np.int64).astype(np.uint32)
-    integer *= (value == value).astype(np.uint32)
+    integer = unsigned(value.astype(np.int32)) if high < 1 << 31 else value.astype(np.int64).astype(np.uint32)
+    integer *= (~is_nan(x)).astype(np.uint32)
     return integer
 
 
@@ -157,26 +190,28 @@ def _round_integral(bits: int, rounding: str, x: Array) -> Any:
     return narrow(value, bits, "ne", False) if bits == 16 else unsigned(value)
 
 
-def _first_nan(bits: int, fused: bool, operands: list[Array]) -> Any:
-    layout = FORMATS[bits]
-    chosen = generated = scalar(layout.generated_nan, bits)
-    for position in reversed(range(len(operands))):
-        chosen = blend(is_nan(operands[position]), operands[position], chosen)
-        if fused and position == 2:
-            chosen = blend(np.isnan(to_native(operands[0]) * to_native(operands[1])), generated, chosen)
+def _first_nan(fused: bool, operands: Sequence[Array], where: Callable[..., Any]) -> Any:
+    chosen = generated = _MARKS[operands[0].itemsize].nan
+    if fused:
+        *operands, addend = operands
+        chosen = where(is_nan(addend) > np.isnan(to_native(operands[0]) * to_native(operands[1])), addend, generated)
+    for operand in reversed(operands):
+        chosen = where(is_nan(operand), operand, chosen)
     return chosen
 
 
 def _nan_from(bits: int, fused: bool, result: Array, *operands: Array) -> Any:
     invalid = is_nan(result)
+    if not operands:
+        return blend(invalid, _MARKS[bits // 8].nan, result)
     count = np.count_nonzero(invalid)
     if not count:
         return result
     if count * 8 > invalid.size or any(x.shape != result.shape for x in operands if x.ndim):
-        return blend(invalid, _first_nan(bits, fused, list(operands)), result)
-    lanes = np.flatnonzero(invalid)
+        return blend(invalid, _first_nan(fused, operands, blend), result)
+    lanes = invalid.ravel().nonzero()[0]
     result = result.copy()
-    result.put(lanes, _first_nan(bits, fused, [x.take(lanes) if x.ndim else x for x in operands]))
+    result.put(lanes, _first_nan(fused, [x.take(lanes) if x.ndim else x for x in operands], np.where))
     return result
 
 
@@ -185,20 +220,20 @@ def _extreme(takes_second: Any) -> Kernel:
 
     def run(_: int, a: Array, b: Array) -> Any:
         # Floats order as their bits do, and the other way round if both are negative.
-        second = takes_second(signed(b), signed(a)) ^ (signed(a & b) < 0)
+        second = takes_second(signed(b), signed(a)) ^ (a & b >= _MARKS[a.itemsize].sign)
         second |= is_nan(a)
-        second &= ~is_nan(b)
+        second = second > is_nan(b)
         return blend(second, b, a)
 
     return run
 
 
-def _clamp(bits: int, x: Array) -> Any:
-    layout = FORMATS[bits]
+def _clamp(_: int, x: Array) -> Any:
+    marks = _MARKS[x.itemsize]
     # As unsigned numbers, NaNs and everything negative lie above infinity.
-    result = np.minimum(x, np.full_like(x, layout.one))
-    result *= (x <= scalar(layout.infinity, bits)).astype(x.dtype)
-    return result
+    result = (x <= marks.infinity).astype(x.dtype)
+    result *= marks.one
+    return np.minimum(result, x, out=result)
 
 
 ANY_NAN_KERNELS: dict[str, Kernel] = {
@@ -208,13 +243,14 @@ ANY_NAN_KERNELS: dict[str, Kernel] = {
     "ldexp": _ldexp,
     "convert": _convert,
     "round_integral": _round_integral,
+    "nan_from": lambda _, __, result, *___: result,
 }
 """Cheaper forms, for a reader that does not care which NaN it is given."""
 
 KERNELS: dict[str, Kernel] = {name: _canonical(kernel) for name, kernel in ANY_NAN_KERNELS.items()} | {
     "from_integer": _from_integer,
     "to_integer": _to_integer,
-    "fneg": lambda bits, x: x ^ scalar(FORMATS[bits].sign, bits),
+    "fneg": lambda _, x: x ^ _MARKS[x.itemsize].sign,
     "fabs": lambda _, x: _magnitude(x),
     "is_nan": lambda _, x: is_nan(x),
     "flush": flush,

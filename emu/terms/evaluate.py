@@ -9,10 +9,21 @@ import numpy as np
 from emu.kernels import KERNELS
 from emu.kernels.arrays import UNSIGNED, Array
 from emu.kernels.floating import ANY_NAN_KERNELS
+from emu.terms.floats import BLIND_TO_NAN_BITS
 from emu.terms.term import Term, postorder
 
-BLOCK_LANES = 1 << 14
-"""Few enough that the values alive at one time stay in the cache."""
+_PASS_NANS_ON = frozenset({"fneg", "fabs", "flush", "fmin", "fmax", "nan_from"})
+BLOCK_LANES = 1 << 16
+"""Enough to hide the cost of a numpy call, and few enough that the values alive at one time stay in the cache."""
+
+
+def _seen_bit_for_bit(roots: list[Term], order: list[Term]) -> set[Term]:
+    """The terms for which it matters which NaN they give."""
+    exact = set(roots)
+    for term in reversed(order):
+        if term in exact or term.op not in _PASS_NANS_ON:
+            exact.update(term.args[BLIND_TO_NAN_BITS.get(term.op, 0) :])
+    return exact
 
 
 class Evaluator:
@@ -25,15 +36,17 @@ class Evaluator:
         self.roots = list(roots)
         self.lanes = lanes
         order = postorder(self.roots)
+        exact_nans = _seen_bit_for_bit(self.roots, order)
         slot = {term: index for index, term in enumerate(order)}
         self.inputs = [term for term in order if term.op == "input"]
         self._input_slots = [slot[term] for term in self.inputs]
         self._root_slots = [slot[term] for term in self.roots]
         self._constants = [np.array(t.value, UNSIGNED[t.width]) if t.op == "const" else None for t in order]
 
+        self._block_waves = BLOCK_LANES // (self.lanes if any(t.varying or t.op == "ballot" for t in order) else 1)
+
         kept = set(self.roots)
         last_reader = {arg: term for term in order for arg in term.args}
-        exact_nans = kept.union(*(term.args[term.op == "nan_from" :] for term in order))
         self._steps = []
         for term in order:
             if term.op not in ("input", "const"):
@@ -46,7 +59,7 @@ class Evaluator:
     def __call__(self, inputs: Mapping[Term, Array], waves: int) -> list[Array]:
         results = [np.empty((waves, self.lanes if t.varying else 1), UNSIGNED[t.width]) for t in self.roots]
         arrays = [inputs[term] for term in self.inputs]
-        step = BLOCK_LANES // self.lanes
+        step = self._block_waves
         with np.errstate(all="ignore"):
             for first in range(0, waves, step):
                 block = slice(first, first + step)

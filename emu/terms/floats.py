@@ -6,6 +6,10 @@ from emu.terms.bits import select
 from emu.terms.term import TRUE, Term, const, make
 from ir.types import FORMATS, FloatFormat
 
+BLIND_TO_NAN_BITS = {"fadd": 2, "fmul": 2, "fma": 3, "ldexp": 1, "convert": 1, "round_integral": 1, "to_integer": 1}
+BLIND_TO_NAN_BITS |= {"is_nan": 1, "clamp": 1, "flt": 2, "feq": 2, "same_float": 2, "nan_from": 1}
+"""For each primitive, how many of its first arguments may be any NaN in place of another."""
+
 
 @dataclass(frozen=True, slots=True)
 class Rounding:
@@ -130,6 +134,14 @@ def fmul(a: Term, b: Term, rounding: Rounding) -> Term:
 def fma(a: Term, b: Term, c: Term, rounding: Rounding) -> Term:
     scale = () if rounding.scale is None else (rounding.scale,)
     return make("fma", a.width, (a, a.like(b), a.like(c), *scale), (rounding.mode, rounding.flush))
+
+
+def beside_unit(a: Term, b: Term) -> Term | None:
+    """a * b, if either is the constant 1.0 or -1.0."""
+    for unit, other in ((a, b), (b, a)):
+        if unit.op == "const" and fabs(unit).value == layout(unit).one:
+            return fneg(other) if unit.sign is TRUE else other
+    return None
 
 
 def neutral_zero(bits: int, mode: str) -> Term:

@@ -6,14 +6,24 @@ Each step keeps every bit of the value, and the tests prove each as a lemma.
 from collections.abc import Callable
 
 from emu.terms.bits import select
-from emu.terms.floats import Rounding, fabs, fadd, flush, fmul, fneg, is_nan, layout, nan_from, neutral_zero, same_float
-from emu.terms.term import TRUE, Term, postorder, rebuild
+from emu.terms.floats import (
+    BLIND_TO_NAN_BITS,
+    Rounding,
+    beside_unit,
+    fadd,
+    flush,
+    fmul,
+    is_nan,
+    layout,
+    nan_from,
+    neutral_zero,
+    same_float,
+)
+from emu.terms.term import Term, postorder, rebuild
 from ir.types import FORMATS
 
 _COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "eq", "umin", "umax", "smin", "smax", "feq"})
 _COMMUTATIVE |= {"fadd", "fmul", "fma", "same_float"}
-_BLIND_TO_NAN_BITS = {"fadd": 2, "fmul": 2, "fma": 3, "ldexp": 1, "convert": 1, "round_integral": 1, "nan_from": 1}
-_BLIND_TO_NAN_BITS |= {"to_integer": 1, "is_nan": 1, "clamp": 1, "flt": 2, "feq": 2, "same_float": 2}
 
 
 def _any_nan(x: Term) -> Term:
@@ -38,7 +48,7 @@ def ignore_nan_bits(term: Term) -> Term:
         magnitude, limit = term.args
         if limit.value is not None and limit.value <= layout(limit).infinity:
             return rebuild(term, [_any_nan(magnitude), limit])
-    count = _BLIND_TO_NAN_BITS.get(term.op)
+    count = BLIND_TO_NAN_BITS.get(term.op)
     return rebuild(term, [*map(_any_nan, term.args[:count]), *term.args[count:]]) if count else term
 
 
@@ -74,21 +84,14 @@ def select_outward(term: Term) -> Term:
     return term
 
 
-def _without_unit_factor(term: Term) -> Term | None:
-    for unit, other in (term.args[:2], term.args[1::-1]):
-        if unit.op == "const" and fabs(unit).value == layout(unit).one:
-            return fneg(other) if unit.sign is TRUE else other
-    return None
-
-
 def multiply_by_one(term: Term) -> Term:
-    if term.op == "fmul" and (product := _without_unit_factor(term)) is not None:
+    if term.op == "fmul" and (product := beside_unit(*term.args[:2])) is not None:
         return nan_from(signs_outward(flush(product)) if term.params[1] else product)
     return term
 
 
 def fma_by_one(term: Term) -> Term:
-    if term.op == "fma" and len(term.args) == 3 and (product := _without_unit_factor(term)) is not None:
+    if term.op == "fma" and len(term.args) == 3 and (product := beside_unit(*term.args[:2])) is not None:
         return fadd(product, term.args[2], Rounding(*term.params))
     return term
 
@@ -109,7 +112,7 @@ STEPS: tuple[Callable[[Term], Term], ...] = (
     equal_or_both_nan,
     order_operands,
 )
-_TOUCHED = _COMMUTATIVE | _BLIND_TO_NAN_BITS.keys() | {"flush", "ult"}
+_TOUCHED = _COMMUTATIVE | BLIND_TO_NAN_BITS.keys() | {"flush", "ult"}
 _normal: dict[Term, Term] = {}
 _simpler: dict[Term, Term] = {}
 

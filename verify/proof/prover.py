@@ -34,7 +34,7 @@ def _abstract_failure(goal: Term, wave: int) -> Term:
 
 @lru_cache(1 << 12)
 def _solve(condition: Term, lane: Term, timeout: float, solver: str) -> Answer:
-    return solve(Query(condition, (lane,)), timeout, solver)
+    return solve(Query(condition, (lane,), standard_sorts=solver == "bitwuzla"), timeout, solver)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ constraints, so that a query is plain bit vectors and floats, which solvers bit-
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from emu.kernels.floating import SCALE_LIMITS
 from emu.terms.term import Term
@@ -56,6 +57,15 @@ _Operation = Callable[[str, _Sort], str]
 """An operation's text, given a rounding mode and the sort in which to do it."""
 
 
+_Doubling = Callable[..., str]
+"""The same with a third argument, `doubled`, that asks for twice the exact result."""
+_NEXT_STANDARD = {16: _Sort(8, 24), 32: _Sort(11, 53), 64: _Sort(15, 113)}
+
+
+def _doubled(value: str) -> str:
+    return f"(fp.add RNE {value} {value})"
+
+
 def _number(value: int, width: int) -> str:
     return f"(_ bv{value % (1 << width)} {width})"
 
@@ -63,7 +73,9 @@ def _number(value: int, width: int) -> str:
 class Query:
     """Is there an assignment under which a 1-bit term without lanes is true? `observed` terms are read from it."""
 
-    def __init__(self, condition: Term, observed: tuple[Term, ...] = ()) -> None:
+    def __init__(self, condition: Term, observed: tuple[Term, ...] = (), standard_sorts: bool = False) -> None:
+        """`standard_sorts` keeps to IEEE's formats, as Bitwuzla needs, at the price of repeating some operations."""
+        self._standard_sorts = standard_sorts
         self._lines: list[str] = []
         self._names: dict[Term, str] = {}
         self._applications: defaultdict[tuple[object, ...], list[Term]] = defaultdict(list)
@@ -152,18 +164,31 @@ class Query:
         return self._define(text, f"(_ BitVec {sort.exponent + sort.precision})")
 
     def _narrow(self, value: str, mode: str, flush: bool, bits: int) -> str:
-        return self._finish(lambda rounding, sort: sort.cast(rounding, value), mode, flush, bits)
+        def operation(rounding: str, sort: _Sort, doubled: bool) -> str:
+            return sort.cast(rounding, _doubled(value) if doubled else value)
 
-    def _finish(self, operation: _Operation, mode: str, flush: bool, bits: int) -> str:
+        return self._finish(operation, mode, flush, bits)
+
+    def _finish(self, operation: _Doubling, mode: str, flush: bool, bits: int) -> str:
         sort, form = _Sort.of(bits), FORMATS[bits]
+        plain, doubled = partial(operation, doubled=False), partial(operation, doubled=True)
         if not flush:
-            return self._round(operation, mode, sort)
-        # One more exponent bit gives tiny results their full precision. The way back is exact, short of overflow.
-        wide = sort.wider(1)
-        value = wide.cast(self._round(operation, mode, wide))
-        result = self._round(lambda rounding, _: sort.cast(rounding, value), mode, sort)
-        smallest = wide.cast("RNE", sort.cast(_number(form.min_normal, bits)))
-        return f"(ite (fp.lt (fp.abs {value}) {smallest}) (bvand {result} {_number(form.sign, bits)}) {result})"
+            return self._round(plain, mode, sort)
+        if self._standard_sorts:
+            # Twice a result that is nearly normal has full precision.
+            result = self._round(plain, mode, sort)
+            size, twice = (
+                f"(bvand {x} {_number(form.sign - 1, bits)})" for x in (result, self._round(doubled, mode, sort))
+            )
+            smallest, next_binade = _number(form.min_normal, bits), _number(2 * form.min_normal, bits)
+            is_tiny = f"(or (bvult {size} {smallest}) (and (= {size} {smallest}) (bvult {twice} {next_binade})))"
+        else:
+            # One more exponent bit gives tiny results their full precision. The way back is exact, short of overflow.
+            wide = sort.wider(1)
+            value = wide.cast(self._round(plain, mode, wide))
+            result = self._round(lambda rounding, _: sort.cast(rounding, value), mode, sort)
+            is_tiny = f"(fp.lt (fp.abs {value}) {wide.cast('RNE', sort.cast(_number(form.min_normal, bits)))})"
+        return f"(ite {is_tiny} (bvand {result} {_number(form.sign, bits)}) {result})"
 
     def _float_primitive(self, term: Term, args: list[str]) -> str:
         op, bits, mode = term.op, term.width, term.params[0]
@@ -180,13 +205,23 @@ class Query:
         def operand(name: str, sort: _Sort) -> str:
             return own.cast(name) if sort == own else sort.cast("RNE", own.cast(name))
 
-        def operation(rounding: str, sort: _Sort) -> str:
-            return f"({_ARITHMETIC[op]} {rounding} {' '.join(operand(name, sort) for name in args[:3])})"
+        def operation(rounding: str, sort: _Sort, doubled: bool = False) -> str:
+            a, b, *rest = (operand(name, sort) for name in args[:3])
+            if doubled:
+                # Doubling the smaller factor cannot overflow where the result is nearly tiny.
+                a, b = (f"(ite (fp.lt (fp.abs {a}) (fp.abs {b})) {x} {y})" for x, y in ((a, b), (b, a)))
+                a, rest = _doubled(a), [*map(_doubled, rest)]
+            return f"({_ARITHMETIC[op]} {rounding} {' '.join((a, b, *rest))})"
 
+        if op == "fadd":
+            # A tiny sum is exact, so no rounding lifts it.
+            total, form = self._round(operation, mode, own), FORMATS[bits]
+            is_tiny = f"(= (bvand {total} {_number(form.infinity, bits)}) {_number(0, bits)})"
+            return f"(ite {is_tiny} (bvand {total} {_number(form.sign, bits)}) {total})" if term.params[1] else total
         if op != "ldexp" and len(args) < 4:
             return self._finish(operation, mode, term.params[1], bits)
         # To scale before rounding, hold the value where it can neither overflow nor lose the bits that decide.
-        wide = own.wider(4, 2)
+        wide = _NEXT_STANDARD[bits] if self._standard_sorts else own.wider(4, 2)
         value = operand(args[0], wide) if op == "ldexp" else wide.cast(self._round(operation, _sticky(mode), wide))
         scaled = self._float(f"(fp.mul RNE {value} {self._power_of_two(args[-1], bits, wide)})", wide)
         return self._narrow(scaled, mode, term.params[1], bits)

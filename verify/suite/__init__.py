@@ -1,0 +1,1 @@
+"""What `pytest verify/` runs: a property test and a proof for each rule."""

@@ -1,0 +1,98 @@
+"""Programs that a rule may match, as hypothesis draws them. numpy fills in the lanes."""
+
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from ir.constants import INLINE_FLOATS, Constant
+from ir.dpp import Dpp
+from ir.mode import DENORM_MODES, ROUND_MODES, FloatMode
+from ir.opcodes import find_opcode
+from ir.program import PRECISE, Block, Program, Source
+from ir.target import GENERATIONS, Gfx
+from opt.declaration import CONSTANT_PREFIX
+from verify.instances import Dressing, instantiate, operand_forms, output_forms
+from verify.samples import special_floats, special_integers
+
+
+def mostly(common, rare):
+    return st.integers(0, 3).flatmap(lambda n: rare if n == 3 else common)
+
+
+_denorms = mostly(st.sampled_from(("flush", "keep")), st.sampled_from(DENORM_MODES))
+_roundings = mostly(st.just("ne"), st.sampled_from(ROUND_MODES))
+_seldom = mostly(st.just(False), st.booleans())
+modes = st.builds(
+    FloatMode,
+    denorm32=_denorms,
+    denorm16_64=_denorms,
+    round32=_roundings,
+    round16_64=_roundings,
+    preserve_signed_zero_inf_nan32=_seldom,
+    preserve_signed_zero_inf_nan16_64=_seldom,
+    must_flush_denorms32=st.booleans(),
+    must_flush_denorms16_64=st.booleans(),
+    fused_mad_mix=mostly(st.none(), st.booleans()),
+)
+flags = mostly(
+    st.just(frozenset()), st.just(PRECISE) | st.frozensets(st.sampled_from(sorted(PRECISE | {"Sz", "Inf", "NaN"})))
+)
+
+_masks = mostly(st.just(0xF), st.integers(0, 0xF))
+_controls = st.one_of(
+    st.tuples(st.just("quad_perm"), st.tuples(*[st.integers(0, 3)] * 4)),
+    st.tuples(
+        st.sampled_from(("row_shl", "row_shr", "row_ror", "row_share", "row_xmask")), st.tuples(st.integers(1, 15))
+    ),
+    st.tuples(st.sampled_from(("row_mirror", "row_half_mirror")), st.just(())),
+    st.tuples(st.sampled_from(("wave_shl", "wave_rol", "wave_shr", "wave_ror")), st.just((1,))),
+    st.tuples(st.just("row_bcast"), st.sampled_from(((15,), (31,)))),
+)
+dpps = st.one_of(
+    st.builds(lambda control, rows, banks: Dpp(*control, rows, banks), _controls, _masks, _masks),
+    st.builds(Dpp, st.just("dpp8"), st.tuples(*[st.integers(0, 7)] * 8)),
+)
+
+
+def constants(type_):
+    if type_.is_float:
+        literals = [x >> max(type_.bits - 32, 0) for x in special_floats(type_.bits)]
+    else:
+        literals = special_integers(min(type_.bits, 32))
+    return st.sampled_from(["0", "1", "-3", "64", *INLINE_FLOATS, *map(hex, literals)]).map(Constant)
+
+
+@st.composite
+def dressings(draw, pattern, gfx):
+    operands, scalars = {}, set()
+    for name, forms in operand_forms(pattern).items():
+        operands[name] = dict(draw(st.sampled_from([{}, {}, *forms])))
+    for name, type_ in pattern.types.items():
+        kind = draw(st.sampled_from(["vgpr"] * 8 + ["sgpr", "constant"]))
+        if name.startswith(CONSTANT_PREFIX) or (kind == "constant" and type_.bits):
+            operands.setdefault(name, {})["source"] = draw(constants(type_))
+        elif kind == "sgpr":
+            scalars.add(name)
+    dpp = draw(dpps)
+    route = {
+        "dpp": dpp if dpp.exists_on(gfx) else Dpp("row_mirror"),
+        "bound_ctrl": not dpp.is_dpp8 and not draw(_seldom),
+        "fetch_inactive": gfx >= Gfx.GFX10 and draw(st.booleans()),
+    }
+    return Dressing(
+        operands, frozenset(scalars), route, draw(mostly(st.just({}), st.sampled_from([{}, *output_forms(pattern)])))
+    )
+
+
+@st.composite
+def programs(draw, rule):
+    """An instance of one of the rule's patterns, with any operands, flags, mode and target. The guards have no say."""
+    rewrite = draw(st.sampled_from(rule.rewrites))
+    used = [find_opcode(i.opcode) for i in rewrite.pattern(64).before.instructions()]
+    targets = [target for target in reversed(GENERATIONS) if all(opcode.exists_on(target) for opcode in used)]
+    target = draw(st.sampled_from(targets or GENERATIONS))
+    pattern = rewrite.pattern(draw(st.sampled_from((64, 32))) if target.gfx >= Gfx.GFX10 else 64)
+    program = instantiate(pattern, draw(dressings(pattern, target.gfx)))
+    start, *rest = program.instructions()
+    flagged = [replace(i, definitions=tuple(replace(d, flags=draw(flags)) for d in i.definitions)) for i in rest]
+    return Source(Program((Block((start, *flagged), draw(modes)),), program.wave), None, (target,), file=rule.name)
