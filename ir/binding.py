@@ -19,6 +19,7 @@ _PSEUDO_OPERAND_COUNTS = {
     "p_insert": 3,
     "p_extract": 4,
 }
+_MARKERS = ("p_logical_", "p_end_linear_vgpr", "s_wait", "s_version")
 
 
 def natural_class(opcode: Opcode, type_: Type, wave: int, *, result: bool) -> RegClass:
@@ -133,6 +134,10 @@ class _Binder:
             definitions.append(replace(definition, temp=self._result(definition.temp, opcode, type_)))
         bound = replace(instruction, definitions=tuple(definitions), operands=operands)
         _check_pseudo_sizes(bound)
+        if bound.opcode.startswith(("p_branch", "p_cbranch")) and any(
+            temp.reg_class.is_vgpr for temp in (*bound.reads(), *bound.writes())
+        ):
+            raise InputError(f"the whole wave branches together, so {bound.opcode} takes no VGPR")
         return bound
 
     def _result(self, temp: Temp, opcode: Opcode, type_: Type | None) -> Temp:
@@ -203,6 +208,9 @@ def _check_counts(instruction: Instruction, opcode: Opcode) -> None:
         allowed = {1, 2}
     elif opcode.name in ("p_as_uniform", "p_extract_vector", "p_create_vector", "p_elect"):
         allowed = {1}
+    elif opcode.format == "SOPP" or opcode.name.startswith(_MARKERS):
+        # Mesa 22.3 gives some waits the null register as a definition.
+        allowed = {0 if any(temp.name for temp in instruction.writes()) else definitions}
     else:
         allowed = {operands if opcode.name == "p_parallelcopy" else definitions}
     if definitions not in allowed:

@@ -14,6 +14,7 @@ from ir.program import (
     Operand,
     Program,
     Register,
+    Selection,
     Source,
     Temp,
     Undef,
@@ -75,7 +76,7 @@ def _modifiers(instruction: Instruction) -> list[str]:
         str(instruction.dpp or ""),
     ]
     if sdwa := instruction.sdwa:
-        if find_opcode(instruction.opcode).format != "VOPC":
+        if find_opcode(instruction.opcode).format != "VOPC" or sdwa.destination != Selection() or sdwa.preserve:
             words += [f"dst_sel:{sdwa.destination}", "dst_preserve" * sdwa.preserve]
         words += [f"src{i}_sel:{selection}" for i, selection in enumerate(sdwa.sources[: len(instruction.operands)])]
     return [*words, "bound_ctrl:1" * instruction.bound_ctrl, "fi" * instruction.fetch_inactive]

@@ -2,8 +2,8 @@
 
 import codecs
 import io
+import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -38,17 +38,30 @@ class Overrides:
 _NO_OVERRIDES = Overrides()
 _DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".before", ".after")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
-_BANNER = re.compile(r"After [\w ]+:|ACO shader stage:.*|/\*.*\*/|(\[\d+\]( [0-9a-f]{8})+)")
-_BLOCK_INFO = re.compile(r"/\* logical preds:(.*)/ linear preds:(.*)/ kind:(.*)\*/")
+_COMMENT = re.compile(r"/\*.*?\*/|(#|//).*")
+_DUMP_TITLE = re.compile(r"After [\w ]+:")
+_BANNER = re.compile(r"ACO shader stage:.*|\[\d+\]( [0-9a-f]{8})+")
+_TEST_PATTERN = re.compile(r"//(~\S*)?(!|>>) .*\b[vsp]_\w")
+_BLOCK_INFO = re.compile(r"/\* logical preds:(.*)/ linear preds:(.*)/ kind:(.*?)\*/")
 _REGISTER_DEMAND = re.compile(r"^\( *\d+ vgpr, *\d+ sgpr\)")
+_OTHER_FORMS = {
+    r"^@@ -\d": "this is a diff; put its two sides under .before and .after",
+    r"^ *```": "this is Markdown; keep only what is inside the fence",
+    r"^>+ *(\.|BB\d|[sv]\d)": "this is quoted text; remove the > from each line",
+    r"\A(?![\s\S]*^\s*\.before)[\s\S]*?(After (Instruction Selection|RA):|ACO ERROR)": (
+        "this is a driver log; put two of its programs under .before and .after"
+    ),
+}
+"""Why a file may have failed to parse: each pattern gives away a form that is not read."""
 
 
 def read_lines(path: str | Path) -> Iterator[str]:
     """The lines of a file, or of standard input for `-`, in UTF-8 or, after a byte order mark, UTF-16."""
-    if str(path) != "-" and Path(path).is_dir():
+    is_stdin = str(path) == "-"
+    if not is_stdin and os.path.isdir(path):
         raise InputError("expected a file, or for check and lint a folder with .aco files in it", str(path))
     try:
-        with open(sys.stdin.fileno() if str(path) == "-" else path, "rb", closefd=str(path) != "-") as stream:
+        with open(0 if is_stdin else path, "rb", closefd=not is_stdin) as stream:
             is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             yield from io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     except OSError as error:
@@ -58,7 +71,7 @@ def read_lines(path: str | Path) -> Iterator[str]:
 def read_text(path: str | Path) -> str:
     text = "".join(read_lines(path))
     if "\0" in text:
-        raise InputError("this is a binary file, not text", str(path))
+        raise InputError("this is a binary file (it holds NUL bytes), not ACO IR as text", str(path))
     return text
 
 
@@ -83,6 +96,9 @@ def load_pair(before: str | Path, after: str | Path, overrides: Overrides = _NO_
     first.feed(read_text(before))
     second = _Reader(overrides, str(after), first)
     second.feed(read_text(after))
+    if first.targets and second.targets and set(first.targets) != set(second.targets) and not overrides.targets:
+        raise InputError(f".target differs from that of {before}; choose with --target", str(after), second.target_line)
+    second.targets = first.targets or second.targets
     programs = []
     for reader in (first, second):
         try:
@@ -103,58 +119,89 @@ class _Reader:
     def __init__(self, overrides: Overrides, file: str, inherit: "_Reader | None" = None) -> None:
         self.overrides = overrides
         self.file = file
-        self.targets: tuple[Target, ...] = inherit.targets if inherit else ()
+        self.targets: tuple[Target, ...] = ()
+        self.target_line = 1
         self.wave: int | None = inherit.wave if inherit else None
         self.answers: dict[str, str] = dict(inherit.answers) if inherit else {}
         self.file_mode: FloatMode = inherit.file_mode if inherit else FloatMode().updated(overrides.mode)
         self.mode = self.file_mode
         self.sides: list[list[tuple[Block, list[Instruction]]]] = [[]]
         self.markers: dict[str, int] = {}
+        self.mode_line = 1
+        self.lists_copies = False
+        """Newer Mesa prints a long `p_parallelcopy` as the opcode alone, and then one copy a line."""
 
     def feed(self, text: str) -> None:
         for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), 1):
-            line = re.sub(r"(#|//).*", "", _COLOUR.sub("", raw)).strip()
             try:
-                self._line(_REGISTER_DEMAND.sub("", " ".join(line.split())).strip(), number)
+                self._line(" ".join(_COLOUR.sub("", raw).split()), number)
             except InputError as error:
-                cause = error.cause
-                if not self.markers and "After Instruction Selection:" in text and "After RA:" in text:
-                    cause = "this is a driver log; put its two programs under .before and .after"
-                raise InputError(cause, self.file, number) from None
+                causes = (cause for form, cause in _OTHER_FORMS.items() if re.search(form, text, re.MULTILINE))
+                hint = next(causes, None)
+                raise InputError(
+                    f"{hint} ({error.cause})" if hint else error.cause, self.file, error.line or number
+                ) from None
 
-    def _line(self, line: str, number: int) -> None:
+    def _line(self, text: str, number: int) -> None:
         blocks = self.sides[-1]
+        line = _REGISTER_DEMAND.sub("", _COMMENT.sub(" ", text).strip()).strip()
+        if _TEST_PATTERN.match(text):
+            raise InputError("the checks of aco_tests are not read; write the instruction without its //! or //>>")
+        if info := _BLOCK_INFO.match(text):
+            self._describe_block(*(tuple(part.replace(",", " ").split()) for part in info.groups()))
         if line.startswith("."):
             self._directive(*line.split(), number=number)
         elif re.fullmatch(r"BB\d+", line):
+            if any(block.label == line for block, _ in blocks):
+                raise InputError(f"there is already a {line}; a pair needs .before and .after")
             blocks.append((Block((), self.mode, line), []))
-        elif (info := _BLOCK_INFO.fullmatch(line)) and blocks:
-            logical, linear, kind = (tuple(part.replace(",", " ").split()) for part in info.groups())
-            block, instructions = blocks.pop()
-            blocks.append(
-                (replace(block, logical_predecessors=logical, linear_predecessors=linear, kind=kind), instructions)
-            )
+        elif _DUMP_TITLE.fullmatch(line):
+            if any(instructions for _, instructions in blocks):
+                raise InputError("a second dump starts here")
         elif line and not _BANNER.fullmatch(line):
             if not blocks or blocks[-1][0].mode != self.mode:
                 blocks.append((Block((), self.mode), []))
-            _append(blocks[-1][1], line, number)
+            self._instruction(blocks[-1][1], line, number)
 
-    def _directive(self, name: str, *words: str, number: int) -> None:
+    def _describe_block(self, logical: tuple[str, ...], linear: tuple[str, ...], kind: tuple[str, ...]) -> None:
+        blocks = self.sides[-1]
+        if blocks and blocks[-1][0].label and not blocks[-1][1]:
+            block = replace(blocks[-1][0], logical_predecessors=logical, linear_predecessors=linear, kind=kind)
+            blocks[-1] = (block, [])
+        elif logical or linear:
+            raise InputError("a block's predecessors belong right below its BB header")
+
+    def _instruction(self, instructions: list[Instruction], line: str, number: int) -> None:
+        if self.lists_copies and instructions and re.search(r"=(?! ?[a-z]\w*(?![\w:(]))", line):
+            copy, whole = parse_instruction(line.replace("=", "= p_parallelcopy ", 1), number), instructions[-1]
+            instructions[-1] = replace(
+                whole, definitions=whole.definitions + copy.definitions, operands=whole.operands + copy.operands
+            )
+        else:
+            instructions.append(parse_instruction(line, number))
+            self.lists_copies = line == "p_parallelcopy"
+
+    def _directive(self, name: str, *rest: str, number: int) -> None:
+        words = " ".join(rest).replace(",", " ").split()
         if name not in _DIRECTIVES:
             raise unknown("directive", name, _DIRECTIVES)
         if (name in (".before", ".after")) == bool(words):
             raise InputError(f"{name} stands alone on its line" if words else f"{name} needs a value")
         if name == ".target":
-            self.targets = tuple(parse_target(word) for word in " ".join(words).replace(",", " ").split())
+            self.targets += tuple(map(parse_target, words))
+            self.target_line = number
         elif name == ".wave":
-            if words not in (("32",), ("64",)):
+            if words not in (["32"], ["64"]):
                 raise InputError(f"a wave has 32 or 64 lanes, not {' '.join(words)}")
+            if self.wave not in (None, int(words[0])) and not self.overrides.wave:
+                raise InputError(f".wave {words[0]} contradicts the earlier .wave {self.wave}")
             self.wave = int(words[0])
         elif name == ".assume":
-            self.answers |= parse_settings(words)
+            self.answers = _with_settings(self.answers, words)
             check_answers(self.answers)
         elif name == ".mode":
-            self._set_mode(parse_settings(words))
+            self._set_mode(_with_settings({}, words))
+            self.mode_line = number
         else:
             self._begin_side(name, number)
 
@@ -174,11 +221,17 @@ class _Reader:
         if name == ".after":
             if ".before" not in self.markers:
                 raise InputError(".after has no .before above it")
+            self._end_side()
             self.sides.append([])
         self.markers[name] = number
         self.mode = self.file_mode
 
+    def _end_side(self) -> None:
+        if self.sides[-1] and self.sides[-1][-1][0].mode != self.mode:
+            raise InputError(".mode holds for the instructions below it, and there are none", line=self.mode_line)
+
     def programs(self) -> list[Program]:
+        self._end_side()
         if len(self.markers) == 1:
             raise InputError(".before has no .after", line=self.markers[".before"])
         programs = [
@@ -191,16 +244,13 @@ class _Reader:
         return programs
 
 
-def _append(instructions: list[Instruction], line: str, number: int) -> None:
-    """Add an instruction, or one of the copies that newer Mesa prints below a bare `p_parallelcopy`."""
-    previous = instructions[-1] if instructions else None
-    if previous and previous.opcode == "p_parallelcopy" and not re.search(r"(^|= )[a-z]\w*(?![\w:(])", line):
-        copy = parse_instruction(line.replace("=", "= p_parallelcopy ", 1), number)
-        instructions[-1] = replace(
-            previous, definitions=previous.definitions + copy.definitions, operands=previous.operands + copy.operands
-        )
-    else:
-        instructions.append(parse_instruction(line, number))
+def _with_settings(earlier: Mapping[str, str], words: Sequence[str]) -> dict[str, str]:
+    settings = dict(earlier)
+    for word in words:
+        ((key, value),) = parse_settings([word]).items()
+        if settings.setdefault(key, value) != value:
+            raise InputError(f"{word} contradicts the earlier {key}={settings[key]}")
+    return settings
 
 
 def _assemble(reader: _Reader, programs: list[Program], overrides: Overrides) -> Source:

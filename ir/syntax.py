@@ -1,5 +1,6 @@
 """One line of ACO IR text to an instruction. Operands get their register classes later, in `ir.binding`."""
 
+import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -54,12 +55,18 @@ _SWITCHES = {"clamp": "clamp", "opsel_hi": "opsel_hi", "fi": "fetch_inactive", "
 _MODIFIERS = (*_SWITCHES, *OMODS, *CONTROL_NAMES, "row_mask", "bank_mask", "dst_sel", "src0_sel", "src1_sel")
 _NUMBER = r"(-?(0|[1-9]\d{0,9})|0x[0-9a-f]{1,8})"
 _ATTRIBUTE = r"attr\d+\.[xyzw]|high"
-_FIELDS = {"SOPK": f"imm:{_NUMBER}", "VINTERP_INREG": r"wait_exp:[0-7]"}
+_FIELDS = {"SOPK": f"imm:{_NUMBER}", "SOPP": rf"imm:{_NUMBER}|block:BB\d+", "VINTERP_INREG": r"wait_exp:[0-7]"}
+_FREE_FORM_FIELDS = ("s_wait", "s_sendmsg", "s_delay_alu")
 
 
 def parse_instruction(text: str, line: int = 0, *, pattern: bool = False) -> Instruction:
     """Parse one instruction. `pattern` admits what only a rule may say."""
-    first, dual, second = " ".join(text.split()).partition("::")
+    text = " ".join(text.split())
+    if not text.isprintable():
+        raise InputError(
+            f"the line holds the invisible character U+{next(ord(c) for c in text if not c.isprintable()):04X}"
+        )
+    first, dual, second = text.partition("::")
     instruction = _parse_part(first.strip(), line, pattern)
     if dual:
         instruction = replace(instruction, dual=_parse_part(second.strip(), line, pattern))
@@ -88,17 +95,31 @@ def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
             break
         rest = rest[1:].lstrip()
         if not _OPERAND.match(rest):
-            raise InputError(f"cannot read the operand {rest.split()[0]}" if rest else "an operand is missing")
-    words = re.sub(r"(?<=[\d\[],) ", "", rest).split()
-    if words and ("%" in rest or (not operands and opcode.operands)):
-        raise InputError(f"cannot read the operand {next((w for w in words if '%' in w), words[0])}")
+            raise _bad_operand(rest)
+    if rest and ("%" in rest or (not operands and opcode.operands)):
+        if _OPERAND.match(rest):
+            raise InputError(f"a comma is missing before {rest.split()[0].rstrip(',')}")
+        raise _bad_operand(rest)
+    words = re.sub(r"(?<=[\d\[],) |(?<=\*) ", "", rest).split()
     if name in ("v_permlane16_b32", "v_permlanex16_b32"):
         # Mesa 22.3 prints these two bits as the opsel that stores them.
         for index, word in enumerate(("fi", "bound_ctrl:1")[: len(operands)]):
             if operands[index].half == "hi":
                 operands[index] = replace(operands[index], half=None)
                 words.append(word)
-    return Instruction(opcode.name, definitions, tuple(operands), line=line, **_parse_modifiers(words, opcode, pattern))
+    modifiers = _parse_modifiers(words, opcode, pattern)
+    if "sdwa" in modifiers and any(
+        selection != Selection() for selection in modifiers["sdwa"].sources[len(operands) :]
+    ):
+        raise InputError(f"{opcode.name} has no operand for src{len(operands)}_sel")
+    return Instruction(opcode.name, definitions, tuple(operands), line=line, **modifiers)
+
+
+def _bad_operand(rest: str) -> InputError:
+    if not rest:
+        return InputError("an operand is missing")
+    word = rest.split()[0].rstrip(",") or ","
+    return InputError(f"cannot read the operand {word}; expected one like %a, -|%a|, 5, 1.0 or 0x3f800000")
 
 
 def _parse_class(text: str) -> RegClass:
@@ -168,11 +189,10 @@ def _parse_operand(found: re.Match[str], type_: Type | None, pattern: bool) -> O
 
 def _owns_minus(text: str, type_: Type | None) -> bool:
     """Whether the `-` before a constant is its sign rather than a neg modifier. Mesa prints both alike."""
-    if f"-{text}" in INLINE_FLOATS:
-        return True
-    if not text.isdigit() or int(text) == 0:
-        return False
-    return -int(text) in INLINE_INTEGERS or not (type_ and type_.takes_sign_modifiers)
+    if not text.isdigit():
+        return bool(re.fullmatch(r"\d[\d.]*(e[-+]?\d+)?", text)) and str(-float(text)) in INLINE_FLOATS
+    could_be_neg = int(text) in INLINE_INTEGERS and bool(type_ and type_.takes_sign_modifiers)
+    return int(text) != 0 and (-int(text) in INLINE_INTEGERS or not could_be_neg)
 
 
 def _parse_constant(text: str, type_: Type | None) -> Constant:
@@ -183,7 +203,7 @@ def _parse_constant(text: str, type_: Type | None) -> Constant:
         if 0 <= value < 1 << 32:
             return Constant(text.lower())
     elif text.lstrip("-").isdigit():
-        value = int(text)
+        value = _decimal_integer(text, type_)
     else:
         return _float_constant(text, type_)
     if not -(1 << 31) <= value < 1 << 32:
@@ -191,23 +211,48 @@ def _parse_constant(text: str, type_: Type | None) -> Constant:
     return Constant(str(value) if value in INLINE_INTEGERS else hex(value % (1 << 32)))
 
 
+def _decimal_integer(text: str, type_: Type | None) -> int:
+    """Mesa prints only inline integers in decimal. Others are typed by people, who may mean another value."""
+    value = int(text)
+    if re.match(r"-?0\d", text):
+        raise InputError(f"{text} could be octal or decimal; write it without the leading zero")
+    if value not in INLINE_INTEGERS and type_:
+        if type_.is_float:
+            raise InputError(f"{text} is an integer where a float is read; write {text}.0, or the bits in hex")
+        if value < 0 and type_.bits == 64 and type_.kind != "i":
+            raise InputError(f"{text} has no 32-bit literal here, where a literal is extended with zeros")
+    return value
+
+
 def _float_constant(text: str, type_: Type | None) -> Constant:
     """Mesa prints other floats in hex, but people write `3.0`."""
     number = float(text)
-    if str(number) in INLINE_FLOATS or text == "0.0":
+    if str(number) in INLINE_FLOATS or re.fullmatch(r"[0.]+(e.*)?", text):
         return Constant(str(number) if number else "0")
     if type_ and type_.is_float and type_.count == 1:
-        try:
-            pattern = FORMATS[type_.bits].encode(number)
-        except OverflowError:
-            raise InputError(f"{text} is too large for {type_}") from None
+        pattern = float_bits(text, type_.bits)
         if type_.bits < 64 or pattern % (1 << 32) == 0:
             return Constant(hex(pattern >> max(type_.bits - 32, 0)))
     raise InputError(f"{text} is not an inline constant; write the literal's bits in hex")
 
 
+def float_bits(text: str, bits: int) -> int:
+    """The float nearest to a decimal number. It is an error if that makes it infinite or zero."""
+    layout, number = FORMATS[bits], float(text)
+    is_nonzero_number = bool(re.match("[^eE]*[1-9]", text))
+    try:
+        pattern = layout.encode(number)
+    except OverflowError:
+        pattern = layout.infinity
+    if is_nonzero_number and math.isinf(layout.decode(pattern)):
+        raise InputError(f"{text} is too large for f{bits}")
+    if is_nonzero_number and not layout.decode(pattern):
+        raise InputError(f"{text} is too small for f{bits}")
+    return pattern
+
+
 def _is_field(word: str, opcode: Opcode) -> bool:
-    if opcode.format in ("MEMORY", "SOPP") or opcode.name.startswith("s_waitcnt"):
+    if opcode.format == "MEMORY" or opcode.name.startswith(_FREE_FORM_FIELDS):
         return True
     if opcode.format == "PSEUDO":
         return opcode.name.startswith(("p_branch", "p_cbranch", "p_barrier", "p_reduce", "p_inclusive", "p_exclusive"))
@@ -255,8 +300,11 @@ def _parse_modifiers(words: list[str], opcode: Opcode, pattern: bool) -> dict[st
             give(word, True)
         else:
             raise unknown("modifier", word, _MODIFIERS)
-    if opcode.format == "SOPK" and opcode.results and len(fields) != 1:
-        raise InputError(f"{opcode.name} takes one imm:N")
+    if opcode.format == "SOPK" and opcode.results:
+        if len(fields) != 1:
+            raise InputError(f"{opcode.name} takes one imm:N")
+        if not -0x8000 <= int(fields[0].removeprefix("imm:"), 0) <= 0xFFFF:
+            raise InputError(f"{fields[0]} does not fit 16 bits")
     return _group_modifiers(found, opcode) | {"fields": tuple(fields)}
 
 
