@@ -1,11 +1,13 @@
 """Cases as JSON objects: a program, its target and mode, and its inputs."""
 
+import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
 from emu.emulator import Emulator, Value
-from emu.values import format_hex, to_bits
+from emu.values import format_hex, to_mask
 from ir.errors import InputError
 from ir.reader import Overrides, parse
 
@@ -23,7 +25,10 @@ Settings = tuple[tuple[str, str], ...]
 
 @lru_cache(256)
 def _emulator(program: str, targets: tuple[str, ...], wave: int | None, mode: Settings, assume: Settings) -> Emulator:
-    return Emulator(parse(program, Overrides(targets, wave, dict(mode), dict(assume)), "program"))
+    source = parse(program, Overrides(targets, wave, dict(mode), dict(assume)), "program")
+    if source.after or len(source.targets) > 1:
+        raise InputError("a case runs one program on one target")
+    return Emulator(source)
 
 
 def _settings(given: Mapping[str, Any], overrides: Mapping[str, str]) -> Settings:
@@ -33,11 +38,7 @@ def _settings(given: Mapping[str, Any], overrides: Mapping[str, str]) -> Setting
 
 def run_case(case: Any, overrides: Overrides) -> dict[str, str | list[str]]:
     """The outputs of one case. Raises InputError or UnsupportedError."""
-    if not isinstance(case, dict) or "program" not in case:
-        raise InputError('a case is a JSON object with a "program"')
-    for key, expected in _FIELD_TYPES.items():
-        if key in case and not isinstance(case[key], expected):
-            raise InputError(f'"{key}" cannot be {type(case[key]).__name__}')
+    _check_fields(case)
     emulator = _emulator(
         case["program"],
         tuple(overrides.targets) or ((case["target"],) if "target" in case else ()),
@@ -45,8 +46,38 @@ def run_case(case: Any, overrides: Overrides) -> dict[str, str | list[str]]:
         _settings(case.get("mode", {}), overrides.mode),
         _settings(case.get("assume", {}), overrides.assume),
     )
-    exec_mask = to_bits(case.get("exec", -1), emulator.wave, None)
-    return {name: as_hex(value, exec_mask) for name, value in emulator.run(case.get("inputs", {}), exec_mask).items()}
+    inputs = case.get("inputs", {})
+    for name, given in inputs.items():
+        type_ = emulator.types.get(name.removeprefix("%"))
+        if type_ and type_.is_float:
+            _check_float_input(name, given if isinstance(given, list) else [given])
+    exec_mask = to_mask(case.get("exec", -1), emulator.wave)
+    return {name: as_hex(value, exec_mask) for name, value in emulator.run(inputs, exec_mask).items()}
+
+
+def _check_fields(case: Any) -> None:
+    """A case may carry fields of its own, but not one that looks like a slip for a field that it lacks."""
+    if not isinstance(case, dict) or "program" not in case:
+        raise InputError('a case is a JSON object with a "program"')
+    for key, value in case.items():
+        if key in _FIELD_TYPES:
+            if not isinstance(value, _FIELD_TYPES[key]):
+                raise InputError(f'"{key}" cannot be {type(value).__name__}')
+        elif (meant := _slip_for(key)) and meant not in case:
+            raise InputError(f'unknown field "{key}"; did you mean "{meant}"?')
+
+
+@lru_cache(256)
+def _slip_for(key: str) -> str | None:
+    stem = re.sub("_(mask|size)$", "", key.lower())
+    return next(iter(get_close_matches(stem, _FIELD_TYPES, n=1, cutoff=0.8)), None)
+
+
+def _check_float_input(name: str, values: list[Any]) -> None:
+    """Many writers of JSON print 1.0 as 1, and others would write bits that way."""
+    for value in values:
+        if type(value) is int and value:
+            raise InputError(f'input {name}: {value} could be a float or its bits; write "{value}.0" or "{value:#x}"')
 
 
 def as_hex(value: Value, exec_mask: int) -> str | list[str]:

@@ -12,13 +12,13 @@ from emu.lift import Lifted, lift
 from emu.machine import Machine, UnsupportedError
 from emu.terms.evaluate import Evaluator
 from emu.terms.term import Term, postorder
-from emu.values import to_bits
+from emu.values import Scalar, copies_of_float, float_width, to_bits, to_mask
 from ir.errors import InputError, unknown
 from ir.program import Source
 from ir.target import Target
+from ir.types import Type
 from ir.usage import value_types
 
-Scalar: TypeAlias = int | float | str
 Input: TypeAlias = Scalar | Sequence[Scalar] | Array
 
 
@@ -66,6 +66,15 @@ class Emulator:
     def _check_support(self, roots: list[Term], file: str) -> None:
         lifted = self.lifted
         problems = lifted.unsupported + [lifted.unmodelled[t.params[0]] for t in postorder(roots) if t.op == "opaque"]
+        problems += [
+            (step.instruction.line, f"a VGPR as an operand of {step.instruction.opcode}")
+            for step in lifted.steps
+            if any(
+                term.varying and not temp.reg_class.is_vgpr
+                for temp, value in zip(step.instruction.writes(), step.values, strict=True)
+                for term in value
+            )
+        ]
         if problems:
             line, what = min(problems)
             raise UnsupportedError(f"not modelled: {what}", file, line)
@@ -80,13 +89,13 @@ class Emulator:
             name = name if name in self.inputs else name.removeprefix("%")
             if name not in self.inputs:
                 raise unknown("input", name, self.inputs)
+            if self.inputs[name][0] in arrays:
+                raise InputError(f"input {name} is given twice")
             try:
                 arrays |= self._split(name, given)
             except InputError as error:
                 raise InputError(f"input {name}: {error.cause}") from None
-        if not isinstance(exec_mask, np.ndarray):
-            exec_mask = np.array(to_bits(-1 if exec_mask is None else exec_mask, self.wave, None), UNSIGNED[self.wave])
-        masks = exec_mask.astype(UNSIGNED[self.wave], copy=False).reshape(-1, 1)
+        masks = _exec_masks(exec_mask, self.wave)
         counts = {len(array) for array in (masks, *arrays.values())} - {1}
         if len(counts) > 1:
             raise InputError(f"the inputs differ in their numbers of waves: {sorted(counts)}")
@@ -124,20 +133,17 @@ class Emulator:
         width, lanes = sum(term.width for term in terms), self.wave if terms[0].varying else 1
         array: Any
         if isinstance(given, np.ndarray):
-            if given.dtype.kind == "f" and 8 * given.itemsize > width:
-                raise InputError(f"an array of {given.dtype} does not fit {width} bits")
-            array = given.view(f"u{given.itemsize}") if given.dtype.kind == "f" else given
-            if array.dtype.kind in "iu" and 8 * array.itemsize > width and array.size:
-                to_bits(int(array.min()), width, None)
-                to_bits(int(array.max()), width, None)
+            array = _array_bits(given, width, self.types.get(name))
             array = array.reshape(-1, 1) if lanes == 1 and array.ndim < 2 else np.atleast_2d(array)
             if array.ndim > 2 or array.shape[1] not in (1, lanes):
                 raise InputError(f"the array's shape is {given.shape}, where (waves, {lanes}) is expected")
         else:
-            is_list = isinstance(given, Sequence) and not isinstance(given, str)
+            is_list = isinstance(given, Sequence) and not isinstance(given, str | bytes)
             items: Any = given if is_list else [given]
             if len(items) > lanes:
                 raise InputError(f"{len(items)} values for {lanes} lanes" if lanes > 1 else "an SGPR has one value")
+            if any(isinstance(item, float) for item in items) and any(isinstance(x, int) and x for x in items):
+                raise InputError("the list mixes floats with integers, which stand for bits; write 1.0 for 1")
             numbers = [to_bits(item, width, self.types.get(name)) for item in items]
             array = np.array([numbers + [0] * (lanes - len(numbers)) * is_list], object)
         if len(terms) == 1:
@@ -147,6 +153,39 @@ class Emulator:
             parts[term] = (array & (1 << term.width) - 1).astype(UNSIGNED[term.width])
             array = array >> term.width
         return parts
+
+
+def _array_bits(given: Array, width: int, type_: Type | None) -> Array:
+    """The array as integers that fit `width` bits."""
+    if not given.size:
+        raise InputError("the array is empty")
+    if given.dtype.kind == "f":
+        if 8 * given.itemsize != (wanted := float_width(width, type_)):
+            raise InputError(
+                f"an array of {given.dtype} is given for {wanted} bits; convert it, or pass bits as integers"
+            )
+        bits = given.astype(given.dtype.newbyteorder("="), copy=False).view(f"u{given.itemsize}")
+        copies = copies_of_float(width, type_)
+        return bits if copies == 1 else bits.astype(np.uint32) * copies
+    if given.dtype.kind == "O":
+        return np.array([to_bits(item, width, type_) for item in given.flat], object).reshape(given.shape)
+    if given.dtype.kind not in "iub":
+        raise InputError(f"an array holds integers or floats, not {given.dtype}")
+    if given.dtype.kind != "b" and 8 * given.itemsize > width:
+        to_bits(int(given.min()), width, None)
+        to_bits(int(given.max()), width, None)
+    return given
+
+
+def _exec_masks(given: int | Array | None, wave: int) -> Array:
+    """One row for each wave."""
+    if not isinstance(given, np.ndarray):
+        return np.array([[to_mask(-1 if given is None else given, wave)]], UNSIGNED[wave])
+    if given.dtype.kind not in "iu" or not given.size or given.shape[1:] not in ((), (1,)):
+        raise InputError(f"exec is one integer for each wave, not an array of {given.dtype} with shape {given.shape}")
+    to_mask(int(given.min()), wave)
+    to_mask(int(given.max()), wave)
+    return given.astype(UNSIGNED[wave], copy=False).reshape(-1, 1)
 
 
 def _named_values(lifted: Lifted, trace: bool) -> dict[str, tuple[tuple[Term, ...], Term, bool]]:

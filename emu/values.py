@@ -2,45 +2,76 @@
 
 import math
 import re
+import reprlib
+from typing import TypeAlias
 
 import numpy as np
 
 from ir.errors import InputError
+from ir.syntax import float_bits
 from ir.types import FORMATS, Type
 
+Scalar: TypeAlias = int | float | str | np.number
 
-def to_bits(value: int | float | str, bits: int, type_: Type | None) -> int:
+_BITS = re.compile(r"\s*[-+]?0[xXb]")
+_INTEGER = re.compile(r"\s*[-+]?\d[\d_]*\s*")
+
+
+def float_width(bits: int, type_: Type | None) -> int:
+    """The width of a float that is given to an input of `bits` bits, which is first read as `type_`."""
+    return type_.bits if type_ and type_.is_float and type_.bits <= bits else bits
+
+
+def copies_of_float(bits: int, type_: Type | None) -> int:
+    """What to multiply a float's bits by: it goes into both halves of a packed input."""
+    return 0x10001 if type_ and type_.count == 2 and bits == 32 and float_width(bits, type_) == 16 else 1
+
+
+def to_bits(value: Scalar, bits: int, type_: Type | None) -> int:
     """The bits for an input that is `bits` wide and is first read as `type_`.
 
     Hex and Python integers are bits. Decimal text is a number: a float if the input is read as one, or if it is written
     as one. A float goes into both halves of a packed input.
     """
-    reads_float = bool(type_ and type_.is_float)
-    if isinstance(value, str):
-        value = _parse(value.strip(), reads_float)
-    if isinstance(value, float):
-        width = type_.bits if type_ and reads_float and type_.bits <= bits else bits
+    number = _number(value, type_ is not None and type_.is_float)
+    if isinstance(number, float):
+        width = float_width(bits, type_)
         if width not in FORMATS:
             raise InputError(f"{value} is a float, but the input has {bits} bits; write them in hex")
-        try:
-            pattern = FORMATS[width].encode(value)
-        except OverflowError:
-            raise InputError(f"{value} is too large for f{width}") from None
-        return pattern * 0x10001 if type_ and type_.count == 2 and bits == 32 and width == 16 else pattern
-    if isinstance(value, bool) or not isinstance(value, int):
-        raise InputError(f"{value!r} is not a number")
-    if not -(1 << bits - 1) <= value < 1 << bits:
-        raise InputError(f"{value:#x} does not fit {bits} bits")
-    return value % (1 << bits)
+        pattern = (
+            FORMATS[width].encode(number)
+            if math.isnan(number)
+            else float_bits(str(value if isinstance(value, str) else number), width)
+        )
+        return pattern * copies_of_float(bits, type_)
+    if not -(1 << bits - 1) <= number < 1 << bits:
+        raise InputError(f"{value if isinstance(value, str) else hex(number)} does not fit {bits} bits")
+    return number % (1 << bits)
 
 
-def _parse(text: str, reads_float: bool) -> int | float:
+def to_mask(value: Scalar, wave: int) -> int:
+    """An exec mask."""
     try:
-        if re.fullmatch(r"-?0[xX][0-9a-fA-F_]+|0b[01_]+", text):
-            return int(text, 0)
-        return int(text) if re.fullmatch(r"[-+]?\d+", text) and not reads_float else float(text)
+        if isinstance(_number(value, reads_float=False), float):
+            raise InputError(f"a mask is an integer such as 0xff, not {value}")
+        return to_bits(value, wave, None)
+    except InputError as error:
+        raise InputError(f"exec: {error.cause}") from None
+
+
+def _number(value: object, reads_float: bool) -> int | float:
+    try:
+        if isinstance(value, str):
+            if _BITS.match(value):
+                return int(value, 0)
+            return int(value) if _INTEGER.fullmatch(value) and not reads_float else float(value)
+        if isinstance(value, float | np.floating):
+            return float(value)
+        if isinstance(value, int | np.integer) and not isinstance(value, bool):
+            return int(value)
     except ValueError:
-        raise InputError(f"{text!r} is not a number; write one like 1.5, -3, nan or 0x3f800000") from None
+        pass
+    raise InputError(f"{reprlib.repr(value)} is not a number; write one like 1.5, -3, nan or 0x3f800000")
 
 
 def format_hex(value: int, bits: int) -> str:

@@ -1,28 +1,33 @@
 """`wavecheck check`."""
 
 import sys
+from contextlib import closing
 from functools import partial
 
 import click
 
-from ir.errors import InputError
+from ir.errors import InputError, LocatedError
 from ir.mode import format_settings
 from ir.program import Source
 from ir.reader import Overrides, load, load_pair
 from verify import checker
 from verify.cli import common
 from verify.cli.report import result_lines, summary
+from verify.cli.workers import in_parallel
 from verify.results import Result, Verdict
 from verify.settings import Settings
 
 
-def _check(what: str | Source | InputError, overrides: Overrides, settings: Settings) -> list[Result] | InputError:
+def _check(what: str | Source | InputError, overrides: Overrides, settings: Settings) -> list[Result] | LocatedError:
+    if isinstance(what, InputError):
+        return what
+    file = what if isinstance(what, str) else what.file
     try:
-        if isinstance(what, InputError):
-            return what
         return checker.check(load(what, overrides) if isinstance(what, str) else what, settings)
-    except InputError as error:
-        return error
+    except LocatedError as error:
+        return error.at(file)
+    except Exception as error:
+        return common.internal_error(error, file)
 
 
 def _read_now(paths: tuple[str, ...], overrides: Overrides) -> Source | InputError:
@@ -69,19 +74,20 @@ def check(
         work.append(_read_now((before, after), overrides))
         names.append(["--before", before, "--after", after])
     verdicts: list[Verdict] = []
-    errors = 0
-    outcomes = common.in_parallel(partial(_check, overrides=overrides, settings=settings), work, jobs, "checking")
-    for outcome, name in zip(outcomes, names, strict=True):
-        if isinstance(outcome, InputError):
-            errors += 1
-            common.report_error(outcome, as_json)
-            continue
-        for result in outcome:
-            verdicts.append(result.verdict)
-            if as_json:
-                common.emit(result.to_json())
-            else:
-                common.show(*result_lines(result, [*name, *_override_arguments(overrides)]))
-    if len(verdicts) + errors > 1 and not as_json:
+    errors: list[LocatedError] = []
+    check_one = partial(_check, overrides=overrides, settings=settings)
+    with closing(in_parallel(check_one, work, jobs, "checking")) as outcomes:
+        for outcome, name in zip(outcomes, names, strict=True):
+            if isinstance(outcome, LocatedError):
+                errors.append(outcome)
+                common.report_error(outcome, as_json)
+                continue
+            for result in outcome:
+                verdicts.append(result.verdict)
+                if as_json:
+                    common.emit(result.to_json())
+                else:
+                    common.show(*result_lines(result, [*name, *_override_arguments(overrides)]))
+    if len(verdicts) + len(errors) > 1 and not as_json:
         common.show(summary(verdicts, errors))
     sys.exit(common.exit_status(verdicts, errors, require_proof))

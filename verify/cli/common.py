@@ -1,39 +1,57 @@
 """What the commands share: options, output, workers and exit statuses."""
 
+import io
 import json
 import os
 import sys
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-from rich.console import Console, RenderableType
-from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-from rich.text import Text
+from rich.console import Console
+from rich.text import Span, Text
 
 from emu.machine import UnsupportedError
-from ir.errors import InputError
+from ir.errors import InputError, LocatedError
 from ir.mode import parse_settings
 from ir.reader import Overrides
 from verify.results import Verdict
 from verify.settings import Settings
 
-T = TypeVar("T")
-R = TypeVar("R")
 Command = Callable[..., Any]
 
 OK, FAILED, BAD_INPUT, UNDECIDED = range(4)
-_INTERRUPTED = 130
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class InternalError(LocatedError):
+    """A fault of wavecheck's own. It leaves its input undecided."""
+
+
+def internal_error(error: Exception, file: str | None = None) -> InternalError:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    return InternalError(f"internal error, please report it: {type(error).__name__} at {place}: {error}", file)
 
 
 class Commands(click.Group):
+    """Left to Python or click, each of these failures would exit with 1, which reads as `refuted`."""
+
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                if sys.stdout:
+                    sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit):
+            raise
         except InputError as error:
             complain(str(error))
             sys.exit(BAD_INPUT)
@@ -41,35 +59,64 @@ class Commands(click.Group):
             complain(str(error))
             sys.exit(UNDECIDED)
         except KeyboardInterrupt:
-            # Click's own status for this, 1, would read as "refuted".
             sys.exit(_INTERRUPTED)
+        except OSError as error:
+            # Python flushes once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                sys.exit(_PIPE_CLOSED)
+            complain(str(error))
+            sys.exit(BAD_INPUT)
+        except Exception as error:
+            complain(str(internal_error(error)))
+            sys.exit(UNDECIDED)
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError
 
 
 def printable(text: str) -> str:
-    """Users' text, with anything that a terminal would obey made visible."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    """Users' text on one line, with anything that a terminal would obey made visible."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def show(*lines: RenderableType | str, stderr: bool = False) -> None:
-    console = Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
+def show(*lines: Text | str, stderr: bool = False) -> None:
+    console = _Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
     for line in lines:
-        if isinstance(line, Text) and not line.plain.isprintable():
-            line = Text(printable(line.plain))
-        console.print(printable(line) if isinstance(line, str) else line)
+        console.print(printable(line) if isinstance(line, str) else _printable_text(line))
+
+
+def _printable_text(line: Text) -> Text:
+    def moved(offset: int) -> int:
+        return len(printable(line.plain[:offset]))
+
+    return Text(printable(line.plain), spans=[Span(moved(s.start), moved(s.end), s.style) for s in line.spans])
 
 
 def complain(message: str, level: str = "error") -> None:
-    show(Text.assemble((f"{level}: ", "bold red" if level == "error" else "yellow"), message), stderr=True)
+    show(Text.assemble((f"{level}: ", "bold red" if level == "error" else "yellow"), printable(message)), stderr=True)
 
 
 def emit(record: dict[str, Any]) -> None:
     print(json.dumps(record), flush=True)
 
 
-def report_error(error: InputError, as_json: bool) -> None:
+def report_error(error: LocatedError, as_json: bool) -> None:
     if as_json:
         emit({"file": error.file, "error": error.cause, "line": error.line})
     complain(str(error))
+
+
+@contextmanager
+def reporting(as_json: bool, file: str | None = None) -> Iterator[None]:
+    """End the command on an error in its input, which is a JSON line too if those are asked for."""
+    try:
+        yield
+    except (InputError, UnsupportedError) as error:
+        report_error(error.at(file), as_json)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else UNDECIDED)
 
 
 def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -128,44 +175,26 @@ unused_seed_option = click.option("--seed", type=int, hidden=True, expose_value=
 
 def find_files(paths: Iterable[str]) -> list[str]:
     """The paths, with each folder replaced by the `.aco` files under it."""
-    files = []
+    files: list[str] = []
     for path in paths:
-        if path != "-" and Path(path).is_dir():
-            files += sorted(str(file) for file in Path(path).rglob("*.aco") if file.is_file()) or [path]
-        else:
-            files.append(path)
+        files += (path != "-" and os.path.isdir(path) and _files_under(path)) or [path]
+    if files.count("-") > 1:
+        raise click.UsageError("standard input can be read only once")
     return files
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], jobs: int | None, label: str) -> Generator[R, None, None]:
-    """The results in order, with progress on a terminal."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = min(jobs or cores, len(items))
-    console = Console(stderr=True)
-    columns = (SpinnerColumn(), TextColumn(label), MofNCompleteColumn(), TimeElapsedColumn())
-    progress = Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
-    )
-    task = progress.add_task(label, total=len(items))
-    with ExitStack() as stack:
-        results: Iterable[R] = map(work, items)
-        if jobs > 1:
-            pool = ProcessPoolExecutor(jobs)
-            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-            results = pool.map(work, items)
-        stack.enter_context(progress)
-        for result in results:
-            progress.advance(task)
-            # The bar makes way while the caller prints.
-            progress.stop()
-            yield result
-            progress.start()
+def _files_under(folder: str) -> list[str]:
+    """What cannot be opened, be it a folder or a dangling link, is listed too, so that it is reported."""
+    found: list[Path] = []
+    for parent, _, names in os.walk(folder, onerror=lambda error: found.append(Path(error.filename))):
+        found.extend(Path(parent, name) for name in names if name.lower().endswith(".aco"))
+    return sorted(map(str, found))
 
 
-def exit_status(verdicts: Sequence[Verdict], errors: int, require_proof: bool) -> int:
+def exit_status(verdicts: Sequence[Verdict], errors: Sequence[LocatedError], require_proof: bool) -> int:
     if Verdict.REFUTED in verdicts:
         return FAILED
-    if errors or not verdicts:
+    if any(isinstance(error, InputError) for error in errors) or not (verdicts or errors):
         return BAD_INPUT
     good = {Verdict.PROVED} if require_proof else {Verdict.PROVED, Verdict.TESTED}
-    return OK if good.issuperset(verdicts) else UNDECIDED
+    return OK if good.issuperset(verdicts) and not errors else UNDECIDED

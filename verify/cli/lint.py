@@ -36,6 +36,7 @@ def lint(paths: tuple[str, ...], overrides: Overrides, as_json: bool) -> None:
         else:
             verdict = ("illegal ", "bold red") if problems else ("legal   ", "bold green")
             common.show(
-                Text.assemble(verdict, file), *(f"  {file}:{p.line}: {p.target}: {p.message}" for p in problems)
+                Text.assemble(verdict, common.printable(file)),
+                *(f"  {file}:{p.line}: {p.target}: {p.message}" for p in problems),
             )
     sys.exit(common.FAILED if illegal else common.BAD_INPUT if unreadable else common.OK)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import click
 
-from ir.errors import InputError
 from ir.printer import format_source
 from ir.questions import QUESTIONS
 from ir.reader import Overrides, load
@@ -26,18 +25,15 @@ def opt(
     file: str, pair: bool, names: tuple[str, ...], rule_files: tuple[str, ...], overrides: Overrides, as_json: bool
 ) -> None:
     """Print the optimised program; of a pair, its before."""
-    try:
+    with common.reporting(as_json):
         source = load(file, overrides)
-    except InputError as error:
-        common.report_error(error, as_json)
-        raise SystemExit(common.BAD_INPUT) from None
-    chosen = choose_rules(names, rule_files, built_in=True)
+        chosen = choose_rules(names, rule_files, built_in=True)
     if any(answer != QUESTIONS[name].default for name, answer in source.answers.items()):
         common.complain("the rules are proved under the default answers to open questions; check the result", "warning")
     if len(source.targets) > 1 and not as_json:
         common.complain(f"optimising for {source.targets[0]}, the first target; --target picks another", "warning")
     for target in source.targets if as_json else source.targets[:1]:
-        with blaming(*{file for file, _ in chosen if file}):
+        with common.reporting(as_json, file), blaming(*{file for file, _ in chosen if file}):
             result = optimise(source, [rule for _, rule in chosen], target)
         if not result.settled:
             common.complain("the rules keep rewriting each other's results, and were stopped", "warning")

@@ -1,15 +1,16 @@
 """`wavecheck rules` and `wavecheck prove`."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import cache, partial
 from itertools import groupby
-from pathlib import Path
 
 import click
 from rich.text import Text
 
-from ir.errors import InputError, unknown
+from ir.errors import InputError, LocatedError, unknown
 from ir.reader import Overrides
 from opt.declaration import Rule
 from opt.rule_files import blaming, load_rules
@@ -17,6 +18,7 @@ from opt.rules import RULES
 from verify import rule_proofs
 from verify.cli import common
 from verify.cli.report import counted, headline, result_lines, summary
+from verify.cli.workers import in_parallel
 from verify.rule_proofs import RuleResult
 from verify.settings import Settings
 
@@ -31,8 +33,8 @@ def _rules_in(file: str | None) -> Sequence[Rule]:
 
 
 def choose_rules(names: Sequence[str], files: Sequence[str], built_in: bool) -> list[tuple[str | None, Rule]]:
-    """Each rule with its file. A name may be a file; with no other names, all of the files' rules are chosen."""
-    given = [name for name in names if name.endswith(".py") or Path(name).is_file()]
+    """Each rule with its file. A name may be a file, which stands for all its rules unless some of them are named."""
+    given = [name for name in names if name.endswith(".py") or (not name.isidentifier() and os.path.isfile(name))]
     own = [(file, rule) for file in dict.fromkeys([*files, *given]) for rule in _rules_in(file)]
     known: list[tuple[str | None, Rule]] = [*own, *((None, rule) for rule in RULES)]
     by_name = {rule.name: (file, rule) for file, rule in reversed(known)}
@@ -40,7 +42,11 @@ def choose_rules(names: Sequence[str], files: Sequence[str], built_in: bool) -> 
     for name in wanted:
         if name not in by_name:
             raise unknown("rule", name, by_name)
-    return [by_name[name] for name in wanted] or (known if built_in or not own else known[: len(own)])
+    if not names:
+        return known if built_in or not own else known[: len(own)]
+    named = [by_name[name] for name in dict.fromkeys(wanted)]
+    whole = set(given if wanted else [*files, *given]) - {file for file, _ in named}
+    return [*((file, rule) for file, rule in own if file in whole), *named]
 
 
 @click.command()
@@ -49,7 +55,9 @@ def choose_rules(names: Sequence[str], files: Sequence[str], built_in: bool) -> 
 @common.json_option
 def rules(names: tuple[str, ...], rule_files: tuple[str, ...], as_json: bool) -> None:
     """List the rules. A rule that is named is shown with all its rewrites."""
-    for _, rule in choose_rules(names, rule_files, built_in=False):
+    with common.reporting(as_json):
+        chosen = choose_rules(names, rule_files, built_in=False)
+    for _, rule in chosen:
         if as_json:
             record = {"name": rule.name, "stage": rule.stage, "summary": rule.summary, "guards": rule.guard_names}
             common.emit(record | {"rewrites": len(rule.rewrites)})
@@ -60,14 +68,16 @@ def rules(names: tuple[str, ...], rule_files: tuple[str, ...], as_json: bool) ->
         common.show(*(f"    {rewrite}" for rewrite in (rule.rewrites if rule.name in names else ())))
 
 
-def _prove(task: tuple[str | None, int, slice], settings: Settings, overrides: Overrides) -> RuleResult | InputError:
+def _prove(task: tuple[str | None, int, slice], settings: Settings, overrides: Overrides) -> RuleResult | LocatedError:
     """A rule is sent to a worker by its place in its file, as its guards cannot be pickled."""
     file, position, part = task
     try:
         with blaming(*filter(None, [file])):
             return rule_proofs.prove(_rules_in(file)[position], settings, overrides, part)
     except InputError as error:
-        return error
+        return error.at(file)
+    except Exception as error:
+        return common.internal_error(error, file)
 
 
 def _lines(result: RuleResult) -> Iterator[Text]:
@@ -100,27 +110,24 @@ def prove(
 
     --target, --wave and --mode narrow the cases. The exit statuses are those of check.
     """
-    try:
+    with common.reporting(as_json):
         chosen = choose_rules(names, rule_files, built_in=False)
-    except InputError as error:
-        common.report_error(error, as_json)
-        sys.exit(common.BAD_INPUT)
     tasks = [(file, _rules_in(file).index(rule), part) for file, rule in chosen for part in rule_proofs.parts_of(rule)]
-    outcomes = common.in_parallel(partial(_prove, settings=settings, overrides=overrides), tasks, jobs, "proving")
-    verdicts, errors = [], 0
-    for _, group in groupby(tasks, lambda task: task[:2]):
-        parts = [next(outcomes) for _ in group]
-        if error_found := next((part for part in parts if isinstance(part, InputError)), None):
-            errors += 1
-            common.report_error(error_found, as_json)
-            continue
-        result = rule_proofs.combined([part for part in parts if isinstance(part, RuleResult)])
-        verdicts.append(result.verdict)
-        if as_json:
-            common.emit(result.to_json())
-        else:
-            common.show(*_lines(result))
-    outcomes.close()
+    verdicts, errors = [], []
+    prove_part = partial(_prove, settings=settings, overrides=overrides)
+    with closing(in_parallel(prove_part, tasks, jobs, "proving")) as outcomes:
+        for _, group in groupby(tasks, lambda task: task[:2]):
+            parts = [next(outcomes) for _ in group]
+            if error_found := next((part for part in parts if isinstance(part, LocatedError)), None):
+                errors.append(error_found)
+                common.report_error(error_found, as_json)
+                continue
+            result = rule_proofs.combined([part for part in parts if isinstance(part, RuleResult)])
+            verdicts.append(result.verdict)
+            if as_json:
+                common.emit(result.to_json())
+            else:
+                common.show(*_lines(result))
     if len(chosen) > 1 and not as_json:
         common.show(summary(verdicts, errors))
     sys.exit(common.exit_status(verdicts, errors, require_proof))

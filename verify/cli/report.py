@@ -1,11 +1,15 @@
 """Results, for people."""
 
+import os
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
+from ir.errors import InputError, LocatedError
+from verify.cli.common import printable
 from verify.results import Counterexample, Result, TraceLine, Verdict
 
 _COLOURS = {Verdict.PROVED: "green", Verdict.TESTED: "cyan", Verdict.REFUTED: "red"}
@@ -13,17 +17,32 @@ _MOST_DETAILS = 8
 
 
 def headline(verdict: Verdict, subject: str, remark: str) -> Text:
-    return Text.assemble((f"{verdict:<8} ", f"bold {_COLOURS.get(verdict, 'yellow')}"), subject, (f"  {remark}", "dim"))
+    return Text.assemble(
+        (f"{verdict:<8} ", f"bold {_COLOURS.get(verdict, 'yellow')}"), printable(subject), (f"  {remark}", "dim")
+    )
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def summary(verdicts: Iterable[Verdict], errors: int) -> str:
+def summary(verdicts: Iterable[Verdict], errors: Sequence[LocatedError]) -> str:
     counts = Counter(verdicts)
     parts = [f"{counts[verdict]} {verdict}" for verdict in reversed(Verdict) if counts[verdict]]
-    return ", ".join(parts + [f"{errors} unreadable"] * bool(errors))
+    failures = Counter("unreadable" if isinstance(error, InputError) else "not checked" for error in errors)
+    return ", ".join(parts + [f"{count} {what}" for what, count in failures.items()])
+
+
+def shell_command(words: Iterable[str]) -> str:
+    """A command that is safe to show and to paste. What a terminal would obey is spelt in bytes, inside `$'...'`."""
+
+    def quote(word: str) -> str:
+        if word.isprintable():
+            return shlex.quote(word)
+        spelt = (chr(b) if re.fullmatch(r"[\w./-]", chr(b), re.ASCII) else f"\\{b:03o}" for b in os.fsencode(word))
+        return f"$'{''.join(spelt)}'"
+
+    return " ".join(map(quote, words))
 
 
 def _labelled(label: str, text: str) -> Text:
@@ -70,7 +89,9 @@ def _counterexample_lines(example: Counterexample, target: str, run_arguments: S
     if example.lifted_by:
         yield _labelled("unless", f"no difference is found under --assume {' or '.join(example.lifted_by)}")
     if run_arguments is not None:
-        yield _labelled("replay", shlex.join(["wavecheck", "run", *run_arguments, "--target", target, *example.replay]))
+        yield _labelled(
+            "replay", shell_command(["wavecheck", "run", *run_arguments, "--target", target, *example.replay])
+        )
 
 
 def _trace_line(label: str, line: TraceLine, width: int) -> Text:

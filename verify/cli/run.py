@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -12,15 +12,22 @@ from rich.text import Text
 from emu.batch import as_hex, run_case
 from emu.emulator import Emulator, Input, Value, trace_name
 from emu.machine import UnsupportedError
-from emu.values import format_hex, format_number, to_bits
+from emu.values import format_hex, format_number, to_mask
 from ir.errors import InputError, unknown
-from ir.mode import parse_settings
 from ir.printer import format_instruction
 from ir.program import Source
 from ir.reader import Overrides, load, load_pair, read_lines
 from ir.target import Target
 from ir.types import Type
 from verify.cli import common
+
+_MOST_BRACKETS = 10_000
+"""The JSON decoder recurses in C, and under the prover's recursion limit it could overflow the stack."""
+
+
+def _id_of(case: Any) -> Any:
+    """Python reads NaN and Infinity in JSON, but other programs do not, so an id holds them as strings."""
+    return json.loads(json.dumps(case.get("id")), parse_constant=str) if isinstance(case, dict) else None
 
 
 def _run_batch(file: str, overrides: Overrides) -> int:
@@ -31,6 +38,8 @@ def _run_batch(file: str, overrides: Overrides) -> int:
         case: Any = None
         record: dict[str, Any]
         try:
+            if line.count("[") + line.count("{") > _MOST_BRACKETS:
+                raise InputError(f"a case has at most {_MOST_BRACKETS} lists and objects")
             case = json.loads(line)
             record, status = {"outputs": run_case(case, overrides)}, common.OK
         except (ValueError, RecursionError, UnsupportedError) as error:
@@ -38,21 +47,31 @@ def _run_batch(file: str, overrides: Overrides) -> int:
             record = {"error": cause, "file": file, "line": number}
             status = common.UNDECIDED if isinstance(error, UnsupportedError) else common.BAD_INPUT
         statuses.add(status)
-        print(json.dumps({"id": case.get("id") if isinstance(case, dict) else None, **record}), flush=file == "-")
+        print(json.dumps({"id": _id_of(case), **record}), flush=file == "-")
     if not statuses:
         raise InputError("the file holds no case", file, 1)
     return common.BAD_INPUT if common.BAD_INPUT in statuses else max(statuses)
 
 
-def _parse_inputs(words: tuple[str, ...], wave: int) -> dict[str, Input]:
+def _parse_inputs(words: Sequence[str], known: Collection[str], wave: int) -> dict[str, Input]:
     """`a=1` is for every lane, `a=1,2` for each from lane 0, and `a@5=1` for one, on top of either."""
+    given: dict[tuple[str, str, str], str] = {}
+    for word in words:
+        place, _, text = word.partition("=")
+        name, at, lane = place.strip().partition("@")
+        if not name or not text:
+            raise InputError(f"an input is NAME=VALUE, not {word}")
+        spellings = (name, name.removeprefix("%"), f"%{name}")
+        if not (name := next((spelling for spelling in spellings if spelling in known), "")):
+            raise unknown("input", spellings[1], sorted(known))
+        if given.setdefault((name, at, lane), text) != text:
+            raise InputError(f"input {place} is given twice")
     inputs: dict[str, Input] = {}
-    for place, text in sorted(parse_settings(words).items(), key=lambda item: "@" in item[0]):
-        name, at, lane = place.partition("@")
+    for (name, at, lane), text in sorted(given.items()):
         if not at:
             inputs[name] = text.removesuffix(",").split(",") if "," in text else text
             continue
-        if not lane.isdecimal() or int(lane) >= wave:
+        if lane not in map(str, range(wave)):
             raise InputError(f"input {name}: a lane is a number below {wave}, not {lane}")
         earlier = inputs.get(name, "0")
         values = [*earlier, *["0"] * (wave - len(earlier))] if isinstance(earlier, list) else [str(earlier)] * wave
@@ -105,20 +124,20 @@ def _record(emulator: Emulator, values: Mapping[str, Value], exec_mask: int) -> 
     }
 
 
-def _run_on(
-    source: Source, target: Target, inputs: dict[str, Input], exec_text: str, trace: bool, as_json: bool
-) -> None:
+def _run_on(source: Source, target: Target, words: Sequence[str], exec_text: str, trace: bool, as_json: bool) -> None:
     sides = {"before": False, "after": True} if source.after else {"program": False}
     emulators = {side: Emulator(source, target, after=after, trace=trace) for side, after in sides.items()}
     known = {name for emulator in emulators.values() for name in emulator.inputs}
-    inputs = {name if name in known else name.removeprefix("%"): value for name, value in inputs.items()}
-    for name in inputs.keys() - known:
-        raise unknown("input", name, sorted(known)).at(source.file)
-    exec_mask = to_bits(exec_text, source.before.wave, None)
-    if missing := [f"%{name}" for name in next(iter(emulators.values())).lifted.inputs if name not in inputs]:
+    inputs, exec_mask = _parse_inputs(words, known, source.before.wave), to_mask(exec_text, source.before.wave)
+    results = {
+        side: emulator.run({name: x for name, x in inputs.items() if name in emulator.inputs}, exec_mask)
+        for side, emulator in emulators.items()
+    }
+    declared = next(iter(emulators.values())).lifted.inputs
+    if missing := [f"%{name.removeprefix('%')}" for name in declared if name not in inputs]:
         common.complain(f"no --input for {', '.join(missing)}; taken as 0", "note")
     for side, emulator in emulators.items():
-        values = emulator.run({name: x for name, x in inputs.items() if name in emulator.inputs}, exec_mask)
+        values = results[side]
         if as_json:
             common.emit(
                 {"file": source.file, "target": str(target), "side": side} | _record(emulator, values, exec_mask)
@@ -161,16 +180,15 @@ def run(
         raise click.UsageError("give one of FILE, --batch, or --before with --after")
     if batch and (inputs or trace or exec_text != "-1"):
         raise click.UsageError("with --batch, each case has its own inputs and exec, and there is no trace")
-    try:
+    status = common.OK
+    with common.reporting(as_json, file):
         if batch:
             sys.exit(_run_batch(batch, overrides))
         source = load_pair(before, after, overrides) if before and after else load(file or "-", overrides)
         for target in source.targets:
-            _run_on(source, target, _parse_inputs(inputs, source.before.wave), exec_text, trace, as_json)
-    except InputError as error:
-        common.report_error(error, as_json)
-        sys.exit(common.BAD_INPUT)
-    except UnsupportedError as error:
-        if as_json:
-            common.emit({"file": error.file, "error": error.cause, "line": error.line})
-        raise
+            try:
+                _run_on(source, target, inputs, exec_text, trace, as_json)
+            except UnsupportedError as error:
+                common.report_error(error, as_json)
+                status = common.UNDECIDED
+    sys.exit(status)
