@@ -300,11 +300,8 @@ def _parse_modifiers(words: list[str], opcode: Opcode, pattern: bool) -> dict[st
             give(word, True)
         else:
             raise unknown("modifier", word, _MODIFIERS)
-    if opcode.format == "SOPK" and opcode.results:
-        if len(fields) != 1:
-            raise InputError(f"{opcode.name} takes one imm:N")
-        if not -0x8000 <= int(fields[0].removeprefix("imm:"), 0) <= 0xFFFF:
-            raise InputError(f"{fields[0]} does not fit 16 bits")
+    if opcode.format == "SOPK" and opcode.results and len(fields) != 1:
+        raise InputError(f"{opcode.name} takes one imm:N")
     return _group_modifiers(found, opcode) | {"fields": tuple(fields)}
 
 

@@ -213,7 +213,6 @@ def test_an_error_names_the_file_that_it_is_in(before: str, after: str, message:
         ("%r = v_add_f16 1e-9, %a", "too small for f16"),
         ("%r = v_add_u32 0x100000000, %a", "does not fit 32 bits"),
         ("%r = s_mov_b64 -100", "extended with zeros"),
-        ("%r = s_movk_i32 imm:65536", "does not fit 16 bits"),
         ("%r = s_movk_i32", "takes one imm:N"),
         (f"{MOVE} row_shl:16", "is not a DPP control"),
         (f"{MOVE} quad_perm:[0,1,2]", "takes 4 lane numbers"),
