@@ -193,7 +193,11 @@ def _named_values(lifted: Lifted, trace: bool) -> dict[str, tuple[tuple[Term, ..
     for position, step in enumerate(lifted.steps if trace else ()):
         for index, (temp, value) in enumerate(zip(step.instruction.writes(), step.values, strict=True)):
             values[trace_name(temp.name, position, index)] = (value, step.active, temp.reg_class.is_vgpr)
-    return values | {name: (o.value, o.active, o.is_vgpr) for name, o in lifted.outputs.items() if not o.effect}
+    for name, output in lifted.outputs.items():
+        if not output.effect:
+            # `v1: undef` differs between lanes, though it is no temporary.
+            values[name] = (output.value, output.active, output.is_vgpr or any(term.varying for term in output.value))
+    return values
 
 
 def trace_name(name: str | None, position: int, index: int) -> str:

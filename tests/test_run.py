@@ -125,6 +125,11 @@ def test_approximate_and_undefined_values_are_marked() -> None:
     assert (record["approximate"], record["undefined"]) == (["%x"], ["%y"])
 
 
+def test_an_undef_can_be_an_output() -> None:
+    Path("x.aco").write_text(".target gfx9\np_unit_test 0, v1: undef")
+    assert records(wavecheck("run x.aco --json").stdout)[0]["undefined"] == ["0"]
+
+
 def run_lines(*lines: str | dict) -> tuple[int, list[dict]]:
     Path("x.jsonl").write_text("\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines))
     result = wavecheck("run --batch x.jsonl")
