@@ -11,7 +11,7 @@ from emu.execute import Execution
 from emu.freedom import Freedom
 from emu.machine import Machine, UnsupportedError
 from emu.pseudo import MOVES, Mover
-from emu.storage import Bytes, Storage, bytes_of, input_terms, piece_sizes, pieces
+from emu.storage import Bytes, Storage, assemble, bytes_of, input_terms, piece_sizes, pieces
 from emu.terms.bits import all_of
 from emu.terms.term import TRUE, Term, const, make, variable
 from ir.constants import Constant
@@ -269,6 +269,11 @@ class _Lifter:
                 offset = temp.register.start % 4
                 size = -(-(offset + size) // 4) * 4
             data = bytes_of(*(unknown(f"{index}.{i}", 8 * n, is_vgpr) for i, n in enumerate(piece_sizes(size))))
+            if size > temp.reg_class.size:
+                # It may as well keep the other bytes, so those are equal only if they were.
+                old = storage.for_bits(storage.previous(temp, size, offset))
+                for i in (*range(offset), *range(offset + temp.reg_class.size, size)):
+                    data[i] = (assemble([data[i]]) ^ assemble([old[i]]), 0)
             storage.write(temp, data, storage.active if is_vgpr and opcode.format != "PSEUDO" else TRUE, offset)
         if _CHANGES_EXEC.search(opcode.name):
             storage.set_exec(bytes_of(unknown("exec", self.machine.wave, False)))

@@ -108,6 +108,7 @@ class Fetcher:
             "neg on one half": operand.neg_half and type_.count == 1 and type_.kind != "iu",
             "a swizzle": operand.swizzle != "xy" and type_.count == 1 and not is_accumulator,
             "abs on a packed value": operand.abs and type_.count == 2,
+            "a VGPR": operand.is_vgpr and (opcode.is_salu or opcode.name.startswith("v_s_")),
             "lo() or hi()": operand.half and (not is_half or self.alu.instruction.sdwa),
         }
         for problem, found in problems.items():

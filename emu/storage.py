@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 from emu.freedom import Freedom
-from emu.terms.bits import join, lane_bit
+from emu.terms.bits import join, lane_bit, select
 from emu.terms.term import TRUE, Term, const, variable
 from ir.printer import format_register
 from ir.program import EXEC, NULL, SCC, Register, Temp
@@ -166,10 +166,12 @@ class Storage:
                 is_open = temp.name is not None and start < own.stop and own.start < start + size
                 if (first := data[start]) is not None:
                     new = first[0].field(8 * first[1], 8 * size)
-                    if lanes is not TRUE:
-                        rest = assemble(before)
-                        rest = self.freedom.undefined(rest, new, varying=True) if is_open else rest
-                        new = self.freedom.written(lanes, new, rest)
+                    if lanes is not TRUE and is_open:
+                        new = self.freedom.written(
+                            lanes, new, self.freedom.undefined(assemble(before), new, varying=True)
+                        )
+                    elif lanes is not TRUE:
+                        new = select(lanes, *(assemble(self.for_bits(x)) for x in (bytes_of(new), before)))
                     before = bytes_of(new)
                 elif is_open and start in own:
                     before = bytes_of(self.freedom.undefined(assemble(before), varying=temp.reg_class.is_vgpr))

@@ -215,7 +215,7 @@ def _check_counts(instruction: Instruction, opcode: Opcode) -> None:
         allowed = {operands if opcode.name == "p_parallelcopy" else definitions}
     if definitions not in allowed:
         raise InputError(f"{opcode.name} has {min(allowed)} definition{'s' * (min(allowed) != 1)}, not {definitions}")
-    if not opcode.is_valu and opcode.format != "SOURCE" and any(o.has_modifiers for o in instruction.operands):
+    if not opcode.is_valu and any(o.has_modifiers for o in instruction.operands):
         raise InputError(f"the operands of {opcode.name} take no modifiers")
 
 

@@ -11,6 +11,7 @@ from ir.usage import value_types
 from verify.caveats import warnings
 from verify.comparison import Comparison, Pair, sharing_choices
 from verify.counterexample import describe
+from verify.proof.lanes import deep_recursion
 from verify.refinement import Difference, Finding, Group
 from verify.results import Counterexample, Obligation, Result, Verdict
 from verify.settings import Settings
@@ -19,6 +20,7 @@ from verify.shrink import shrink
 DEFAULTS = Settings()
 
 
+@deep_recursion()
 def check(source: Source, settings: Settings = DEFAULTS) -> list[Result]:
     """Decide whether a pair's `after` is right, on each of its targets."""
     return [check_pair(Pair(source, target, settings.strict), settings) for target in source.targets]

@@ -95,7 +95,7 @@ class Pair:
             active = old.active
         after = new.value if new.active is active else new.everywhere
         compared = active
-        if not old.is_vgpr:
+        if not old.is_vgpr and not new.is_vgpr:
             # A scalar varies only where p_as_uniform acts as a copy, and then speaks for the active lanes.
             varies = any(term.varying for term in (*old.value, *after))
             compared = active | ballot(active, self.wave).eq(0) if varies else TRUE

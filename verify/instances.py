@@ -66,7 +66,7 @@ def operand_forms(pattern: Pattern) -> dict[str, list[Form]]:
             name = CARRIED if ANY_MODIFIERS in operand.flags else operand.name or ""
             if name != CARRIED and (name not in pattern.one_type or name.startswith(CONSTANT_PREFIX)):
                 continue
-            found = list(SIGN_FORMS) if type_.takes_sign_modifiers and not opcode.is_salu else []
+            found = list(SIGN_FORMS) if type_.takes_sign_modifiers and opcode.is_valu else []
             if type_.count == 2:
                 signs: list[Form] = [{"neg": True}, {"neg_half": "lo"}, {"neg_half": "hi"}] if found else []
                 found = [{"swizzle": swizzle} for swizzle in ("xx", "yx", "yy")]

@@ -8,6 +8,7 @@ joins the tests.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -265,20 +266,20 @@ class Group:
                     doubtful.append((wave, lane))
             yield from doubtful
 
-        undecided = 0
-        for (wave, lane), _ in zip(clear_cases_first(), range(_MOST_SUSPECTS), strict=False):
+        for wave, lane in islice(clear_cases_first(), _MOST_SUSPECTS):
             difference, answer = self._exclude_all(wave, lane)
             if difference:
                 return Finding(difference.comparisons[:1], Verdict.REFUTED, difference=difference)
-            undecided += answer == "unknown"
-            if undecided == 2:
+            if answer == "unknown":
+                why = "the solver could not tell in time whether before can match"
                 break
-        wave, lane = suspects[0]
-        agreements = [behaviours.free_agreements[i] for i in self._counting(wave)]
-        if can_match(agreements, wave, [lane], timeout, approximations=False) == "no":
-            why = "an approximate instruction's error could account for a difference"
         else:
+            wave, lane = suspects[0]
+            agreements = [behaviours.free_agreements[i] for i in self._counting(wave)]
+            is_exact = all(term.op != "approximate" for term in postorder(agreements))
             why = "no one way was found for before to match every input tested"
+            if not is_exact and can_match(agreements, wave, [lane], timeout, approximations=False) == "no":
+                why = "an approximate instruction's error could account for a difference"
         return Finding(tuple(involved), Verdict.UNKNOWN, f"{why}; for example {_describe(wave, lane, involved)}")
 
     def _differing(self, wave: Waves, lane: int) -> list[int]:
@@ -300,6 +301,8 @@ class Group:
             answer = can_match(agreements, wave, range(wave.lanes) if whole_wave else [lane], self.settings.timeout)
             if answer == "no":
                 return Difference(tuple(self.comparisons[i] for i in indices), wave, lane, whole_wave), answer
+            if answer == "unknown":
+                break
         return None, answer
 
 

@@ -15,6 +15,7 @@ from opt.guards import when
 from verify.checker import DEFAULTS, check_pair
 from verify.choices import Strategy
 from verify.comparison import Pair, sharing_choices
+from verify.proof.lanes import deep_recursion
 from verify.refinement import Group
 from verify.results import Result, Verdict, tally, worst
 from verify.rule_cases import Cases, Instance, RuleCase
@@ -133,6 +134,7 @@ class _RuleProver:
     def is_refuted(self) -> bool:
         return self.failure is not None and self.failure[0].verdict == Verdict.REFUTED
 
+    @deep_recursion()
     def run(self, rewrites: Sequence[Rewrite]) -> RuleResult:
         start, seen = time.monotonic(), _Seen()
         counts = []

@@ -233,7 +233,7 @@ def _clamp(_: int, x: Array) -> Any:
     # As unsigned numbers, NaNs and everything negative lie above infinity.
     result = (x <= marks.infinity).astype(x.dtype)
     result *= marks.one
-    return np.minimum(result, x, out=result)
+    return np.minimum(result, x)
 
 
 ANY_NAN_KERNELS: dict[str, Kernel] = {

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from emu.alu import Alu
+from emu.machine import UnsupportedError
 from emu.ops.bitwise import bit_field, shift_left, shift_right
 from emu.semantics import implements
 from emu.terms.bits import join, popcount, repeat, select
@@ -13,7 +14,10 @@ WithScc = tuple[Term, Term]
 
 
 def immediate(alu: Alu, signed: bool = True) -> Term:
-    return const(alu.instruction.number("imm") or 0, 16).resize(32, signed)
+    value = alu.instruction.number("imm") or 0
+    if not -(1 << 15) <= value < 1 << 16:
+        raise UnsupportedError(f"an immediate of more than 16 bits on {alu.opcode.name}")
+    return const(value, 16).resize(32, signed)
 
 
 def _nonzero(result: Term) -> WithScc:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from emu.kernels.floating import SCALE_LIMITS
-from emu.terms.term import Term
+from emu.terms.term import Term, postorder
 from ir.types import FORMATS
 from verify.proof.definitions import DEFINITIONS
 
@@ -80,7 +80,11 @@ class Query:
         self._names: dict[Term, str] = {}
         self._applications: defaultdict[tuple[object, ...], list[Term]] = defaultdict(list)
         self.has_floats = False
-        self._lines.append(f"(assert (= {self._name(condition)} #b1))")
+        for part in postorder([condition], lambda term: term.op != "and"):
+            # Separate equations let a solver substitute before it bit-blasts.
+            if part.op != "and":
+                sides = [self._name(arg) for arg in part.args] if part.op == "eq" else [self._name(part), "#b1"]
+                self._lines.append(f"(assert (= {' '.join(sides)}))")
         cells = [t for t in self._names if t.op == "apply" and t.params[0].startswith("cell ")]
         wanted = [*(t for t in self._names if t.op == "input"), *cells, *(t.args[0] for t in cells), *observed]
         self.observed = {term: self._variable(term) for term in wanted}
