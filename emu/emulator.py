@@ -50,7 +50,7 @@ class Emulator:
         self.lifted = lift(program, self.machine, Freedom(), peer, not after)
         self.types = value_types(*source.programs)
         self._values = _named_values(self.lifted, trace)
-        roots = [term for value, active, _ in self._values.values() for term in (*value, active)]
+        roots = [term for value, active, is_vgpr in self._values.values() for term in (*value, *[active] * is_vgpr)]
         self._check_support(roots, source.file)
         self._evaluate = Evaluator(dict.fromkeys(roots), self.wave)
         self.inputs: dict[str, tuple[Term, ...]] = dict(self.lifted.inputs)
@@ -116,7 +116,7 @@ class Emulator:
 
     def _value(self, name: str, results: dict[Term, Array], others: list[dict[Term, Array]]) -> Value:
         terms, active, is_vgpr = self._values[name]
-        shape = (len(results[active]), self.wave if is_vgpr else 1)
+        shape = (len(results[terms[0]]), self.wave if is_vgpr else 1)
         defined = np.broadcast_to(True, shape)
         for other in others:
             for term in terms:

@@ -1,7 +1,7 @@
 """Each step by which the prover simplifies a term is a lemma, proved here by a solver that is given no such help.
 
-Identities of multipliers are beyond z3 at full size. They hold in every IEEE format alike, so they are proved in an
-8-bit one, and tested on the real ones.
+Identities of multipliers are beyond z3 at full size. They hold in every IEEE format alike, so they are proved in a
+7-bit one, and tested on the real ones.
 """
 
 import numpy as np
@@ -37,18 +37,18 @@ ROUNDINGS = [Rounding(mode, flush) for mode in ("ne", "pi", "ni", "tz", "odd") f
 
 @pytest.fixture
 def tiny(monkeypatch):
-    """The 8-bit format. numpy has no kernels for it, so nothing is folded."""
-    monkeypatch.setitem(FORMATS, 8, FloatFormat(8, 3))
+    """A 7-bit format. numpy has no kernels for it, so nothing is folded."""
+    form = FloatFormat(7, 3)
+    monkeypatch.setitem(FORMATS, form.bits, form)
     monkeypatch.setattr("emu.terms.term._FOLDABLE", set())
-    # These two decide by folding whether a constant is 1.0, and which sign it has.
-    monkeypatch.setattr(
-        steps,
-        "beside_unit",
-        lambda a, b: next(
-            (fneg(y) if x.value & 0x80 else y for x, y in ((a, b), (b, a)) if x.value in (0x38, 0xB8)), None
-        ),
-    )
-    return 8
+
+    def beside_unit(a, b):
+        """The real one folds constants to recognise 1.0 and -1.0."""
+        units = ((x, y) for x, y in ((a, b), (b, a)) if x.value in (form.one, form.sign | form.one))
+        return next((fneg(y) if x.value & form.sign else y for x, y in units), None)
+
+    monkeypatch.setattr(steps, "beside_unit", beside_unit)
+    return form.bits
 
 
 def free(width, varying=False):
@@ -70,14 +70,14 @@ def arithmetic_redexes(width, rounding, varying=False):
         steps.fma_plus_zero: [fma(a, b, floats.neutral_zero(width, rounding.mode), rounding)],
         steps.fma_by_one: [fma(one, a, b, rounding), fma(a, minus_one, b, rounding)],
         steps.multiply_by_one: [fmul(one, a, rounding), fmul(a, minus_one, rounding)],
-        steps.select_outward: [fmul(*chosen, rounding), fma(*chosen, c, rounding)],
+        steps.select_outward: [fmul(*chosen, rounding), fma(*chosen, d.like(form.one), rounding)],
         steps.order_operands: [
             f(*xy, *z, rounding) for xy in ((a, b), (b, a)) for f, z in ((fadd, ()), (fmul, ()), (fma, (c,)))
         ],
         steps.ignore_nan_bits: [
             fadd(nan_from(a, d), b, rounding),
             fmul(a, nan_from(b, d), rounding),
-            fma(a, b, nan_from(c, d), rounding),
+            fma(a, b, nan_from(c, a), rounding),
         ],
     }
 
@@ -169,7 +169,7 @@ def test_every_step_and_blind_primitive_has_a_lemma():
 def test_a_false_lemma_is_not_proved(tiny):
     a, b, _, _ = free(tiny)
     down = Rounding("ni")
-    assert not is_identity(fma(a, b, const(0x80, tiny), down), fmul(a, b, down))
+    assert not is_identity(fma(a, b, const(FORMATS[tiny].sign, tiny), down), fmul(a, b, down))
 
 
 def test_a_cut_forgets_what_is_shared_but_not_that_it_is_flushed():

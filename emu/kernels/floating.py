@@ -9,8 +9,10 @@ import numpy as np
 from emu.kernels.arrays import FLOAT, Array, Kernel, as_float, bits_of, blend, dense, scalar, signed, unsigned
 from emu.kernels.rounding import (
     TO_INTEGRAL,
+    add_double,
     fma_double,
     ldexp_double,
+    mul_double,
     narrow,
     power_of_two,
     sum_to_odd,
@@ -95,25 +97,44 @@ def _scale(bits: int, exponent: Array) -> Any:
     return signed(exponent).clip(np.int32(-SCALE_LIMITS[bits]), np.int32(SCALE_LIMITS[bits]))
 
 
+_CHUNK = 1 << 14
+
+
+def _in_chunks(kernel: Callable[..., Any], *operands: Array) -> Any:
+    """For kernels with so many f64 temporaries that a whole block of them would not stay in the cache."""
+    arrays = dense(*operands)
+    if arrays[0].size <= _CHUNK:
+        return kernel(*arrays)
+    result = np.empty_like(arrays[0])
+    flat = [array.reshape(-1) for array in (result, *arrays)]
+    for first in range(0, result.size, _CHUNK):
+        out, *chunks = (array[first : first + _CHUNK] for array in flat)
+        out[:] = kernel(*chunks)
+    return result
+
+
 def _exact_fma(bits: int, rounding: str, flushes: bool, *operands: Array) -> Any:
-    a, b, c, *exponent = dense(*operands)
-    if bits == 64:
-        scale = _scale(bits, exponent[0]) if exponent else 0
-        return fma_double(as_float(a), as_float(b), as_float(c), scale, rounding, flushes)
-    total = sum_to_odd(to_double(a) * to_double(b), to_double(c), rounding == "ni")
-    if exponent:
-        total *= power_of_two(_scale(bits, exponent[0]))
-    return narrow(total, bits, rounding, flushes)
+    def kernel(a: Array, b: Array, c: Array, exponent: Array | None = None) -> Any:
+        scale = 0 if exponent is None else _scale(bits, exponent)
+        if bits == 64:
+            return fma_double(as_float(a), as_float(b), as_float(c), scale, rounding, flushes)
+        total = sum_to_odd(to_double(a) * to_double(b), to_double(c), rounding == "ni")
+        return narrow(total if exponent is None else total * power_of_two(scale), bits, rounding, flushes)
+
+    return _in_chunks(kernel, *operands)
 
 
 def _exact_mul(bits: int, rounding: str, flushes: bool, a: Array, b: Array) -> Any:
     if bits == 64:
-        return _exact_fma(bits, rounding, flushes, a, b, scalar(0 if rounding == "ni" else 1 << 63, 64))
+        return _in_chunks(lambda x, y: mul_double(as_float(x), as_float(y), rounding, flushes), a, b)
     product = to_native(a) * to_native(b) if bits == 16 else to_double(a) * to_double(b)
     return narrow(product, bits, rounding, flushes)
 
 
 def _add(bits: int, rounding: str, flushes: bool, a: Array, b: Array) -> Any:
+    if rounding != "ne" and bits == 64:
+        total = _in_chunks(lambda x, y: add_double(as_float(x), as_float(y), rounding), a, b)
+        return flush(bits, total) if flushes else total
     if rounding != "ne":
         return _exact_fma(bits, rounding, flushes, scalar(FORMATS[bits].one, bits), a, b)
     total = to_native(a) + to_native(b)
@@ -158,9 +179,9 @@ def _fma(bits: int, rounding: str, flushes: bool, *operands: Array) -> Any:
 
 
 def _ldexp(bits: int, rounding: str, flushes: bool, x: Array, exponent: Array) -> Any:
-    x, exponent = dense(x, exponent)
     if bits == 64:
-        return ldexp_double(as_float(x), _scale(bits, exponent), rounding, flushes)
+        return _in_chunks(lambda v, k: ldexp_double(as_float(v), _scale(bits, k), rounding, flushes), x, exponent)
+    x, exponent = dense(x, exponent)
     return narrow(to_double(x) * power_of_two(_scale(bits, exponent)), bits, rounding, flushes)
 
 

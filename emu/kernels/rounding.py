@@ -4,6 +4,7 @@ Roundings are `ne`, `pi`, `ni`, `tz` and `odd`. A value rounded to odd, with two
 as if for the first time. With `flush`, a result is rounded to full precision and becomes a zero if it is then tiny.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def to_double(x: Array) -> Any:
     return to_native(x).astype(np.float64, copy=False)
 
 
-def power_of_two(exponent: Array) -> Any:
+def power_of_two(exponent: Any) -> Any:
     """2 to the power of each integer, which must be within f64's normal range."""
     return ((exponent + 1023).astype(np.int64) << 52).view(np.float64)
 
@@ -41,7 +42,7 @@ def narrow(value: Array, bits: int, rounding: str, flush: bool) -> Any:
     first_binade = wide.bias - out.bias + 1
     exponent = (raw >> wide.fraction_bits).astype(np.int16)
     exponent &= 2 * wide.bias + 1
-    exponent = exponent.clip(np.int16(first_binade - flush), np.int16(wide.bias + out.bias))
+    exponent = _limited(exponent, first_binade - flush, wide.bias + out.bias)
     scale = (2 * wide.bias + out.fraction_bits - exponent).astype(SIGNED[wide.bits])
     scale <<= wide.fraction_bits
     scaled = scale.view(FLOAT[wide.bits])
@@ -93,9 +94,30 @@ def sum_to_odd(a: Array, b: Array, zero_is_negative: bool = False) -> Any:
     return truncated.view(np.float64)
 
 
+def add_double(a: Array, b: Array, rounding: str) -> Any:
+    """The bits of a + b in f64, in a directed rounding or to odd."""
+    if rounding == "ni":
+        return add_double(-a, -b, "pi") ^ FORMATS[64].sign
+    total, error = two_sum(a, b)
+    truncated, inexact, _ = _truncate(total, error)
+    if rounding == "odd":
+        truncated |= inexact.astype(np.uint64)
+    elif rounding == "pi":
+        truncated += (inexact & (total > 0)).astype(np.uint64)
+    # The error is no number where the sum, or a step toward the error, overflows.
+    if len(lanes := np.flatnonzero(~np.isfinite(error))):
+        truncated.put(lanes, fma_double(a.take(lanes), np.ones(len(lanes)), b.take(lanes), 0, rounding, False))
+    return truncated
+
+
+_HALF_OF_LOW_PART, _HIGH_PART = scalar(1 << 26, 64), scalar((1 << 64) - (1 << 27), 64)
+
+
 def _split(x: Array) -> tuple[Any, Any]:
-    high = x * (2.0**27 + 1)
-    high -= high - x
+    """Two halves of at most 26 bits each, the first rounded to nearest."""
+    bits = unsigned(x) + _HALF_OF_LOW_PART
+    bits &= _HIGH_PART
+    high = bits.view(np.float64)
     return high, x - high
 
 
@@ -120,68 +142,112 @@ _NO_EXPONENT = np.int32(-1 << 14)
 def _unpack(x: Array) -> tuple[Any, Any]:
     """A fraction in [0.5, 1) and an exponent, which for a zero is far below any other."""
     fraction, exponent = np.frexp(x)
-    exponent += (fraction == 0) * _NO_EXPONENT
+    if (is_zero := fraction == 0).any():
+        exponent += is_zero * _NO_EXPONENT
     return fraction, exponent
+
+
+def _limited(x: Array, low: int, high: int) -> Any:
+    """`np.clip`, which is several times slower with scalar bounds."""
+    result = np.maximum(x, np.full_like(x, low))
+    return np.minimum(result, np.full_like(x, high), out=result)
+
+
+def _with_special_lanes(result: Array, nearest: Array, special: Callable[[Array], Any]) -> Any:
+    """Fill in the lanes whose exact result is a zero, infinite or a NaN."""
+    is_ordinary = np.isfinite(nearest) & (nearest != 0)
+    if not is_ordinary.all():
+        lanes = np.flatnonzero(~is_ordinary)
+        result.put(lanes, special(lanes))
+    return result
+
+
+def mul_double(a: Array, b: Array, rounding: str, flush: bool) -> Any:
+    (a_part, a_exponent), (b_part, b_exponent) = np.frexp(a), np.frexp(b)
+    high, low = _two_product(a_part, b_part)
+    result = _pack_double(high, low, a_exponent + b_exponent, rounding, flush)
+    return _with_special_lanes(result, high, lambda lanes: unsigned(high.take(lanes)))
 
 
 def fma_double(a: Array, b: Array, c: Array, scale: Array | int, rounding: str, flush: bool) -> Any:
     """The bits of (a * b + c) * 2 ** scale in f64, rounded once. The sum follows Boldo and Melquiond."""
-    (a_part, a_exponent), (b_part, b_exponent), (c_part, c_exponent) = _unpack(a), _unpack(b), _unpack(c)
+    (a_part, exponent), (b_part, b_exponent), (c_part, c_exponent) = _unpack(a), _unpack(b), _unpack(c)
     high, low = _two_product(a_part, b_part)
     # A term too far below the other only decides the direction of rounding, so it may be moved closer.
-    product_exponent = a_exponent + b_exponent
-    exponent = np.maximum(product_exponent, c_exponent - 60)
-    c_exponent -= product_exponent
-    addend = power_of_two(c_exponent.clip(np.int32(-170), np.int32(60)))
+    exponent += b_exponent
+    addend = power_of_two(_limited(c_exponent - exponent, -170, 60))
     addend *= c_part
+    c_exponent -= 60
+    np.maximum(exponent, c_exponent, out=exponent)
+    exponent += scale
     middle, lowest = two_sum(addend, low)
     top, lower = two_sum(high, middle)
-    nearest, error = two_sum(top, sum_to_odd(lower, lowest))
-    result = _pack_double(nearest, error, exponent + scale, rounding, flush)
+    # `top` is a multiple of the last place of what is left, so this sum's error takes fewer steps (Dekker).
+    error = sum_to_odd(lower, lowest)
+    nearest = top + error
+    top -= nearest
+    error += top
 
-    if (zero := nearest == 0).any():
-        signs = unsigned(high) | unsigned(c) if rounding == "ni" else unsigned(high) & unsigned(c)
-        result = blend(zero, signs & FORMATS[64].sign, result)
-    if not (finite := np.isfinite(nearest)).all():
-        result = blend(finite, result, unsigned(high + c))
-    return result
+    def special(lanes: Array) -> Any:
+        product, term = high.take(lanes), addend.take(lanes)
+        return unsigned(-(-product - term) if rounding == "ni" else product + term)
+
+    return _with_special_lanes(_pack_double(nearest, error, exponent, rounding, flush), nearest, special)
 
 
 def ldexp_double(x: Array, scale: Array, rounding: str, flush: bool) -> Any:
     fraction, exponent = np.frexp(x)
     result = _pack_double(fraction, np.zeros_like(x), exponent + scale, rounding, flush)
-    return blend(np.isfinite(x) & (x != 0), result, unsigned(x))
+    return _with_special_lanes(result, x, lambda lanes: unsigned(x.take(lanes)))
 
 
 def _pack_double(nearest: Array, error: Array, scale: Array, rounding: str, flush: bool) -> Any:
     """Round (nearest + error) * 2 ** scale, where `nearest` is normal and is that sum rounded to nearest."""
     layout = FORMATS[64]
-    truncated, inexact, away = _truncate(nearest, error)
     negative = signed(nearest) < 0
+    if rounding == "ne":
+        result = unsigned(nearest).copy()
+    else:
+        result, inexact, _ = _truncate(nearest, error)
+        if rounding == "odd":
+            result |= inexact.astype(np.uint64)
+        elif rounding != "tz":
+            result += (inexact & negative if rounding == "ni" else inexact > negative).astype(np.uint64)
+    # That is the answer at full precision. Only its exponent is still to be moved, and may leave the range.
+    exponent = (result >> 52).astype(np.int32)
+    exponent &= 0x7FF
+    exponent += scale
+    result += unsigned(scale.astype(np.int64)) << 52
+    is_outside = unsigned(exponent - 1) >= 2046
+    if is_outside.any():
+        limit = (exponent > 0).astype(np.uint64)
+        limit *= layout.infinity
+        if rounding != "ne":
+            limit -= ((exponent > 0) & _overflow_is_finite(rounding, negative)).astype(np.uint64)
+        if not flush and rounding in ("pi", "ni", "odd"):
+            away = np.True_ if rounding == "odd" else ~_overflow_is_finite(rounding, negative)
+            limit |= ((exponent <= 0) & away).astype(np.uint64)
+        limit |= unsigned(nearest) & layout.sign
+        result = blend(is_outside, limit, result)
+        # Rounding at full precision may have carried a denormal up to the smallest normal, which is right as it is.
+        if not flush and len(lanes := np.flatnonzero(unsigned(exponent + 53) <= 53)):
+            result.put(lanes, _denormal(nearest.take(lanes), error.take(lanes), scale.take(lanes), rounding))
+    return result
+
+
+def _denormal(nearest: Array, error: Array, scale: Array, rounding: str) -> Any:
+    layout = FORMATS[64]
+    truncated, inexact, _ = _truncate(nearest, error)
     exponent = ((truncated >> 52).astype(np.int32) & 0x7FF) + scale
-    # Two bits below the last place: 01 is a little more than the truncated value, 11 nearly the next.
-    units = truncated & (layout.min_normal - 1)
-    units |= layout.min_normal
-    units <<= 2
-    units |= (inexact.view(np.uint8) + 2 * away.view(np.uint8)).astype(np.uint64)
-    shift = scalar(2, 64) if flush else (3 - exponent).clip(np.int32(2), np.int32(60)).astype(np.uint64)
+    # Two bits below the last place say whether anything was lost already.
+    units = (truncated & layout.min_normal - 1 | layout.min_normal) << 2 | inexact.astype(np.uint64)
+    shift = (3 - exponent).astype(np.uint64)
     lost = (scalar(1, 64) << shift) - 1
+    negative = signed(nearest) < 0
     if rounding == "ne":
         units += (lost >> 1) + (units >> shift & 1)
     elif rounding == "odd":
         units |= (units & lost) + lost
     elif rounding != "tz":
         units += lost * (negative if rounding == "ni" else ~negative).astype(np.uint64)
-    units >>= shift
-    magnitude = (exponent.clip(np.int32(-1 if flush else 1), np.int32(2046)) - 1).astype(np.int64)
-    magnitude <<= 52
-    magnitude += signed(units)
-    if flush:
-        magnitude *= (magnitude >= layout.min_normal).astype(np.int64)
-    overflow = (exponent > 2046) | (magnitude >= layout.infinity)
-    limit = scalar(layout.infinity, 64)
-    if rounding != "ne":
-        limit = limit - _overflow_is_finite(rounding, negative).astype(np.uint64)
-    result = blend(overflow, limit, unsigned(magnitude))
-    result |= truncated & layout.sign
-    return result
+    return units >> shift | truncated & layout.sign

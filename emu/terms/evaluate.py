@@ -17,6 +17,11 @@ BLOCK_LANES = 1 << 16
 """Enough to hide the cost of a numpy call, and few enough that the values alive at one time stay in the cache."""
 
 
+# Once glibc has seen a large block freed, it stops handing memory back to the system after each of our temporaries,
+# which would then be paged in afresh. Nothing touches this one, so it costs no memory.
+np.empty(1 << 24, np.uint8)
+
+
 def _seen_bit_for_bit(roots: list[Term], order: list[Term]) -> set[Term]:
     """The terms for which it matters which NaN they give."""
     exact = set(roots)
@@ -43,7 +48,9 @@ class Evaluator:
         self._root_slots = [slot[term] for term in self.roots]
         self._constants = [np.array(t.value, UNSIGNED[t.width]) if t.op == "const" else None for t in order]
 
-        self._block_waves = BLOCK_LANES // (self.lanes if any(t.varying or t.op == "ballot" for t in order) else 1)
+        per_wave = self.lanes if any(term.varying or term.op == "ballot" for term in order) else 1
+        is_wide = any(term.width == 64 and (term.varying or per_wave == 1) for term in order)
+        self._block_waves = BLOCK_LANES // per_wave // (4 if is_wide else 1)
 
         kept = set(self.roots)
         last_reader = {arg: term for term in order for arg in term.args}

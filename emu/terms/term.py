@@ -157,7 +157,7 @@ def _is_flushed(op: str, width: int, args: tuple[Term, ...], params: tuple[Any, 
             return args[0].flushed
         case "fmin" | "fmax" | "select":
             return args[-1].flushed and args[-2].flushed
-        case "const" if width >= 16:
+        case "const" if width in (16, 32, 64):
             return not 0 < params[0] % (1 << width - 1) < 1 << {16: 10, 32: 23, 64: 52}[width]
     return False
 

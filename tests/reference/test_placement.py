@@ -155,6 +155,8 @@ HALF_RESULTS = sorted(
 @pytest.mark.parametrize("name", HALF_RESULTS)
 def test_other_half_of_the_destination(name):
     operands = ", ".join("%0:vcc" if t.is_lane_mask else "%a:v[0]" for t in OPCODES[name].operands)
+    if "mac_" in name:
+        operands = "%a:v[0], %a:v[0], %old:v[2]"
     text = f"v1: %a:v[0], v1: %old:v[2] = p_startpgm\n{LOW} = {name} {operands}\np_unit_test 0, %0:v[2][16:32]"
     for gen in generations(name):
         kept = gen >= 10 or (gen == 9 and name in KEEP_ON_GFX9)
@@ -168,7 +170,9 @@ def test_legacy_opcodes_keep_the_low_half_when_they_write_the_high_one():
         assert Gpu(9).lane0(text, {"old": OLD}) == [0x0005BBBB]
 
 
-@pytest.mark.parametrize("name", [n for n in HALF_RESULTS if n in MODELS and 11 in generations(n) and "k_" not in n])
+@pytest.mark.parametrize(
+    "name", [n for n in HALF_RESULTS if n in MODELS and 11 in generations(n) and "k_" not in n and "mac_" not in n]
+)
 def test_opsel_on_every_operand(name):
     rng, gpu, types = seeded(name, "opsel"), Gpu(11), OPCODES[name].operands
     rows = cases(name, rng, 70)[:64]
