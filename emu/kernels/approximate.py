@@ -59,7 +59,7 @@ def _error(function: str, bits: int, value: Array, operands: list[Array]) -> Any
 
 def approximate(bits: int, function: str, _opcode: str, side: int, *operands: Array) -> Any:
     """The function's value for side 0; for -1 and 1, the least and the greatest that the hardware may give."""
-    inputs = [to_double(x) for x in dense(*operands)]
+    inputs = [to_double(x) for x in dense(*np.broadcast_arrays(*map(np.atleast_1d, operands)))]
     value = _FUNCTIONS[function](*inputs)
     if side and function == "unspecified":
         value = np.full_like(value, np.nan)

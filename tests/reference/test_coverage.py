@@ -1,7 +1,7 @@
 """An opcode that is given a meaning must be given a reference too."""
 
 from emu.semantics import SEMANTICS
-from tests.reference import test_division, test_byte_floats, test_dots, test_floats, test_integers, test_lanes
+from tests.reference import test_byte_floats, test_division, test_dots, test_floats, test_integers, test_lanes
 
 
 def test_every_opcode_has_a_reference():

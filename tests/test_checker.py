@@ -1,0 +1,138 @@
+"""Verdicts, liberties and counterexamples. Each right pair stands beside a wrong twin."""
+
+import numpy as np
+import pytest
+
+import ir
+from emu.terms.floats import Rounding, fmul
+from emu.terms.term import variable
+from ir.types import FORMATS
+from verify import Settings, Verdict, check
+from verify.proof.smt import Query
+from verify.proof.solver import solve
+from verify.samples import sample
+
+KEEP = "denorm32=keep"
+PRESERVE = "preserve_signed_zero_inf_nan32=1"
+MUL_ADD = "%t = v_mul_f32 %a, %b; %r = v_add_f32 %t, %c"
+FMA = "%r = v_fma_f32 %a, %b, %c"
+
+
+def run(before, after, mode="", target="gfx10.3", **settings):
+    sides = [f"v1: %a, v1: %b, v1: %c = p_startpgm; {body}; p_unit_test 0, %r" for body in (before, after)]
+    text = f".target {target}; {'.mode ' * bool(mode)}{mode}; .before; {sides[0]}; .after; {sides[1]}"
+    (result,) = check(ir.parse(text.replace("; ", "\n")), Settings(**{"waves": 512, **settings}))
+    return result
+
+
+@pytest.mark.parametrize(
+    "liberty, before, after, withdrawn_by",
+    [
+        ("signed-zero", "%t = v_add_f32 %a, %b; %r = v_mul_f32 2.0, %t", "%r = v_add_f32 %a, %b *2", PRESERVE),
+        ("non-finite", "%r = v_mul_f32 |%a|, 0", "%r = v_mov_b32 0", PRESERVE),
+        ("denormal", "%r = v_mul_f32 1.0, %a", "%r = v_mov_b32 %a", "must_flush_denorms32=1"),
+    ],
+)
+def test_a_liberty_is_reported_and_can_be_withdrawn(liberty, before, after, withdrawn_by):
+    result = run(before, after)
+    assert (result.verdict, result.liberties) == (Verdict.PROVED, (liberty,))
+    assert run(before, after, withdrawn_by).verdict == Verdict.REFUTED
+    assert run(before, after, strict=True).verdict == Verdict.REFUTED
+
+
+def test_contraction_needs_both_instructions_to_allow_it():
+    assert run(MUL_ADD, FMA).liberties[-1] == "contract"
+    for name in ("%t =", "%r ="):
+        assert run(MUL_ADD.replace(name, f"(precise){name}"), FMA).verdict == Verdict.REFUTED
+
+
+def test_nan_bits_are_always_free_but_only_for_a_float_result():
+    result = run("%r = v_add_f32 %a, %b", "%r = v_add_f32 %b, %a", strict=True)
+    assert (result.verdict, result.liberties) == (Verdict.PROVED, ("nan-bits",))
+    assert run("%r = v_mov_b32 -%a", "%r = v_mul_f32 -1.0, %a", KEEP).verdict == Verdict.REFUTED
+
+
+def test_one_choice_serves_every_output():
+    before = f"{MUL_ADD}; p_unit_test 1, %r"
+    assert run(before, f"{FMA}; p_unit_test 1, %r").verdict == Verdict.PROVED
+    result = run(before, f"%t = v_mul_f32 %a, %b; %u = v_add_f32 %t, %c; p_unit_test 1, %u; {FMA}")
+    assert result.verdict == Verdict.REFUTED
+    assert result.counterexample.together_with
+
+
+def test_a_solver_finds_what_testing_misses_and_its_model_replays():
+    after = "%t = v_mul_lo_u32 %a, 0x9e3779b1; %m = v_cmp_eq_u32 0x12345677, %t; %r = v_cndmask_b32 %a, 0, %m"
+    assert run("%r = v_mov_b32 %a", after, method="test").verdict == Verdict.TESTED
+    example = run("%r = v_mov_b32 %a", after).counterexample
+    assert int(example.inputs["a"][example.lane], 16) * 0x9E3779B1 % 2**32 == 0x12345677
+
+
+def test_a_timeout_is_no_proof():
+    before = "%r = v_mul_lo_u32 %a, %b"
+    after = (
+        "%o = v_or_b32 %b, %c; %n = v_and_b32 %b, %c; %t = v_mul_lo_u32 %a, %o; %u = v_mul_lo_u32 %a, %n; "
+        "%s = v_add_u32 %t, %u; %v = v_mul_lo_u32 %a, %c; %r = v_sub_u32 %s, %v"
+    )
+    assert run(before, after, timeout=0.2).verdict == Verdict.TESTED
+    a = variable("a", 8, False)
+    assert solve(Query(a.eq(3)), 60).model == {a: 3}
+
+
+def test_an_approximation_is_unknown_within_its_bound_and_refuted_beyond():
+    assert run("%r = v_rsq_f32 %a", "%r = v_rsq_f32 %a").verdict == Verdict.PROVED
+    assert run("%r = v_rcp_f32 %a", "%r = v_rcp_iflag_f32 %a").verdict == Verdict.TESTED
+    assert run("%r = v_rcp_f32 3.0", "%r = v_mov_b32 0x3eaaaaaa").verdict == Verdict.UNKNOWN
+    assert run("%r = v_rcp_f32 3.0", "%r = v_mov_b32 0x3eaaaa00").verdict == Verdict.REFUTED
+
+
+def test_assumptions_hold_only_in_before():
+    before, after = "%r = v_and_b32 0xffff, (is16bit)%a", "%r = v_mov_b32 %a"
+    assert run(before, after).verdict == Verdict.PROVED
+    assert run(after, before).verdict == Verdict.REFUTED
+    assert "could not be proved" in run("%r = v_add_u32 %a, %b", "(nuw)%r = v_add_u32 %a, %b").warnings[0]
+    assert run("%t = v_or_b32 0x10000, %a; %r = v_not_b32 (is16bit)%t", after).verdict == Verdict.VACUOUS
+
+
+def test_what_is_not_modelled_is_never_refuted():
+    load = "v1: %r = ds_read_b32 %a"
+    assert run(load, load).verdict == Verdict.PROVED
+    assert run(load, f"{load} offset0:4").verdict == Verdict.UNSUPPORTED
+    assert run(FMA, "%r = v_mad_f32 %a, %b, %c").verdict == Verdict.UNSUPPORTED
+
+
+def test_a_counterexample_is_shrunk_and_names_the_answer_that_lifts_it():
+    mode = "must_flush_denorms32=1"
+    example = run("%r = v_med3_f32 0, 1.0, %a", "%r = v_med3_f32 %a, 1.0, 0", mode, "gfx8").counterexample
+    assert (example.exec, example.lane, example.inputs) == ("0x1", 0, {"a": ["0x00000001"]})
+    assert (example.before, example.after) == ("0x00000000", "0x00000001")
+    assert example.after_trace[-1].values == (("0x00000001", "1e-45 denormal"),)
+    assert example.lifted_by == ("minmax_denormals=raw",)
+
+
+def test_an_after_that_cannot_be_encoded_is_a_warning():
+    result = run("%t = v_mov_b32 0x1234; %r = v_add3_u32 %a, %b, %t", "%r = v_add3_u32 %a, %b, 0x1234", target="gfx9")
+    assert result.verdict == Verdict.PROVED
+    assert "cannot be encoded" in result.warnings[0]
+
+
+@pytest.mark.parametrize("bits", FORMATS)
+def test_inputs_reach_the_rare_cases(bits):
+    a, b, form = variable("a", bits, True), variable("b", bits, True), FORMATS[bits]
+    down, up = (fmul(a, b, Rounding(mode)) for mode in ("ni", "pi"))
+    waves = sample([down], 1024, 64, seed=0)
+    size, masks = waves[a] & form.sign - 1, waves[waves.exec_term]
+    low, high = waves.evaluate([down, up])
+    shares = {
+        "NaN": size > form.infinity,
+        "infinity": size == form.infinity,
+        "-0": waves[a] == form.sign,
+        "denormal": (size > 0) & (size < form.min_normal),
+        "equal": waves[a] == waves[b],
+        "exact product": (low == high)
+        & (low & form.sign - 1 > form.min_normal)
+        & (low & form.sign - 1 < form.infinity),
+        "partial exec": masks != 2**64 - 1,
+        "one lane": np.bitwise_count(masks) == 1,
+    }
+    assert {name for name, found in shares.items() if found.mean() < 0.002} == set()
+    assert masks.all()

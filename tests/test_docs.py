@@ -1,0 +1,29 @@
+"""The generated pages are current, and the examples do what they say."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+import ir
+import opt
+import verify
+
+ROOT = Path(__file__).parents[1]
+PAGES = runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"]
+
+
+@pytest.mark.parametrize("file", PAGES)
+def test_a_generated_page_is_current(file):
+    assert (ROOT / "docs" / file).read_text(encoding="utf-8") == PAGES[file](), "run python docs/generate.py"
+
+
+@pytest.mark.parametrize(("folder", "verdict"), [("right", "proved"), ("wrong", "refuted")])
+def test_the_example_pairs(folder, verdict):
+    pairs = (ROOT / "examples" / folder).glob("*.aco")
+    assert {result.verdict for pair in pairs for result in verify.check(ir.load(pair))} == {verdict}
+
+
+def test_the_example_rule_is_proved():
+    [rule] = opt.load_rules(ROOT / "examples" / "my_rules.py")
+    assert verify.prove(rule).verdict == "proved"
