@@ -2,10 +2,9 @@
 
 import re
 
-from shared import read_table, shared
-
 from emu.support import support
 from ir.opcodes import OPCODES
+from tests.shared import read_table, shared
 
 
 def test_most_of_the_opcode_table_is_modelled():
