@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from emu.support import support
+from emu.support import Support, support
 from ir.opcodes import OPCODES
 from ir.questions import QUESTIONS
 
@@ -13,7 +13,7 @@ _NOTICE = "<!-- Written by docs/generate.py. -->"
 def opcodes_page() -> str:
     levels = {name: support(name) for name, opcode in sorted(OPCODES.items()) if opcode.format != "SOURCE"}
     counts = Counter(levels.values())
-    meanings = {
+    meanings: dict[Support, str] = {
         "exact": "Every bit is modelled, under the [assumed answers](assumptions.md).",
         "no effect": "Changes no value, and is run as that.",
         "approximate": "An uninterpreted function in proofs; in tests, a value within an error bound.",

@@ -52,11 +52,15 @@ class Emulator:
         self._values = _named_values(self.lifted, trace)
         roots = [term for value, active, is_vgpr in self._values.values() for term in (*value, *[active] * is_vgpr)]
         self._check_support(roots, source.file)
-        self._evaluate = Evaluator(dict.fromkeys(roots), self.wave)
         self.inputs: dict[str, tuple[Term, ...]] = dict(self.lifted.inputs)
         """The declared inputs, then registers that are read before any write and values that are undefined."""
         declared = {term for terms in self.inputs.values() for term in terms}
-        self._hidden = [t for t in self._evaluate.inputs if t not in declared and t.params[0] != "exec"]
+        order = postorder(roots)
+        self._hidden = [t for t in order if t.op == "input" and t not in declared and t.params[0] != "exec"]
+        # To see what is undefined, only what depends on a hidden input is run again.
+        unsettled, settled = _split_at(self._hidden, order)
+        self._evaluate = Evaluator(dict.fromkeys((*roots, *settled)), self.wave)
+        self._evaluate_again = Evaluator(dict.fromkeys(t for t in roots if t in unsettled), self.wave, settled)
         self.inputs |= {term.params[0]: (term,) for term in self._hidden if term.params[0] not in self.inputs}
         self._approximate = {
             name: any(term.op == "approximate" for term in postorder(value))
@@ -101,17 +105,21 @@ class Emulator:
             raise InputError(f"the inputs differ in their numbers of waves: {sorted(counts)}")
         waves = max(counts, default=1)
 
-        def evaluate(filler: int) -> dict[Term, Array]:
+        def evaluate(evaluator: Evaluator, filler: int, known: dict[Term, Array]) -> dict[Term, Array]:
             complete = {}
-            for term in self._evaluate.inputs:
+            for term in evaluator.inputs:
+                if term in known and term not in self._hidden:
+                    complete[term] = known[term]
+                    continue
                 fill = filler * (term.digest | 1) if term in self._hidden else 0
                 missing = np.array(fill % (1 << term.width), UNSIGNED[term.width])
                 array = arrays.get(term, masks if term.params[0] == "exec" else missing)
                 complete[term] = np.broadcast_to(array, (waves, self.wave if term.varying else 1))
-            return dict(zip(self._evaluate.roots, self._evaluate(complete, waves), strict=True))
+            return known | dict(zip(evaluator.roots, evaluator(complete, waves), strict=True))
 
-        results = evaluate(0)
-        others = [evaluate(filler) for filler in (1, -1)] if any(t not in arrays for t in self._hidden) else []
+        results = evaluate(self._evaluate, 0, {})
+        fillers = (1, -1) if any(term not in arrays for term in self._hidden) else ()
+        others = [evaluate(self._evaluate_again, filler, results) for filler in fillers]
         return {name: self._value(name, results, others) for name in self._values}
 
     def _value(self, name: str, results: dict[Term, Array], others: list[dict[Term, Array]]) -> Value:
@@ -153,6 +161,15 @@ class Emulator:
             parts[term] = (array & (1 << term.width) - 1).astype(UNSIGNED[term.width])
             array = array >> term.width
         return parts
+
+
+def _split_at(hidden: list[Term], order: list[Term]) -> tuple[set[Term], set[Term]]:
+    """The terms that depend on a hidden input, and the others that those read, less constants."""
+    unsettled = set(hidden)
+    for term in order:
+        if not unsettled.isdisjoint(term.args):
+            unsettled.add(term)
+    return unsettled, {arg for term in unsettled for arg in term.args if arg not in unsettled and arg.op != "const"}
 
 
 def _array_bits(given: Array, width: int, type_: Type | None) -> Array:

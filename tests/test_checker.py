@@ -68,10 +68,11 @@ def test_a_solver_finds_what_testing_misses_and_its_model_replays():
 
 
 def test_a_timeout_is_no_proof():
+    # True, as a * b = (a | b) * (a & b) + (a & ~b) * (b & ~a), and far beyond a solver.
     before = "%r = v_mul_lo_u32 %a, %b"
     after = (
-        "%o = v_or_b32 %b, %c; %n = v_and_b32 %b, %c; %t = v_mul_lo_u32 %a, %o; %u = v_mul_lo_u32 %a, %n; "
-        "%s = v_add_u32 %t, %u; %v = v_mul_lo_u32 %a, %c; %r = v_sub_u32 %s, %v"
+        "%o = v_or_b32 %a, %b; %n = v_and_b32 %a, %b; %x = v_xor_b32 %a, %n; %y = v_xor_b32 %b, %n; "
+        "%t = v_mul_lo_u32 %o, %n; %u = v_mul_lo_u32 %x, %y; %r = v_add_u32 %t, %u"
     )
     assert run(before, after, timeout=0.2).verdict == Verdict.TESTED
     a = variable("a", 8, False)

@@ -13,7 +13,7 @@ def test_most_of_the_opcode_table_is_modelled():
 
 
 def test_every_alu_opcode_in_the_corpus_is_modelled():
-    texts = (re.sub("#.*", "", path.read_text(encoding="utf-8")) for path in shared("corpus").rglob("*.aco"))
+    texts = (re.sub("#.*", "", path.read_text("latin-1")) for path in shared("corpus").rglob("*.aco"))
     used = {name for text in texts for name in re.findall(r"\b[sv]_\w+", text)} & OPCODES.keys()
     alu = {name for name in used if OPCODES[name].format != "SOPP"}
     assert len(alu) > 100

@@ -1,6 +1,6 @@
 """Run terms on numpy arrays, a block of waves at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -35,15 +35,16 @@ class Evaluator:
     """Terms compiled to a list of kernel calls.
 
     An input is an array of shape (waves, lanes) if its term is varying, else (waves, 1). So is each result.
+    The `known` terms are inputs too.
     """
 
-    def __init__(self, roots: Iterable[Term], lanes: int) -> None:
+    def __init__(self, roots: Iterable[Term], lanes: int, known: Collection[Term] = ()) -> None:
         self.roots = list(roots)
         self.lanes = lanes
-        order = postorder(self.roots)
+        order = postorder(self.roots, known.__contains__ if known else None)
         exact_nans = _seen_bit_for_bit(self.roots, order)
         slot = {term: index for index, term in enumerate(order)}
-        self.inputs = [term for term in order if term.op == "input"]
+        self.inputs = [term for term in order if term.op == "input" or term in known]
         self._input_slots = [slot[term] for term in self.inputs]
         self._root_slots = [slot[term] for term in self.roots]
         self._constants = [np.array(t.value, UNSIGNED[t.width]) if t.op == "const" else None for t in order]
@@ -53,10 +54,10 @@ class Evaluator:
         self._block_waves = BLOCK_LANES // per_wave // (4 if is_wide else 1)
 
         kept = set(self.roots)
-        last_reader = {arg: term for term in order for arg in term.args}
+        last_reader = {arg: term for term in order if term not in known for arg in term.args}
         self._steps = []
         for term in order:
-            if term.op not in ("input", "const"):
+            if term.op not in ("input", "const") and term not in known:
                 kernel = KERNELS[term.op] if term in exact_nans else ANY_NAN_KERNELS.get(term.op, KERNELS[term.op])
                 # Dropping a value as soon as it is dead lets the allocator hand its warm memory to the next.
                 dead = [slot[arg] for arg in term.args if last_reader[arg] is term and arg not in kept]
