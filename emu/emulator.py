@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,17 +23,27 @@ from ir.usage import value_types
 Input: TypeAlias = Scalar | Sequence[Scalar] | Array
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Value:
     """An output, or what an instruction defined. The arrays are (waves, lanes), or (waves, 1) for an SGPR."""
 
-    bits: Array
-    """Unsigned integers; Python integers if there are more than 64 bits."""
+    parts: tuple[Array, ...]
+    """Unsigned integers, lowest part first. There are several only if no numpy type has the width."""
     width: int
     active: Array
     defined: Array
     """False where it depends on a value that is undefined and was not given."""
     approximate: bool
+
+    @cached_property
+    def bits(self) -> Array:
+        """The whole value. Above 64 bits it is made of Python integers, which is much slower than `parts`."""
+        bits, *higher = self.parts
+        shift = 8 * bits.itemsize
+        for part in higher:
+            bits = bits.astype(object) | part.astype(object) << shift
+            shift += 8 * part.itemsize
+        return bits
 
 
 class Emulator:
@@ -129,12 +140,9 @@ class Emulator:
         for other in others:
             for term in terms:
                 defined = defined & (other[term] == results[term])
-        bits, width = results[terms[0]], terms[0].width
-        for term in terms[1:]:
-            bits = bits.astype(object) | results[term].astype(object) << width
-            width += term.width
+        parts = tuple(np.broadcast_to(results[term], shape) for term in terms)
         lanes = np.broadcast_to(results[active] if is_vgpr else True, shape)
-        return Value(np.broadcast_to(bits, shape), width, lanes, defined, self._approximate[name])
+        return Value(parts, sum(term.width for term in terms), lanes, defined, self._approximate[name])
 
     def _split(self, name: str, given: Input) -> dict[Term, Array]:
         terms = self.inputs[name]
@@ -156,7 +164,11 @@ class Emulator:
             array = np.array([numbers + [0] * (lanes - len(numbers)) * is_list], object)
         if len(terms) == 1:
             return {terms[0]: array.astype(UNSIGNED[width], copy=False)}
-        parts, array = {}, array.astype(object)
+        parts = {}
+        if array.dtype.kind != "u":
+            array = array.astype(object)
+        elif array.itemsize < 8:
+            array = array.astype(np.uint64)
         for term in terms:
             parts[term] = (array & (1 << term.width) - 1).astype(UNSIGNED[term.width])
             array = array >> term.width

@@ -226,3 +226,11 @@ def test_a_number_that_is_shown_reads_back(name: str) -> None:
     shown = {int(pattern): format_number(int(pattern), type_.bits, type_).split()[0] for pattern in patterns}
     numbers = {pattern: text for pattern, text in shown.items() if text != "NaN"}
     assert [to_bits(text, type_.bits, type_) for text in numbers.values()] == list(numbers)
+
+
+def test_a_wide_value_comes_whole_and_in_parts():
+    source = parse(".target gfx11\nv4: %a = p_startpgm\nv4: %r = p_parallelcopy %a\np_unit_test 0, %r")
+    for given, whole in ((np.array([[2**64 - 2]], np.uint64), 2**64 - 2), (5 << 96 | 7, 5 << 96 | 7)):
+        value = emu.run(source, {"a": given})["0"]
+        assert value.bits[0, 3] == whole
+        assert [part[0, 3] for part in value.parts] == [whole >> shift & 0xFFFFFFFF for shift in (0, 32, 64, 96)]
