@@ -143,6 +143,15 @@ class Alu:
             self.origins[result] = origin if origin.factors else replace(origin, factors=(x, y))
         return result
 
+    def pass_product_on(self, result: Term, a: Term, b: Term) -> Term:
+        """`result`, a legacy a * b. If that is a product times 1 or -1, a reader may contract with the product."""
+        other = floats.beside_unit(a, b)
+        if other is not None and (origin := self.freedom.origin(other)) and origin.factors:
+            # A legacy multiply drops the sign of a zero, which fusing would bring back.
+            nonzero = ~is_zero(origin.factors[0]) & ~is_zero(origin.factors[1])
+            self.origins[result] = replace(origin, holds=origin.holds & nonzero)
+        return result
+
     def _multiply_add(self, a: Term, b: Term, c: Term, fused: bool) -> Recipe:
         """a * b + c, before its last rounding. If not `fused`, the product is rounded first."""
         x, y = self._factors(a, b)

@@ -137,3 +137,13 @@ def test_inputs_reach_the_rare_cases(bits):
     }
     assert {name for name, found in shares.items() if found.mean() < 0.002} == set()
     assert masks.all()
+
+
+def test_contraction_looks_through_a_legacy_negation_but_keeps_its_zero():
+    before = "%t = v_mul_f32 %a, %b; %n = v_mul_legacy_f32 -1.0, %t; {}%r = v_add_f32 %n, %c"
+    fused = "%r = v_fma_f32 -%a, %b, %c"
+    assert run(before.format(""), fused, timeout=2).verdict in (Verdict.PROVED, Verdict.TESTED)
+    assert run(before.format(""), "%r = v_fma_f32 %a, %b, %c").verdict == Verdict.REFUTED
+    assert run(before.format("(precise)"), fused).verdict == Verdict.REFUTED
+    keeps_zeros = before.format("(SzPreserve)").replace("%n =", "(SzPreserve)%n =").replace("%t =", "(SzPreserve)%t =")
+    assert run(keeps_zeros, fused).verdict == Verdict.REFUTED

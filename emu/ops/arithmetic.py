@@ -40,7 +40,7 @@ def legacy_factors(a: Term, b: Term) -> tuple[Term, Term]:
 
 @implements("v_mul_legacy_f32 v_dual_mul_dx9_zero_f32")
 def mul_legacy(alu: Alu, a: Term, b: Term) -> Term:
-    return alu.mul(*legacy_factors(a, b))
+    return alu.pass_product_on(alu.mul(*legacy_factors(a, b)), a, b)
 
 
 @elementwise(
