@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ir.constants import Constant
 from ir.dpp import Dpp
@@ -226,6 +227,22 @@ class Program:
         return {t.name: t for t in computed if t.name and t.name not in read}
 
 
+Known = Literal["given", "read", "defaulted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """What is known of a pair that was taken from a driver's log."""
+
+    name: str
+    """The shader's, which is the same in every log that holds it."""
+    spans: tuple[str, ...]
+    """The passes that ran between the two programs."""
+    target: Known = "given"
+    wave: Known = "defaulted"
+    mode: Known = "defaulted"
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     """What a `.aco` file holds: one program (`before`) or a pair, and where they run."""
@@ -236,6 +253,7 @@ class Source:
     answers: Mapping[str, str] = field(default_factory=dict)
     """To open hardware questions."""
     file: str = "<text>"
+    provenance: Provenance | None = None
 
     @property
     def programs(self) -> tuple[Program, ...]:

@@ -48,6 +48,7 @@ def check_pair(pair: Pair, settings: Settings) -> Result:
         counterexample=_counterexample(difference, pair, settings) if difference else None,
         warnings=tuple(warnings(pair, settings)),
         seconds=time.monotonic() - start,
+        provenance=pair.source.provenance,
     )
 
 

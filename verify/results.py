@@ -1,10 +1,12 @@
 """What a check found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
+
+from ir.program import Provenance
 
 
 class Verdict(StrEnum):
@@ -61,6 +63,8 @@ class Counterexample:
     """The arguments of a `wavecheck run` that shows it, less the file."""
     lifted_by: tuple[str, ...] = ()
     """Answers to open hardware questions under which no difference is found."""
+    excerpt: str | None = None
+    """For a long program: a small `.aco` pair, cut from it, that is refuted for the same reason."""
 
     def to_json(self) -> dict[str, Any]:
         keys = ("exec", "inputs", "output", "lane", "before", "after", "before_line", "after_line")
@@ -72,12 +76,14 @@ class Counterexample:
 
 @dataclass(frozen=True, slots=True)
 class Obligation:
-    """One output."""
+    """One output or, in a long program, one value that the sides compute differently."""
 
     output: str
     verdict: Verdict
     detail: str = ""
     """How it was proved, or what stood in the way."""
+    before_line: int | None = None
+    after_line: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +103,13 @@ class Result:
     seconds: float
     counterexample: Counterexample | None
     warnings: tuple[str, ...]
+    unchecked: tuple[str, ...] = ()
+    """What the verdict does not cover, though it lies between the two programs."""
+    provenance: Provenance | None = None
+
+    @property
+    def name(self) -> str:
+        return self.provenance.name if self.provenance else Path(self.file).stem
 
     @property
     def verdict(self) -> Verdict:
@@ -105,7 +118,7 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         return {
             "file": self.file,
-            "name": Path(self.file).stem,
+            "name": self.name,
             "target": self.target,
             "verdict": str(self.verdict),
             "liberties": list(self.liberties),
@@ -118,4 +131,6 @@ class Result:
             "mode": self.mode,
             "outputs": [{"output": o.output, "verdict": str(o.verdict), "detail": o.detail} for o in self.obligations],
             "warnings": list(self.warnings),
+            "unchecked": list(self.unchecked),
+            "log": self.provenance and asdict(self.provenance),
         }
