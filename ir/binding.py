@@ -97,7 +97,7 @@ class _Binder:
         self.later = {t.name: t.reg_class for i in program.instructions() for t in i.writes()}
 
     def bind(self) -> Program:
-        return Program(tuple(self._block(block) for block in self.program.blocks), self.wave)
+        return replace(self.program, blocks=tuple(map(self._block, self.program.blocks)), wave=self.wave)
 
     def _block(self, block: Block) -> Block:
         instructions = []
@@ -215,7 +215,7 @@ def _check_counts(instruction: Instruction, opcode: Opcode) -> None:
         allowed = {operands if opcode.name == "p_parallelcopy" else definitions}
     if definitions not in allowed:
         raise InputError(f"{opcode.name} has {min(allowed)} definition{'s' * (min(allowed) != 1)}, not {definitions}")
-    if not opcode.is_valu and any(o.has_modifiers for o in instruction.operands):
+    if not opcode.is_valu and opcode.format != "UNKNOWN" and any(o.has_modifiers for o in instruction.operands):
         raise InputError(f"the operands of {opcode.name} take no modifiers")
 
 

@@ -17,7 +17,7 @@ _VALU_FORMATS = ("VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "VOPD", "VINTRP", "VIN
 class Opcode:
     name: str
     format: str
-    """The native encoding; or `PSEUDO`, `MEMORY`, or `SOURCE` for an operation that is yet to be lowered."""
+    """The native encoding; or `PSEUDO`, `MEMORY`, `UNKNOWN`, or `SOURCE` for an operation that is yet to be lowered."""
     generations: frozenset[Gfx]
     results: tuple[Type, ...]
     operands: tuple[Type, ...]
@@ -78,12 +78,18 @@ def _read_table() -> Iterator[Opcode]:
 
 OPCODES = {opcode.name: opcode for opcode in _read_table()}
 
-_MEMORY = re.compile(
+MEMORY_OPCODE = re.compile(
     r"exp|(t?buffer|ds|image|flat|global|scratch|lds)_\w+"
     r"|s_(load|store|buffer|scratch|atomic|dcache|gl1|atc|prefetch|memtime|memrealtime|get_waveid)\w*"
 )
+UNKNOWN_PREFIX = "unknown_"
+"""Stands before the name of an opcode that a driver printed and the table lacks."""
 _OLD_NAMES = {"p_cvt_f16_f32_rtne": "p_v_cvt_f16_f32_rtne"}
 _VOP3_BEFORE_GFX12 = frozenset(expand("v_{add,mul,min,max}_f64 v_lshlrev_b64"))
+
+
+def is_known(name: str) -> bool:
+    return name in OPCODES or name in _OLD_NAMES or bool(MEMORY_OPCODE.fullmatch(name))
 
 
 @cache
@@ -93,6 +99,8 @@ def find_opcode(name: str, gfx: Gfx | None = None) -> Opcode:
         name += "_e64"
     if opcode := OPCODES.get(_OLD_NAMES.get(name, name)):
         return opcode
-    if _MEMORY.fullmatch(name):
+    if MEMORY_OPCODE.fullmatch(name):
         return Opcode(name, "MEMORY", frozenset(Gfx), (), (), typed=False)
+    if name.startswith(UNKNOWN_PREFIX):
+        return Opcode(name, "UNKNOWN", frozenset(Gfx), (), (), typed=False)
     raise unknown("opcode", name, OPCODES)

@@ -107,6 +107,10 @@ def format_program(program: Program, mode: FloatMode | None = None) -> str:
             lines.append(f".mode {format_settings(changes)}")
         mode = block.mode
         lines += map(format_instruction, block.instructions)
+    if data := program.constant_data:
+        words = [f"{int.from_bytes(data[at : at + 4], 'little'):08x}" for at in range(0, len(data), 4)]
+        lines.append("/* constant data */")
+        lines += (f"[{4 * at:06}] {' '.join(words[at : at + 8])}" for at in range(0, len(words), 8))
     return "\n".join(lines) + "\n"
 
 

@@ -190,6 +190,8 @@ class Block:
 class Program:
     blocks: tuple[Block, ...]
     wave: int = 64
+    constant_data: bytes = b""
+    """The table that `p_constaddr` points into."""
 
     def instructions(self) -> Iterator[Instruction]:
         return (instruction for block in self.blocks for instruction in block.instructions)

@@ -1,20 +1,21 @@
 """`.aco` files: directives, blocks and the two sides of a pair."""
 
-import codecs
-import io
-import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ir import forms, limits
 from ir.binding import bind, shown_wave
+from ir.dumps import opens_log
 from ir.errors import InputError, unknown
 from ir.mode import FloatMode, parse_settings
 from ir.program import Block, Instruction, Program, Source
 from ir.questions import check_answers
 from ir.syntax import parse_instruction
 from ir.target import Gfx, Target, parse_target
+from ir.text import Excerpt, Line, file_lines, text_lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,88 +36,153 @@ class Overrides:
         check_answers(self.assume)
 
 
-_NO_OVERRIDES = Overrides()
+NO_OVERRIDES = Overrides()
 _DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".before", ".after")
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
-_COMMENT = re.compile(r"/\*.*?\*/|(#|//).*")
+_COMMENT = re.compile(r"/\*.*?(?:\*/|(?P<open>$))|(?:#|//).*")
 _DUMP_TITLE = re.compile(r"After [\w ]+:")
-_BANNER = re.compile(r"ACO shader stage:.*|\[\d+\]( [0-9a-f]{8})+")
-_TEST_PATTERN = re.compile(r"//(~\S*)?(!|>>) .*\b[vsp]_\w")
-_BLOCK_INFO = re.compile(r"/\* logical preds:(.*)/ linear preds:(.*)/ kind:(.*?)\*/")
-_REGISTER_DEMAND = re.compile(r"^\( *\d+ vgpr, *\d+ sgpr\)")
-_OTHER_FORMS = {
-    r"^@@ -\d": "this is a diff; put its two sides under .before and .after",
-    r"^ *```": "this is Markdown; keep only what is inside the fence",
-    r"^>+ *(\.|BB\d|[sv]\d)": "this is quoted text; remove the > from each line",
-    r"\A(?![\s\S]*^\s*\.before)[\s\S]*?(After (Instruction Selection|RA):|ACO ERROR)": (
-        "this is a driver log; put two of its programs under .before and .after"
-    ),
-}
-"""Why a file may have failed to parse: each pattern gives away a form that is not read."""
+_ASIDE = re.compile(r"live (in|out):( %\d+)*|demand: \d+ vgpr, \d+ sgpr")
+_STAGE = "ACO shader stage:"
+_CONSTANT_DATA = re.compile(r"\[(\d{1,9})\]((?: [0-9a-f]{8})+)")
+_BLOCK_INFO = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/ kind:([^/]*)\*/")
+_STATISTICS = re.compile(r"^\( ?\d+ (vgpr, ?\d+ sgpr|clk)\)")
+_LOG = "this is a driver's log, which only check reads; its --save-failing writes pairs as .aco files"
 
 
-def read_lines(path: str | Path) -> Iterator[str]:
-    """The lines of a file, or of standard input for `-`, in UTF-8 or, after a byte order mark, UTF-16."""
-    is_stdin = str(path) == "-"
-    if not is_stdin and os.path.isdir(path):
-        raise InputError("expected a file, or for check and lint a folder with .aco files in it", str(path))
-    try:
-        with open(0 if is_stdin else path, "rb", closefd=not is_stdin) as stream:
-            is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            yield from io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(error.strerror or str(error), str(path)) from None
-
-
-def read_text(path: str | Path) -> str:
-    text = "".join(read_lines(path))
-    if "\0" in text:
-        raise InputError("this is a binary file (it holds NUL bytes), not ACO IR as text", str(path))
-    return text
-
-
-def load(path: str | Path, overrides: Overrides = _NO_OVERRIDES) -> Source:
+def load(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Source:
     """Read a `.aco` file."""
-    return parse(read_text(path), overrides, str(path))
+    return _only(read_document(_kept(file_lines(path), str(path)), overrides, str(path)))
 
 
-def parse(text: str, overrides: Overrides = _NO_OVERRIDES, file: str = "<text>") -> Source:
+def parse(text: str, overrides: Overrides = NO_OVERRIDES, file: str = "<text>") -> Source:
     """Read the text of a `.aco` file. Raises InputError, with the line and the cause."""
+    return _only(read_document(_kept(text_lines(text), file), overrides, file))
+
+
+def load_pair(before: str | Path, after: str | Path, overrides: Overrides = NO_OVERRIDES) -> Source:
+    """Read a pair from two files of one program each. The directives of the first hold for both."""
+    return _only(read_two_files(before, after, overrides))
+
+
+def read_two_files(before: str | Path, after: str | Path, overrides: Overrides) -> list[Source]:
+    texts = [(file, _unwrapped(_kept(file_lines(file), file), file)) for file in map(str, (before, after))]
+    return _read(texts, overrides)[0]
+
+
+def read_document(lines: Sequence[Line], overrides: Overrides, file: str) -> list[Source]:
+    lines = _unwrapped(lines, file)
+    with _in(file):
+        sides = forms.diff_sides(lines) or [lines]
+    return _read([(file, side) for side in sides], overrides)[0]
+
+
+def read_dumps(
+    before: Sequence[Line], after: Sequence[Line], mode: FloatMode | None, overrides: Overrides, file: str
+) -> tuple[list[Source], bool]:
+    """Two dumps from a log, and whether their lane masks show the wave size."""
+    settings = {**(mode.settings() if mode else {}), **overrides.mode}
+    return _read([(file, before), (file, after)], replace(overrides, mode=settings), printed=True)
+
+
+def is_directive(text: str) -> bool:
+    return text.partition(" ")[0].lower() in _DIRECTIVES
+
+
+def directives_as_overrides(lines: Sequence[Line], overrides: Overrides, file: str) -> Overrides:
+    """The overrides, completed from directives that stand above a log."""
     reader = _Reader(overrides, file)
-    reader.feed(text)
+    reader.feed(lines)
+    mode = {**reader.mode_settings, **overrides.mode}
+    targets = overrides.targets or [target.name for target in reader.targets]
+    return Overrides(targets, overrides.wave or reader.wave, mode, {**reader.answers, **overrides.assume})
+
+
+@contextmanager
+def _in(file: str) -> Iterator[None]:
     try:
-        return _assemble(reader, reader.programs(), overrides)
+        yield
     except InputError as error:
         raise error.at(file) from None
 
 
-def load_pair(before: str | Path, after: str | Path, overrides: Overrides = _NO_OVERRIDES) -> Source:
-    """Read a pair from two files of one program each. The directives of the first hold for both."""
-    first = _Reader(overrides, str(before))
-    first.feed(read_text(before))
-    second = _Reader(overrides, str(after), first)
-    second.feed(read_text(after))
-    if first.targets and second.targets and set(first.targets) != set(second.targets) and not overrides.targets:
-        raise InputError(f".target differs from that of {before}; choose with --target", str(after), second.target_line)
-    second.targets = first.targets or second.targets
-    programs = []
-    for reader in (first, second):
-        try:
-            own = reader.programs()
-            if len(own) != 1:
+def _kept(lines: Iterable[Line], file: str) -> list[Line]:
+    with _in(file):
+        return Excerpt.of(lines)
+
+
+def _unwrapped(lines: Sequence[Line], file: str) -> Sequence[Line]:
+    for number, text in lines:
+        if "\0" in text:
+            raise InputError("this is a binary file (it holds NUL bytes), not ACO IR as text", file, number)
+        _check_length(text, file, number)
+    with _in(file):
+        return forms.unfenced(lines)
+
+
+def _check_length(text: str, file: str, number: int) -> None:
+    if len(text) > limits.LINE:
+        raise InputError(f"the line is too long: it may have {limits.LINE:,} characters", file, number)
+
+
+def _only(sources: list[Source]) -> Source:
+    if len(sources) > 1:
+        raise InputError("the programs differ from target to target; choose one with --target", sources[0].file, 1)
+    return sources[0]
+
+
+def _read(
+    texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides, printed: bool = False
+) -> tuple[list[Source], bool]:
+    """One text or the two of a pair, for all targets at once unless it means something else on each."""
+    groups = [overrides]
+    if any(forms.has_variants(lines) or _hides_fi(lines) for _, lines in texts):
+        file, lines = texts[0]
+        named = [line for line in lines if line[1].lower().startswith(".target")]
+        targets = dict.fromkeys(directives_as_overrides(named, overrides, file).targets)
+        groups = [replace(overrides, targets=[target]) for target in targets] or groups
+    sources: list[Source] = []
+    for group in groups:
+        source, is_wave_shown = _read_for(texts, group, printed)
+        if sources and sources[-1].programs == source.programs:
+            source = replace(source, targets=sources.pop().targets + source.targets)
+        sources.append(source)
+    return sources, is_wave_shown
+
+
+def _hides_fi(lines: Sequence[Line]) -> bool:
+    """Mesa changed its stage line just before it began to print `fi`. Until then, it was set wherever it exists."""
+    return any(text.startswith(_STAGE) and "SW (" not in text for _, text in lines)
+
+
+def _read_for(texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides, printed: bool) -> tuple[Source, bool]:
+    target = parse_target(overrides.targets[0]) if overrides.targets else None
+    first = reader = None
+    programs: list[Program] = []
+    for file, lines in texts:
+        reader = _Reader(overrides, file, first, printed)
+        first = first or reader
+        with _in(file):
+            reader.feed(list(forms.from_test_checks(lines, target)), target)
+            programs += reader.programs()
+            if len(texts) > 1 and len(reader.sides) > 1:
                 raise InputError("this file holds a pair, where one program is expected")
-            programs += own
-            bind(own, overrides.wave or reader.wave or shown_wave(programs) or 64)
-        except InputError as error:
-            raise error.at(reader.file) from None
-    try:
-        return _assemble(second, programs, overrides)
-    except InputError as error:
-        raise error.at(second.file) from None
+    assert first and reader
+    if first.targets and reader.targets and set(first.targets) != set(reader.targets) and not overrides.targets:
+        raise InputError(f".target differs from that of {first.file}; choose with --target", file, reader.target_line)
+    reader.targets = first.targets or reader.targets
+    shown = shown_wave(programs)
+    wave = overrides.wave or reader.wave or shown or 64
+    if first.file != reader.file:
+        with _in(first.file):
+            bind(programs[:1], wave)
+    with _in(reader.file):
+        return _assemble(reader, bind(programs, wave), overrides), shown is not None
 
 
 class _Reader:
-    def __init__(self, overrides: Overrides, file: str, inherit: "_Reader | None" = None) -> None:
+    def __init__(
+        self, overrides: Overrides, file: str, inherit: "_Reader | None" = None, printed: bool = False
+    ) -> None:
+        self.printed = printed
         self.overrides = overrides
         self.file = file
         self.targets: tuple[Target, ...] = ()
@@ -126,40 +192,49 @@ class _Reader:
         self.file_mode: FloatMode = inherit.file_mode if inherit else FloatMode().updated(overrides.mode)
         self.mode = self.file_mode
         self.sides: list[list[tuple[Block, list[Instruction]]]] = [[]]
+        self.mode_settings: dict[str, str] = {}
+        self.constant_data = [bytearray()]
+        self.labels: set[str] = set()
+        self.implies_fi = False
         self.markers: dict[str, int] = {}
         self.mode_line = 1
         self.lists_copies = False
         """Newer Mesa prints a long `p_parallelcopy` as the opcode alone, and then one copy a line."""
 
-    def feed(self, text: str) -> None:
-        for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+    def feed(self, lines: Sequence[Line], target: Target | None = None) -> None:
+        for number, text in lines:
+            _check_length(text, self.file, number)
             try:
-                self._line(" ".join(_COLOUR.sub("", raw).split()), number)
+                self._line(text, number, target)
             except InputError as error:
-                causes = (cause for form, cause in _OTHER_FORMS.items() if re.search(form, text, re.MULTILINE))
-                hint = next(causes, None)
-                raise InputError(
-                    f"{hint} ({error.cause})" if hint else error.cause, self.file, error.line or number
-                ) from None
+                is_log = not self.printed and not self.markers and sum(opens_log(text) for _, text in lines) > 1
+                raise InputError(_LOG if is_log else error.cause, self.file, error.line or number) from None
 
-    def _line(self, text: str, number: int) -> None:
+    def _line(self, text: str, number: int, target: Target | None) -> None:
         blocks = self.sides[-1]
-        line = _REGISTER_DEMAND.sub("", _COMMENT.sub(" ", text).strip()).strip()
-        if _TEST_PATTERN.match(text):
-            raise InputError("the checks of aco_tests are not read; write the instruction without its //! or //>>")
+        line = _COMMENT.sub(_without_comment, text).strip() if "/" in text or "#" in text else text
+        if line.startswith("("):
+            line = _STATISTICS.sub("", line).strip()
         if info := _BLOCK_INFO.match(text):
             self._describe_block(*(tuple(part.replace(",", " ").split()) for part in info.groups()))
         if line.startswith("."):
-            self._directive(*line.split(), number=number)
-        elif re.fullmatch(r"BB\d+", line):
-            if any(block.label == line for block, _ in blocks):
+            self._directive(*line.lower().split(), number=number)
+        elif line.startswith("BB") and line[2:].isdecimal():
+            if line in self.labels:
                 raise InputError(f"there is already a {line}; a pair needs .before and .after")
+            self.labels.add(line)
             blocks.append((Block((), self.mode, line), []))
-        elif _DUMP_TITLE.fullmatch(line):
+        elif line.endswith(":") and _DUMP_TITLE.fullmatch(line):
             if any(instructions for _, instructions in blocks):
                 raise InputError("a second dump starts here")
-        elif line and not _BANNER.fullmatch(line):
-            if not blocks or blocks[-1][0].mode != self.mode:
+        elif line.startswith(_STAGE):
+            self.implies_fi = _hides_fi([(number, line)]) and target is not None and target.gfx >= Gfx.GFX10
+        elif row := _CONSTANT_DATA.fullmatch(line):
+            if int(row[1]) != len(self.constant_data[-1]):
+                raise InputError(f"expected the constant data at offset {len(self.constant_data[-1])}")
+            self.constant_data[-1] += b"".join(bytes.fromhex(word)[::-1] for word in row[2].split())
+        elif line and not _ASIDE.fullmatch(line):
+            if not blocks or (blocks[-1][0].mode is not self.mode and blocks[-1][0].mode != self.mode):
                 blocks.append((Block((), self.mode), []))
             self._instruction(blocks[-1][1], line, number)
 
@@ -178,7 +253,9 @@ class _Reader:
                 whole, definitions=whole.definitions + copy.definitions, operands=whole.operands + copy.operands
             )
         else:
-            instructions.append(parse_instruction(line, number))
+            instruction = parse_instruction(line, number, printed=self.printed)
+            is_fetching = self.implies_fi and instruction.dpp
+            instructions.append(replace(instruction, fetch_inactive=True) if is_fetching else instruction)
             self.lists_copies = line == "p_parallelcopy"
 
     def _directive(self, name: str, *rest: str, number: int) -> None:
@@ -206,6 +283,7 @@ class _Reader:
             self._begin_side(name, number)
 
     def _set_mode(self, settings: dict[str, str]) -> None:
+        self.mode_settings |= settings
         self.mode = self.mode.updated(settings).updated(self.overrides.mode)
         blocks = self.sides[-1]
         if not self.markers and not blocks:
@@ -223,6 +301,8 @@ class _Reader:
                 raise InputError(".after has no .before above it")
             self._end_side()
             self.sides.append([])
+            self.constant_data.append(bytearray())
+            self.labels, self.implies_fi = set(), False
         self.markers[name] = number
         self.mode = self.file_mode
 
@@ -235,13 +315,19 @@ class _Reader:
         if len(self.markers) == 1:
             raise InputError(".before has no .after", line=self.markers[".before"])
         programs = [
-            Program(tuple(replace(block, instructions=tuple(instructions)) for block, instructions in side))
-            for side in self.sides
+            Program(tuple(replace(block, instructions=tuple(body)) for block, body in side), constant_data=bytes(data))
+            for side, data in zip(self.sides, self.constant_data, strict=True)
         ]
         for program, (marker, line) in zip(programs, list(self.markers.items()) or [("the file", 1)], strict=True):
             if not any(program.instructions()):
                 raise InputError(f"{marker} is empty: it holds no instruction", line=line)
         return programs
+
+
+def _without_comment(found: re.Match[str]) -> str:
+    if found["open"] is not None:
+        raise InputError("a /* comment must end on its line")
+    return " "
 
 
 def _with_settings(earlier: Mapping[str, str], words: Sequence[str]) -> dict[str, str]:
@@ -254,14 +340,13 @@ def _with_settings(earlier: Mapping[str, str], words: Sequence[str]) -> dict[str
 
 
 def _assemble(reader: _Reader, programs: list[Program], overrides: Overrides) -> Source:
-    wave = overrides.wave or reader.wave or shown_wave(programs) or 64
-    before, *after = bind(programs, wave)
+    before, *after = programs
     if after:
         _check_inputs(before, after[0])
     targets = tuple(dict.fromkeys(map(parse_target, overrides.targets) if overrides.targets else reader.targets))
     if not targets:
         raise InputError("no target: add a line such as `.target gfx10.3`, or pass --target", line=1)
-    if wave == 32 and (old := [target for target in targets if target.gfx < Gfx.GFX10]):
+    if before.wave == 32 and (old := [target for target in targets if target.gfx < Gfx.GFX10]):
         raise InputError(f"{old[0]} has no wave32, which this program uses", line=next(before.instructions()).line)
     return Source(before, after[0] if after else None, targets, reader.answers | dict(overrides.assume), reader.file)
 

@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from ir import limits
 from ir.constants import INLINE_FLOATS, INLINE_INTEGERS, Constant
 from ir.dpp import ANY_CONTROL, CONTROL_NAMES, Dpp
 from ir.errors import InputError, unknown
-from ir.opcodes import Opcode, find_opcode
+from ir.opcodes import UNKNOWN_PREFIX, Opcode, find_opcode, is_known
 from ir.program import (
     OMODS,
     PRECISE,
@@ -44,6 +45,13 @@ _OPERAND = re.compile(
     re.VERBOSE,
 )
 _REGISTER = re.compile(r"([sv])\[(\d{1,3})(?:-(\d{1,3}))?\](?:\[(\d{1,3}):(\d{1,3})\])?")
+_BARE_REGISTER = re.compile(
+    r"(?<![\w:.])(?:(?P<bank>[sv])(?P<number>\d{1,3})(?![\w:])|[sv](?=\[\d)"
+    r"|(?:(?:vcc|exec)(?:_lo|_hi)?|m0|scc)(?![\w:])|null(?=,| =)|(?<=, )null\b)"
+)
+"""With ACO_DEBUG=perfinfo, and from the hardware passes on, registers are printed without temporaries."""
+_PRINTED_OPCODE = re.compile(r"(?:^|(?<== ))[vsp]_\w+")
+_PRINTED_FIELD = re.compile(r"(BB\d+,?)+|[a-z0-9][a-z0-9_.]*(:(BB\d+|[a-z0-9_,*-]+))?|[a-z_]+\([\w,]*\)?|[a-z0-9_,]+\)")
 _SELECTIONS = {"dword": Selection()} | {
     str(selection): selection
     for size in (1, 2)
@@ -59,9 +67,13 @@ _FIELDS = {"SOPK": f"imm:{_NUMBER}", "SOPP": rf"imm:{_NUMBER}|block:BB\d+", "VIN
 _FREE_FORM_FIELDS = ("s_wait", "s_sendmsg", "s_delay_alu")
 
 
-def parse_instruction(text: str, line: int = 0, *, pattern: bool = False) -> Instruction:
-    """Parse one instruction. `pattern` admits what only a rule may say."""
+def parse_instruction(text: str, line: int = 0, *, pattern: bool = False, printed: bool = False) -> Instruction:
+    """Parse one instruction. `pattern` admits what only a rule may say. `printed` is for a driver's own output."""
     text = " ".join(text.split())
+    if "%" not in text:
+        text = _BARE_REGISTER.sub(_as_temp, text)
+    if printed:
+        text = _PRINTED_OPCODE.sub(lambda name: name[0] if is_known(name[0]) else UNKNOWN_PREFIX + name[0], text, 1)
     if not text.isprintable():
         raise InputError(
             f"the line holds the invisible character U+{next(ord(c) for c in text if not c.isprintable()):04X}"
@@ -72,7 +84,14 @@ def parse_instruction(text: str, line: int = 0, *, pattern: bool = False) -> Ins
         instruction = replace(instruction, dual=_parse_part(second.strip(), line, pattern))
     if any((find_opcode(part.opcode).format == "VOPD") != bool(dual) for part in instruction.parts):
         raise InputError("v_dual opcodes come in pairs joined by ::, and only they do")
+    if printed and (foreign := next((word for word in instruction.fields if not _PRINTED_FIELD.fullmatch(word)), None)):
+        raise InputError(f"other output is mixed into this instruction: {foreign[:60]}")
     return instruction
+
+
+def _as_temp(found: re.Match[str]) -> str:
+    bank, number = found["bank"], found["number"]
+    return f"%0:{bank}[{number}]" if bank else f"%0:{found[0]}"
 
 
 def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
@@ -126,6 +145,8 @@ def _parse_class(text: str) -> RegClass:
     count = int(text.strip("slvb"))
     if count == 0 or (text[0] == "s" and text[-1] == "b"):
         raise InputError(f"{text} is not a register class")
+    if count > limits.VECTOR_DWORDS * (4 if text[-1] == "b" else 1):
+        raise InputError(f"{text} is too wide: a temporary has at most {limits.VECTOR_DWORDS} dwords")
     return RegClass(text[0] != "s", count if text[-1] == "b" else 4 * count, text[0] == "l")
 
 
@@ -252,7 +273,7 @@ def float_bits(text: str, bits: int) -> int:
 
 
 def _is_field(word: str, opcode: Opcode) -> bool:
-    if opcode.format == "MEMORY" or opcode.name.startswith(_FREE_FORM_FIELDS):
+    if opcode.format in ("MEMORY", "UNKNOWN") or opcode.name.startswith(_FREE_FORM_FIELDS):
         return True
     if opcode.format == "PSEUDO":
         return opcode.name.startswith(("p_branch", "p_cbranch", "p_barrier", "p_reduce", "p_inclusive", "p_exclusive"))

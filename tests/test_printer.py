@@ -69,6 +69,5 @@ def test_the_corpus_reads_back() -> None:
             continue
         assert parse(format_source(source), file=source.file) == source, path
         count += 1
-    other_forms = {f"inputs/{name}.aco" for name in ("quoted", "registers-only", "test-patterns")}
-    assert {name for name in refused if not name.startswith("inputs/bad-")} == other_forms
+    assert {name for name in refused if not name.startswith("inputs/bad-")} == {"inputs/test-patterns.aco"}
     assert count >= 625

@@ -16,8 +16,9 @@ from emu.values import format_hex, format_number, to_mask
 from ir.errors import InputError, unknown
 from ir.printer import format_instruction
 from ir.program import Source
-from ir.reader import Overrides, load, load_pair, read_lines
+from ir.reader import Overrides, load, load_pair
 from ir.target import Target
+from ir.text import read_lines
 from ir.types import Type
 from verify.cli import common
 

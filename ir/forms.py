@@ -1,0 +1,104 @@
+"""Programs inside other notations: Markdown, diffs and the checks of aco_tests. Lines keep their numbers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from ir.errors import InputError
+from ir.target import Target
+from ir.text import Line
+
+HUNK = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9}(?:,\d{1,9})? @@")
+_FENCE = re.compile(r"(?:`{3,}|~{3,}) ?([^`]*)")
+_OTHER_LANGUAGES = ("sh", "bash", "shell", "console", "glsl", "hlsl", "python", "json")
+_PROGRAM_TEXT = re.compile(r"^[-+]? ?\.[A-Za-z]+\b(?!/)|%\w+(:\S+)? ?= ?[a-z]|^[-+]? ?p_unit_test|[\d\]] = [vsp]_")
+_CHECK = re.compile(r"//(?:~(?P<variant>\S{1,200}?))?(?:!|>>) ?(?P<text>.*)")
+_CODE = re.compile(r"[^#]*[;{}]|[^#%]*[(,]")
+
+
+def unfenced(lines: Sequence[Line]) -> Sequence[Line]:
+    """Of Markdown, what is in those fences that hold ACO IR."""
+    fences = [(index, fence[1]) for index, (_, text) in enumerate(lines) if (fence := _FENCE.fullmatch(text))]
+    if not fences:
+        return lines
+    if len(fences) % 2:
+        raise InputError("this Markdown fence is never closed", line=lines[fences[-1][0]][0])
+    kept: list[Line] = []
+    for (start, language), (end, _) in zip(fences[::2], fences[1::2], strict=True):
+        inside = lines[start + 1 : end]
+        if language not in _OTHER_LANGUAGES and any(_PROGRAM_TEXT.search(text) for _, text in inside):
+            kept += inside
+    if not kept:
+        raise InputError("no Markdown fence holds ACO IR", line=lines[fences[0][0]][0])
+    return kept
+
+
+def diff_sides(lines: Sequence[Line]) -> tuple[list[Line], list[Line]] | None:
+    """The old and the new text of a unified diff. Above its hunk, only directives count."""
+    hunks = [index for index, (_, text) in enumerate(lines) if HUNK.match(text)]
+    if not hunks and (not any(text[0] in "+-" for _, text in lines) or any(is_before(text) for _, text in lines)):
+        return None
+    if len(hunks) > 1:
+        cause = "the diff leaves lines out between its hunks; make it of two programs alone, with diff -U999999"
+        raise InputError(cause, line=lines[hunks[1]][0])
+    if hunks:
+        lines = [*(line for line in lines[: hunks[0]] if line[1][0] == "."), *_hunk(lines[hunks[0] :])]
+
+    def side(own: str, other: str) -> list[Line]:
+        kept = ((number, text.removeprefix(own).strip()) for number, text in lines if text[0] != other)
+        return [line for line in kept if line[1]]
+
+    return side("-", "+"), side("+", "-")
+
+
+def _hunk(lines: Sequence[Line]) -> list[Line]:
+    """Its header counts its lines. A diff that was cut short would pass for that of two shorter programs."""
+    (first, header), *body = lines
+    old, new = (int(part.partition(",")[2] or 1) for part in header.split()[1:3])
+    kept: list[Line] = []
+    previous = first
+    for number, text in body:
+        # Blank lines are not delivered, and are common to both sides.
+        old, new, previous = old - (number - previous - 1), new - (number - previous - 1), number
+        if max(old, new) <= 0 and (text[0] not in "+-" or text == "--") and not _PROGRAM_TEXT.search(text):
+            break
+        if text[0] != "\\":
+            old, new = old - (text[0] != "+"), new - (text[0] != "-")
+            kept.append((number, text))
+    # A dump ends in a blank line or two.
+    if old != new or old > 2:
+        raise InputError("the diff does not have the number of lines that this header gives", line=first)
+    return kept
+
+
+def is_before(text: str) -> bool:
+    return text[:7].lower() == ".before"
+
+
+def has_variants(lines: Sequence[Line]) -> bool:
+    return any(text.startswith("//~") for _, text in lines)
+
+
+def from_test_checks(lines: Sequence[Line], target: Target | None) -> Iterator[Line]:
+    """With each check of aco_tests that holds for the target as an instruction, and the C++ around them left out."""
+    if not any(_CHECK.match(text) for _, text in lines):
+        yield from lines
+        return
+    serial = count()
+    for number, text in lines:
+        if text.startswith("//;"):
+            raise InputError("the Python in aco_tests (//;) is not run; write out what it would check", line=number)
+        if not (check := _CHECK.match(text)):
+            if text.startswith("//") or not _CODE.fullmatch(text.partition("//")[0].strip()):
+                yield number, text
+        elif not check["variant"] or (target and _holds_for(check["variant"], target, number)):
+            if placeholder := re.search(r"[#$@]\w+", check["text"]):
+                raise InputError(f"{placeholder[0]} stands for any text; write the text itself", line=number)
+            yield number, re.sub(r"%_\b", lambda _: f"%_{next(serial)}", check["text"])
+
+
+def _holds_for(variant: str, target: Target, number: int) -> bool:
+    try:
+        return bool(re.fullmatch(variant, target.gfx.name.lower()))
+    except (re.error, OverflowError) as error:
+        raise InputError(f"the variant {variant} is not a regular expression: {error}", line=number) from None

@@ -1,0 +1,13 @@
+"""How much input is read. Each limit is far above what a real shader needs."""
+
+LINE = 65_536
+"""Characters in a line of a program."""
+FOREIGN_LINE = 16 << 20
+"""Characters in any other line, such as what a game writes to the same log."""
+PROGRAM_LINES = 500_000
+PROGRAM_CHARACTERS = 64 << 20
+"""Both hold for a `.aco` file, and for each dump in a log."""
+VECTOR_DWORDS = 64
+EXPANSION = 500
+"""How many times its own size a compressed file may grow to, beyond `FREE_EXPANSION` bytes."""
+FREE_EXPANSION = 16 << 20

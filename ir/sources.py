@@ -1,0 +1,82 @@
+"""The pairs in any input: a `.aco` file in any of its forms, or a driver's log of any length."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from ir.dumps import SELECTED, opens_log
+from ir.errors import InputError
+from ir.forms import HUNK, is_before
+from ir.log import DumpPair, find_shaders
+from ir.program import Source
+from ir.reader import NO_OVERRIDES, Overrides, directives_as_overrides, is_directive, read_document
+from ir.text import Excerpt, Line, file_lines
+
+
+@dataclass(frozen=True, slots=True)
+class Unparsed:
+    """A pair that has been found. Finding is quick; this can be sent to another process for the slow part."""
+
+    file: str
+    name: str
+    read: Callable[[], list[Source]]
+    """One source, or one for each target where they read the text differently. Raises InputError."""
+
+
+def _raise(error: InputError) -> list[Source]:
+    raise error
+
+
+def find_pairs(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Iterator[Unparsed]:
+    """The pairs of a file, or of standard input for `-`, as it is read. Only their `read` raises InputError."""
+    file, stem = str(path), Path(path).stem
+    try:
+        lines = file_lines(path)
+        head, is_log = _head(lines)
+        if is_log:
+            given = directives_as_overrides([line for line in head if is_directive(line[1])], overrides, file)
+            yield from _in_log(chain(head[-1:], lines), file, given)
+        else:
+            yield Unparsed(file, stem, partial(read_document, Excerpt.of(chain(head, lines)), overrides, file))
+    except InputError as error:
+        yield Unparsed(file, stem, partial(_raise, error.at(file)))
+
+
+def _head(lines: Iterator[Line]) -> tuple[list[Line], bool]:
+    """The lines up to the one that shows whether this is a log. A game may say much before its first shader."""
+    head = Excerpt()
+    for line in lines:
+        if HUNK.match(line[1]) or is_before(line[1]) or opens_log(line[1]):
+            return [*head.lines, line], opens_log(line[1]) and line[1][0] not in "+-#"
+        try:
+            head.add(line)
+        except InputError:
+            if first := next((line for line in lines if opens_log(line[1])), None):
+                return [*head.lines, first], True
+            raise
+    return head.lines, False
+
+
+def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[Unparsed]:
+    if not overrides.targets:
+        raise InputError("no target: a log does not name its GPU, so pass --target, as in --target navi21", line=1)
+    is_empty = True
+    for found in find_shaders(lines):
+        is_empty = False
+        if isinstance(found, DumpPair):
+            yield Unparsed(file, found.name, partial(found.read, file, overrides))
+        else:
+            yield Unparsed(file, found[0], partial(_raise, found[1].at(file)))
+    if is_empty:
+        raise InputError(f'the log has no "{SELECTED}" dump; make it with RADV_DEBUG=preoptir,shaders,nocache', line=1)
+
+
+def read_sources(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Iterator[Source | InputError]:
+    """Each pair of a file or log as it is read, or else the error of that shader."""
+    for pair in find_pairs(path, overrides):
+        try:
+            yield from pair.read()
+        except InputError as error:
+            yield error
