@@ -23,6 +23,12 @@ class Unparsed:
     name: str
     read: Callable[[], list[Source]]
     """One source, or one for each target where they read the text differently. Raises InputError."""
+    stops_file: bool = False
+    """It stands for an error after which the file could not be read on."""
+
+    @classmethod
+    def failed(cls, name: str, error: InputError, stops_file: bool = True) -> "Unparsed":
+        return cls(error.file or "", name, partial(_raise, error), stops_file)
 
 
 def _raise(error: InputError) -> list[Source]:
@@ -41,7 +47,7 @@ def find_pairs(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Iterato
         else:
             yield Unparsed(file, stem, partial(read_document, Excerpt.of(chain(head, lines)), overrides, file))
     except InputError as error:
-        yield Unparsed(file, stem, partial(_raise, error.at(file)))
+        yield Unparsed.failed(stem, error.at(file))
 
 
 def _head(lines: Iterator[Line]) -> tuple[list[Line], bool]:
@@ -68,7 +74,7 @@ def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[
         if isinstance(found, DumpPair):
             yield Unparsed(file, found.name, partial(found.read, file, overrides))
         else:
-            yield Unparsed(file, found[0], partial(_raise, found[1].at(file)))
+            yield Unparsed.failed(found[0], found[1].at(file), stops_file=False)
     if is_empty:
         raise InputError(f'the log has no "{SELECTED}" dump; make it with RADV_DEBUG=preoptir,shaders,nocache', line=1)
 

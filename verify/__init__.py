@@ -1,8 +1,24 @@
 """Testing, proving, and the command line."""
 
-from verify.checker import check
-from verify.results import Counterexample, Result, Verdict
-from verify.rule_proofs import RuleResult, prove
-from verify.settings import Settings
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = ["Counterexample", "Result", "RuleResult", "Settings", "Verdict", "check", "prove"]
+
+if TYPE_CHECKING:
+    from verify.checker import check
+    from verify.results import Counterexample, Result, Verdict
+    from verify.rule_proofs import RuleResult, prove
+    from verify.settings import Settings
+else:
+    # The command line is part of this package, and its help must not wait for numpy.
+    _MODULES = ("results", "settings", "checker", "rule_proofs")
+
+    def __getattr__(name):
+        for module in _MODULES if name in __all__ else ():
+            if value := getattr(import_module(f"{__name__}.{module}"), name, None):
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

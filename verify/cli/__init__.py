@@ -1,16 +1,51 @@
-"""The `wavecheck` command."""
+"""The `wavecheck` command. A command's module is imported only when it runs, so that help comes at once."""
+
+import sys
+from importlib import import_module
+from typing import Any
 
 import click
 
-from verify.cli import check, lint, opt, prove, run
-from verify.cli.common import Commands
+_COMMANDS = {
+    "check": ("check", "Test and prove pairs, and the shaders in a driver's log."),
+    "run": ("run", "Run a program and show its values."),
+    "lint": ("lint", "Check that programs can be encoded."),
+    "opt": ("opt", "Print the optimised program."),
+    "rules": ("prove", "List the rules."),
+    "prove": ("prove", "Prove rules, built in or from a file."),
+}
+"""For each, its module and its line in the help."""
+_INTERRUPTED = 130
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{_COMMANDS[cmd_name][0]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            from verify.cli.common import ending_cleanly
+
+            with ending_cleanly():
+                return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="wavecheck")
 def main() -> None:
-    """Does this rewrite of ACO IR change what the GPU computes?"""
+    """Does this rewrite of ACO IR change what the GPU computes?
 
-
-for _command in (check.check, run.run, lint.lint, opt.opt, prove.rules, prove.prove):
-    main.add_command(_command)
+    `wavecheck COMMAND --help` lists a command's flags, with an example.
+    """

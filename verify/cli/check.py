@@ -1,41 +1,55 @@
 """`wavecheck check`."""
 
+import os
 import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ir.errors import InputError, LocatedError
 from ir.mode import format_settings
-from ir.program import Source
-from ir.reader import Overrides, load, load_pair
-from verify import checker
+from ir.reader import Overrides, read_two_files
+from ir.sources import Unparsed, find_pairs
 from verify.cli import common
-from verify.cli.report import result_lines, summary
-from verify.cli.workers import in_parallel
-from verify.results import Result, Verdict
+from verify.cli.report import labelled, result_lines
+from verify.cli.reports import files
+from verify.cli.reports.outcome import Outcome, outcome_of
+from verify.cli.reports.policy import Policy, exit_status, failing_verdicts, is_named, read_known
+from verify.cli.reports.summary import summary_lines, totals
+from verify.results import Verdict
 from verify.settings import Settings
 
+if TYPE_CHECKING:
+    from verify.cli.checking import Checked
 
-def _check(what: str | Source | InputError, overrides: Overrides, settings: Settings) -> list[Result] | LocatedError:
-    if isinstance(what, InputError):
-        return what
-    file = what if isinstance(what, str) else what.file
-    try:
-        return checker.check(load(what, overrides) if isinstance(what, str) else what, settings)
-    except LocatedError as error:
-        return error.at(file)
-    except Exception as error:
-        return common.internal_error(error, file)
+_FEW = 10
+"""Up to so many pairs that are not from a log, the results are their own summary."""
 
 
-def _read_now(paths: tuple[str, ...], overrides: Overrides) -> Source | InputError:
-    """Worker processes have no standard input."""
-    try:
-        return load(paths[0], overrides) if len(paths) == 1 else load_pair(paths[0], paths[1], overrides)
-    except InputError as error:
-        return error
+def _pairs(paths: Sequence[str], halves: tuple[str, str] | None, overrides: Overrides) -> Iterator[Unparsed]:
+    for path in paths:
+        yield from find_pairs(path, overrides)
+    if halves:
+        # Read here, since a worker has no standard input.
+        try:
+            yield Unparsed(halves[1], Path(halves[1]).stem, partial(list, read_two_files(*halves, overrides)))
+        except InputError as error:
+            yield Unparsed.failed(Path(halves[1]).stem, error)
+
+
+def _chosen(pairs: Iterable[Unparsed], only: Sequence[str], unused: set[str]) -> Iterator[Unparsed]:
+    """An error about a whole file is never left out: it may be why nothing matches."""
+    for pair in pairs:
+        matching = {pattern for pattern in only if is_named(pair.name, pattern) or pair.name.startswith(pattern)}
+        unused -= matching
+        if matching or not only or pair.stops_file:
+            yield pair
 
 
 def _override_arguments(overrides: Overrides) -> list[str]:
@@ -44,50 +58,111 @@ def _override_arguments(overrides: Overrides) -> list[str]:
     return [word for option, value in options.items() if value for word in (option, value)]
 
 
+def _print(checked: "Checked", outcome: Outcome, saved: str | None, run: list[str], as_json: bool) -> None:
+    found = checked.found
+    if isinstance(found, LocatedError):
+        common.report_error(found, as_json)
+    elif as_json:
+        common.emit(found.to_json() | {"known": outcome.is_known, "saved": saved})
+    else:
+        notes = {"known": "accepted by --known" * outcome.is_known, "saved": saved}
+        lines = result_lines(found, None if found.provenance else run)
+        common.show(*lines, *(labelled(label, text) for label, text in notes.items() if text))
+
+
 @click.command()
 @click.argument("paths", nargs=-1, metavar="PATH...")
-@click.option("--before", metavar="FILE", help="With --after: a pair kept in two files.")
-@click.option("--after", metavar="FILE", help="The other half of that pair.")
+@common.with_halves
 @common.with_overrides
 @common.with_settings
+@click.option("--only", multiple=True, metavar="NAME", help="Check this shader alone: a name, its start, or a glob.")
+@click.option("--fail-on", multiple=True, metavar="VERDICT,...", help="The verdicts that fail the run.")
+@click.option("--known", metavar="FILE", help="Accept the failures that this file names, one a line.")
+@click.option("--save-failing", metavar="DIR", help="Write each failure as a .aco pair.")
+@click.option("--junit", metavar="FILE", help="Write the results as JUnit XML.")
+@click.option("--html", metavar="FILE", help="Write the results as one web page.")
 @common.json_option
 def check(
     paths: tuple[str, ...],
-    before: str | None,
-    after: str | None,
+    halves: tuple[str, str] | None,
     overrides: Overrides,
     settings: Settings,
     jobs: int | None,
     require_proof: bool,
+    only: tuple[str, ...],
+    fail_on: tuple[str, ...],
+    known: str | None,
+    save_failing: str | None,
+    junit: str | None,
+    html: str | None,
     as_json: bool,
 ) -> None:
-    """Test and prove pairs. Folders are searched for .aco files, and - is standard input.
+    """Test and prove pairs, and the shaders in drivers' logs.
 
-    Exits with 0 if all are proved or tested, 1 if any is refuted, 2 on bad input, and 3 if any is undecided.
+    Folders are searched for .aco files, and - is standard input. Exits with 0 if all are proved or tested, 1 if any is
+    refuted, 2 on bad input, and 3 if any is undecided.
+
+    \b
+    Examples:
+      wavecheck check examples/wrong
+      RADV_DEBUG=preoptir,shaders,nocache ./game 2> log
+      wavecheck check log --target navi21 --html report.html
     """
-    if bool(before) != bool(after) or not (paths or before):
+    # These bring numpy and Jinja with them, which --help should not wait for.
+    from verify.cli.checking import Job, lost
+    from verify.cli.reports.junit import junit_xml
+    from verify.cli.reports.page import Page
+    from verify.cli.workers import in_parallel
+
+    if not (paths or halves):
         raise click.UsageError("give one or more paths, or both --before and --after")
-    files = common.find_files(paths)
-    work: list[str | Source | InputError] = [_read_now((f,), overrides) if f == "-" else f for f in files]
-    names = [[f"./{file}" if file.startswith("-") and file != "-" else file] for file in files]
-    if before and after:
-        work.append(_read_now((before, after), overrides))
-        names.append(["--before", before, "--after", after])
-    verdicts: list[Verdict] = []
-    errors: list[LocatedError] = []
-    check_one = partial(_check, overrides=overrides, settings=settings)
-    with closing(in_parallel(check_one, work, jobs, "checking")) as outcomes:
-        for outcome, name in zip(outcomes, names, strict=True):
-            if isinstance(outcome, LocatedError):
-                errors.append(outcome)
-                common.report_error(outcome, as_json)
-                continue
-            for result in outcome:
-                verdicts.append(result.verdict)
-                if as_json:
-                    common.emit(result.to_json())
-                else:
-                    common.show(*result_lines(result, [*name, *_override_arguments(overrides)]))
-    if len(verdicts) + len(errors) > 1 and not as_json:
-        common.show(summary(verdicts, errors))
-    sys.exit(common.exit_status(verdicts, errors, require_proof))
+    start, inputs = time.monotonic(), common.find_files(paths)
+    policy = Policy(failing_verdicts(common.words(fail_on), require_proof), list(read_known(known)) if known else [])
+    taken = {os.path.realpath(path) for path in (*inputs, *(halves or ()), known) if path}
+    for report in filter(None, (junit, html)):
+        files.claim(report, taken)
+    if save_failing:
+        files.make_folder(save_failing)
+
+    unused = set(only)
+    pairs: Iterable[Unparsed] = _chosen(_pairs(inputs, halves, overrides), only, unused)
+    if len(inputs) + bool(halves) == 1:
+        # One pair needs no worker.
+        first = list(islice(pairs, 2))
+        pairs = first if len(first) < 2 else chain(first, pairs)
+    job = Job(settings, {Verdict.REFUTED, *policy.failing} if save_failing else (), bool(html))
+    outcomes: list[Outcome] = []
+    page = Page()
+    with closing(in_parallel(job, pairs, jobs, "checking", lost)) as batches:
+        for checked in chain.from_iterable(batches):
+            outcome, saved = policy.judge(outcome_of(checked.found, checked.name)), None
+            outcomes.append(outcome)
+            if save_failing and checked.bug_report:
+                saved = files.free_name(save_failing, outcome.name, outcome.target, taken)
+                files.write_whole(saved, checked.bug_report)
+            if html:
+                page.add(outcome, checked.section)
+            _print(checked, outcome, saved, [*_naming(outcome.file, halves), *_override_arguments(overrides)], as_json)
+
+    seconds = time.monotonic() - start
+    if not as_json and (len(outcomes) > _FEW or any(outcome.provenance for outcome in outcomes)):
+        common.show(*summary_lines(outcomes, seconds), totals(outcomes))
+    elif not as_json and len(outcomes) > 1:
+        common.show(totals(outcomes))
+    for entry in policy.needless(outcomes):
+        common.complain(f"{entry.place}: {entry.pattern} is proved, so this line can go", "note")
+    for pattern in sorted(unused):
+        common.complain(f"--only {pattern} names no shader or pair; a run without it lists the names")
+    if junit:
+        files.write_whole(junit, junit_xml(outcomes))
+    if html:
+        files.write_whole(html, page.render(seconds))
+    status = exit_status(outcomes)
+    sys.exit(common.BAD_INPUT if unused and status != common.FAILED else status)
+
+
+def _naming(file: str, halves: tuple[str, str] | None) -> list[str]:
+    """The arguments that name a pair to `wavecheck run`."""
+    if halves and file == halves[1]:
+        return ["--before", halves[0], "--after", halves[1]]
+    return [f"./{file}" if file.startswith("-") and file != "-" else file]

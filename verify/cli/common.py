@@ -15,7 +15,6 @@ import click
 from rich.console import Console
 from rich.text import Span, Text
 
-from emu.machine import UnsupportedError
 from ir.errors import InputError, LocatedError
 from ir.mode import parse_settings
 from ir.reader import Overrides
@@ -25,7 +24,7 @@ from verify.settings import Settings
 Command = Callable[..., Any]
 
 OK, FAILED, BAD_INPUT, UNDECIDED = range(4)
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_PIPE_CLOSED = 141
 
 
 class InternalError(LocatedError):
@@ -38,38 +37,32 @@ def internal_error(error: Exception, file: str | None = None) -> InternalError:
     return InternalError(f"internal error, please report it: {type(error).__name__} at {place}: {error}", file)
 
 
-class Commands(click.Group):
+@contextmanager
+def ending_cleanly() -> Iterator[None]:
     """Left to Python or click, each of these failures would exit with 1, which reads as `refuted`."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
         try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                if sys.stdout:
-                    sys.stdout.flush()
-        except (click.ClickException, click.exceptions.Exit):
-            raise
-        except InputError as error:
-            complain(str(error))
-            sys.exit(BAD_INPUT)
-        except UnsupportedError as error:
-            complain(str(error))
-            sys.exit(UNDECIDED)
-        except KeyboardInterrupt:
-            sys.exit(_INTERRUPTED)
-        except OSError as error:
-            # Python flushes once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                sys.exit(_PIPE_CLOSED)
-            complain(str(error))
-            sys.exit(BAD_INPUT)
-        except Exception as error:
-            complain(str(internal_error(error)))
-            sys.exit(UNDECIDED)
+            yield
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except LocatedError as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else UNDECIDED)
+    except OSError as error:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(_PIPE_CLOSED)
+        complain(str(error))
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        complain(str(internal_error(error)))
+        sys.exit(UNDECIDED)
 
 
 class _Console(Console):
@@ -114,7 +107,7 @@ def reporting(as_json: bool, file: str | None = None) -> Iterator[None]:
     """End the command on an error in its input, which is a JSON line too if those are asked for."""
     try:
         yield
-    except (InputError, UnsupportedError) as error:
+    except LocatedError as error:
         report_error(error.at(file), as_json)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else UNDECIDED)
 
@@ -128,8 +121,24 @@ def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return decorate
 
 
-def _words(values: Iterable[str]) -> list[str]:
+def words(values: Iterable[str]) -> list[str]:
     return [word for value in values for word in value.replace(",", " ").split()]
+
+
+def with_halves(command: Command) -> Command:
+    """Adds the options for a pair that is kept in two files, and passes them on as `halves`."""
+
+    @_options(
+        click.option("--before", metavar="FILE", help="With --after: a pair kept in two files."),
+        click.option("--after", metavar="FILE", help="The other half of that pair."),
+    )
+    @wraps(command)
+    def run(before: str | None, after: str | None, **rest: Any) -> Any:
+        if bool(before) != bool(after):
+            raise click.UsageError("give both --before and --after")
+        return command(halves=(before, after) if before else None, **rest)
+
+    return run
 
 
 def with_overrides(command: Command) -> Command:
@@ -143,8 +152,8 @@ def with_overrides(command: Command) -> Command:
     )
     @wraps(command)
     def run(targets: list[str], wave: str | None, mode: list[str], assume: list[str], **rest: Any) -> Any:
-        settings, answers = parse_settings(_words(mode)), parse_settings(_words(assume))
-        return command(overrides=Overrides(_words(targets), int(wave) if wave else None, settings, answers), **rest)
+        settings, answers = parse_settings(words(mode)), parse_settings(words(assume))
+        return command(overrides=Overrides(words(targets), int(wave) if wave else None, settings, answers), **rest)
 
     return run
 

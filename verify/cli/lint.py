@@ -21,6 +21,10 @@ def lint(paths: tuple[str, ...], overrides: Overrides, as_json: bool) -> None:
     """Check that programs are well formed and can be encoded.
 
     Exits with 0 if all are legal, 1 if any is not, and 2 on bad input.
+
+    \b
+    Example:
+      wavecheck lint examples/right --target gfx9
     """
     illegal = unreadable = False
     for file in common.find_files(paths):

@@ -9,11 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.text import Text
 
 from ir.errors import InputError, LocatedError
+from ir.program import Provenance
 from verify.cli.common import printable
-from verify.results import Counterexample, Result, TraceLine, Verdict
+from verify.results import Counterexample, Obligation, Result, TraceLine, Verdict
 
 _COLOURS = {Verdict.PROVED: "green", Verdict.TESTED: "cyan", Verdict.REFUTED: "red"}
 _MOST_DETAILS = 8
+_MOST_TRACE_LINES = 16
 
 
 def headline(verdict: Verdict, subject: str, remark: str) -> Text:
@@ -45,57 +47,110 @@ def shell_command(words: Iterable[str]) -> str:
     return " ".join(map(quote, words))
 
 
-def _labelled(label: str, text: str) -> Text:
+def labelled(label: str, text: str) -> Text:
     return Text.assemble((f"  {label:<9}", "bold"), text)
 
 
-def result_lines(result: Result, run_arguments: Sequence[str] | None) -> Iterator[Text]:
-    """`run_arguments` name the pair to `wavecheck run`, if anything does."""
-    remark = f"{result.target}, wave{result.wave}, {result.mode}"
-    yield headline(result.verdict, result.file, remark)
-    if result.counterexample:
-        yield from _counterexample_lines(result.counterexample, result.target, run_arguments)
-    others = [o for o in result.obligations if o.verdict != Verdict.PROVED]
-    others = [o for o in others if not (result.counterexample and o.output == result.counterexample.output)]
-    for obligation in others[:_MOST_DETAILS]:
-        parts = (f"output {obligation.output}" if obligation.output else "", obligation.detail)
-        yield _labelled(f"{obligation.verdict} ", ": ".join(filter(None, parts)))
-    if len(others) > _MOST_DETAILS:
-        yield _labelled("", f"and {len(others) - _MOST_DETAILS} more; --json lists them all")
-    if result.liberties and not result.counterexample:
-        yield _labelled("needs", ", ".join(result.liberties))
-    if result.assumes:
-        yield _labelled("assumes", " ".join(result.assumes))
-    for warning in result.warnings:
-        yield Text.assemble(("  warning  ", "bold yellow"), warning)
+def origin(provenance: Provenance) -> str:
+    return f"target {provenance.target}, wave size {provenance.wave}, float mode {provenance.mode}"
 
 
-def _counterexample_lines(example: Counterexample, target: str, run_arguments: Sequence[str] | None) -> Iterator[Text]:
-    yield _labelled("output", f"{example.output}, lane {example.lane}: before {example.before}, after {example.after}")
-    if example.together_with:
-        yield _labelled("", f"no one behaviour of before suits it and output {', '.join(example.together_with)} too")
-    yield _labelled("exec", example.exec)
+def setting(result: Result) -> str:
+    """Where a pair was checked and, for a log, how that is known."""
+    parts = (result.target, f"wave{result.wave}", result.mode)
+    if not (known := result.provenance):
+        return ", ".join(parts)
+    return ", ".join(f"{part} ({how})" for part, how in zip(parts, (known.target, known.wave, known.mode), strict=True))
+
+
+def describe(obligation: Obligation) -> str:
+    lines = " and ".join(str(line) for line in (obligation.before_line, obligation.after_line) if line)
+    subject = f"output {obligation.output}" * bool(obligation.output)
+    subject += f" (line{'s' * (' ' in lines)} {lines})" * bool(lines)
+    return ": ".join(filter(None, (subject.strip(), obligation.detail)))
+
+
+def unproved(result: Result) -> list[Obligation]:
+    """Worst first, without the one that the counterexample shows."""
+    shown = result.counterexample and result.counterexample.output
+    others = (o for o in result.obligations if o.verdict != Verdict.PROVED and o.output != shown)
+    return sorted(others, key=lambda obligation: list(Verdict).index(obligation.verdict))
+
+
+def shown_trace(trace: Sequence[TraceLine]) -> Sequence[TraceLine]:
+    """Of a long trace, the lines that lead to where the sides part, and the last."""
+    if len(trace) <= _MOST_TRACE_LINES:
+        return trace
+    end = max(next((i + 1 for i, line in enumerate(trace) if line.parts_here), len(trace)), _MOST_TRACE_LINES)
+    return [*trace[end - _MOST_TRACE_LINES : end], *trace[end:][-1:]]
+
+
+def shown_inputs(example: Counterexample) -> Iterator[tuple[str, str]]:
+    """Of very many, only those that are not 0."""
     for name, given in example.inputs.items():
         values = [given] if isinstance(given, str) else given
+        if len(example.inputs) > _MOST_DETAILS and not any(int(value, 0) for value in values):
+            continue
         shown = [f"{bits} {number}".strip() for bits, number in zip(values, example.numbers[name], strict=True)]
         if len(shown) > 1:
             lanes = [f"lane {lane}: {text}" for lane, text in enumerate(shown) if int(values[lane], 0)]
             shown = [*lanes, "others: 0"]
-        yield _labelled(f"%{name} " if name.isidentifier() or name.isdigit() else f"{name} ", "; ".join(shown))
-    width = max((len(line.text) for line in (*example.before_trace, *example.after_trace)), default=0)
-    for side, trace in (("before", example.before_trace), ("after", example.after_trace)):
-        for position, line in enumerate(trace):
+        yield f"%{name}" if name.isidentifier() or name.isdigit() else name, "; ".join(shown)
+
+
+def result_lines(result: Result, run_arguments: Sequence[str] | None) -> Iterator[Text]:
+    """`run_arguments` name the pair to `wavecheck run`, if anything does."""
+    subject = f"{result.file} {result.name}" if result.provenance else result.file
+    yield headline(result.verdict, subject, setting(result))
+    if result.counterexample:
+        yield from _counterexample_lines(result.counterexample, result.target, run_arguments)
+    others = unproved(result)
+    for obligation in others[:_MOST_DETAILS]:
+        yield labelled(f"{obligation.verdict} ", describe(obligation))
+    if len(others) > _MOST_DETAILS:
+        yield labelled("", f"and {len(others) - _MOST_DETAILS:,} more; --json lists them all")
+    # For the shaders of a log that pass, the summary says these once.
+    if not result.provenance or result.verdict != Verdict.PROVED:
+        if result.provenance:
+            yield labelled("spans", ", ".join(result.provenance.spans))
+        if result.unchecked:
+            yield labelled("unchecked ", "; ".join(result.unchecked))
+    if result.liberties and not result.counterexample:
+        yield labelled("needs", ", ".join(result.liberties))
+    if result.assumes:
+        yield labelled("assumes", " ".join(result.assumes))
+    for warning in result.warnings[:_MOST_DETAILS]:
+        yield Text.assemble(("  warning  ", "bold yellow"), warning)
+    if len(result.warnings) > _MOST_DETAILS:
+        yield labelled("", f"and {len(result.warnings) - _MOST_DETAILS:,} more warnings; --json lists them all")
+
+
+def _counterexample_lines(example: Counterexample, target: str, run_arguments: Sequence[str] | None) -> Iterator[Text]:
+    yield labelled("output", f"{example.output}, lane {example.lane}: before {example.before}, after {example.after}")
+    if example.together_with:
+        yield labelled("", f"no one behaviour of before suits it and output {', '.join(example.together_with)} too")
+    yield labelled("exec", example.exec)
+    inputs = list(shown_inputs(example))
+    yield from (labelled(f"{name} ", text) for name, text in inputs)
+    if len(inputs) < len(example.inputs):
+        yield labelled("", "the other inputs are 0")
+    traces = {"before": example.before_trace, "after": example.after_trace}
+    width = max((len(line.text) for trace in traces.values() for line in shown_trace(trace)), default=0)
+    for side, trace in traces.items():
+        for position, line in enumerate(shown := shown_trace(trace)):
             yield _trace_line(side * (position == 0), line, min(width, 72))
+        if len(shown) < len(trace):
+            yield labelled("", f"    and {counted(len(trace) - len(shown), 'other instruction')}")
     if example.lifted_by:
-        yield _labelled("unless", f"no difference is found under --assume {' or '.join(example.lifted_by)}")
+        yield labelled("unless", f"no difference is found under --assume {' or '.join(example.lifted_by)}")
     if run_arguments is not None:
-        yield _labelled(
+        yield labelled(
             "replay", shell_command(["wavecheck", "run", *run_arguments, "--target", target, *example.replay])
         )
 
 
 def _trace_line(label: str, line: TraceLine, width: int) -> Text:
     values = ", ".join(f"{bits} {number}".strip() for bits, number in line.values)
-    text = _labelled(label, f"{line.line:>3} {line.text:<{width}}  ")
+    text = labelled(label, f"{line.line:>3} {line.text:<{width}}  ")
     text.append(values, "bold red" if line.parts_here else "")
     return text.append("  <- they part here" * line.parts_here, "red")

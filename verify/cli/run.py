@@ -156,8 +156,7 @@ def _run_on(source: Source, target: Target, words: Sequence[str], exec_text: str
 @click.option("--exec", "exec_text", default="-1", metavar="MASK", help="The exec mask.  [default: all lanes]")
 @click.option("--trace", is_flag=True, help="Show every value.")
 @click.option("--batch", metavar="FILE.jsonl", help="Run one JSON case a line, and print one JSON result a line.")
-@click.option("--before", metavar="FILE", help="With --after: a pair kept in two files.")
-@click.option("--after", metavar="FILE", help="The other half of that pair.")
+@common.with_halves
 @common.with_overrides
 @common.json_option
 @common.unused_seed_option
@@ -167,8 +166,7 @@ def run(
     exec_text: str,
     trace: bool,
     batch: str | None,
-    before: str | None,
-    after: str | None,
+    halves: tuple[str, str] | None,
     overrides: Overrides,
     as_json: bool,
 ) -> None:
@@ -176,8 +174,12 @@ def run(
 
     An input is hex bits, or a number such as 1.5, -3, inf or nan. One value is for all lanes, and a list has one for
     each. What is not given is 0.
+
+    \b
+    Example:
+      wavecheck run examples/saturate.aco -i a=0.25 -i b@3=-1 --trace
     """
-    if bool(before) != bool(after) or sum(map(bool, (file, batch, before))) != 1:
+    if sum(map(bool, (file, batch, halves))) != 1:
         raise click.UsageError("give one of FILE, --batch, or --before with --after")
     if batch and (inputs or trace or exec_text != "-1"):
         raise click.UsageError("with --batch, each case has its own inputs and exec, and there is no trace")
@@ -185,7 +187,7 @@ def run(
     with common.reporting(as_json, file):
         if batch:
             sys.exit(_run_batch(batch, overrides))
-        source = load_pair(before, after, overrides) if before and after else load(file or "-", overrides)
+        source = load_pair(*halves, overrides) if halves else load(file or "-", overrides)
         for target in source.targets:
             try:
                 _run_on(source, target, inputs, exec_text, trace, as_json)

@@ -1,0 +1,51 @@
+"""What a worker of `wavecheck check` does with a pair: parse it, check it, and prepare its reports."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ir.errors import LocatedError
+from ir.program import Source
+from ir.sources import Unparsed
+from verify import checker
+from verify.cli import common
+from verify.cli.reports.files import bug_report
+from verify.cli.reports.page import Section, section
+from verify.results import Result
+from verify.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """A pair on one target. Its programs stay in the worker."""
+
+    name: str
+    found: Result | LocatedError
+    bug_report: str | None = None
+    section: Section | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    settings: Settings
+    saves: Collection[str]
+    """The verdicts that need a bug report."""
+    draws: bool
+
+    def __call__(self, pair: Unparsed) -> list[Checked]:
+        try:
+            return [checked for source in pair.read() for checked in self._check(source)]
+        except LocatedError as error:
+            return [Checked(pair.name, error.at(pair.file))]
+        except Exception as error:
+            return lost(pair, common.internal_error(error).cause)
+
+    def _check(self, source: Source) -> Iterator[Checked]:
+        for result in checker.check(source, self.settings):
+            text = bug_report(source, result, self.settings.strict) if result.verdict in self.saves else None
+            yield Checked(result.name, result, text, section(source, result) if self.draws else None)
+
+
+def lost(pair: Unparsed, cause: str) -> list[Checked]:
+    shader = f"{pair.name}: " * (pair.name != Path(pair.file).stem)
+    return [Checked(pair.name, common.InternalError(shader + cause, pair.file))]

@@ -1,0 +1,1 @@
+"""What `wavecheck check` makes of its results, besides printing each."""

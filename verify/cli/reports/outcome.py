@@ -1,0 +1,66 @@
+"""What is remembered of each pair until the end of a run. It is little, since a log may hold very many."""
+
+from dataclasses import dataclass
+
+from ir.errors import InputError, LocatedError
+from ir.program import Provenance
+from verify.cli.report import describe, result_lines
+from verify.results import Result, Verdict
+
+UNREADABLE, NOT_CHECKED = "unreadable", "not checked"
+STATUSES = (*reversed(Verdict), UNREADABLE, NOT_CHECKED)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    file: str
+    name: str
+    status: str
+    """One of `STATUSES`."""
+    target: str = ""
+    seconds: float = 0.0
+    reason: str = ""
+    """In one line, why it is not proved."""
+    report: str = ""
+    """The same at length."""
+    provenance: Provenance | None = None
+    unchecked: tuple[str, ...] = ()
+    liberties: tuple[str, ...] = ()
+    assumes: tuple[str, ...] = ()
+    fails: bool = False
+    is_known: bool = False
+    """It would fail, but is listed as accepted."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.status in (UNREADABLE, NOT_CHECKED)
+
+    @property
+    def is_good(self) -> bool:
+        return self.status in (Verdict.PROVED, Verdict.TESTED) and not self.fails
+
+
+def outcome_of(found: Result | LocatedError, name: str) -> Outcome:
+    if isinstance(found, LocatedError):
+        status = UNREADABLE if isinstance(found, InputError) else NOT_CHECKED
+        reason = f"line {found.line}: " * bool(found.line) + found.cause.removeprefix(f"{name}: ")
+        return Outcome(found.file or "", name, status, reason=reason, report=str(found))
+    reason = report = ""
+    if found.verdict != Verdict.PROVED:
+        reason = next((describe(o) for o in found.obligations if o.verdict == found.verdict), "")
+        report = "\n".join(line.plain for line in result_lines(found, None))
+    if example := found.counterexample:
+        reason = f"line {example.before_line} gives {example.before} and line {example.after_line} {example.after}"
+    return Outcome(
+        found.file,
+        name,
+        found.verdict,
+        found.target,
+        found.seconds,
+        reason,
+        report,
+        found.provenance,
+        found.unchecked,
+        found.liberties,
+        found.assumes,
+    )
