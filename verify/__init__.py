@@ -3,16 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Counterexample", "Result", "RuleResult", "Settings", "Verdict", "check", "prove"]
+__all__ = ["Counterexample", "Explanation", "Result", "RuleResult", "Settings", "Verdict", "check", "explain", "prove"]
 
 if TYPE_CHECKING:
     from verify.checker import check
+    from verify.preconditions import Explanation, explain
     from verify.results import Counterexample, Result, Verdict
     from verify.rule_proofs import RuleResult, prove
     from verify.settings import Settings
 else:
     # The command line is part of this package, and its help must not wait for numpy.
-    _MODULES = ("results", "settings", "checker", "rule_proofs")
+    _MODULES = ("results", "settings", "checker", "rule_proofs", "preconditions")
 
     def __getattr__(name):
         for module in _MODULES if name in __all__ else ():

@@ -8,6 +8,7 @@ import click
 
 _COMMANDS = {
     "check": ("check", "Test and prove pairs, and the shaders in a driver's log."),
+    "explain": ("explain", "Say on which targets, and in which modes, a pair holds."),
     "run": ("run", "Run a program and show its values."),
     "lint": ("lint", "Check that programs can be encoded."),
     "opt": ("opt", "Print the optimised program."),
