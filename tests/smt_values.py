@@ -6,7 +6,7 @@ from emu.terms.bits import all_of, select
 from emu.terms.term import const, variable
 from verify.proof.lanes import LaneView
 from verify.proof.smt import Query
-from verify.proof.solver import solve
+from verify.proof.solver import Limits, solve
 
 
 class _Pinned(LaneView):
@@ -44,7 +44,7 @@ def disagreements(roots, waves, places, solver="z3", blasted=False):
         ]
         pins += view.pins
     query = Query(all_of(pins), tuple(term for term, *_ in wanted), standard_sorts=solver == "bitwuzla")
-    answer = solve(query, 300, solver)
+    answer = solve(query, Limits(300), solver)
     assert answer.status == "sat", answer.reason
     return [
         (

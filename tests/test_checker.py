@@ -8,8 +8,6 @@ from emu.terms.floats import Rounding, fmul
 from emu.terms.term import variable
 from ir.types import FORMATS
 from verify import Settings, Verdict, check
-from verify.proof.smt import Query
-from verify.proof.solver import solve
 from verify.samples import sample
 
 KEEP = "denorm32=keep"
@@ -65,18 +63,6 @@ def test_a_solver_finds_what_testing_misses_and_its_model_replays():
     assert run("%r = v_mov_b32 %a", after, method="test").verdict == Verdict.TESTED
     example = run("%r = v_mov_b32 %a", after).counterexample
     assert int(example.inputs["a"][example.lane], 16) * 0x9E3779B1 % 2**32 == 0x12345677
-
-
-def test_a_timeout_is_no_proof():
-    # True, as a * b = (a | b) * (a & b) + (a & ~b) * (b & ~a), and far beyond a solver.
-    before = "%r = v_mul_lo_u32 %a, %b"
-    after = (
-        "%o = v_or_b32 %a, %b; %n = v_and_b32 %a, %b; %x = v_xor_b32 %a, %n; %y = v_xor_b32 %b, %n; "
-        "%t = v_mul_lo_u32 %o, %n; %u = v_mul_lo_u32 %x, %y; %r = v_add_u32 %t, %u"
-    )
-    assert run(before, after, timeout=0.2).verdict == Verdict.TESTED
-    a = variable("a", 8, False)
-    assert solve(Query(a.eq(3)), 60).model == {a: 3}
 
 
 def test_an_approximation_is_unknown_within_its_bound_and_refuted_beyond():

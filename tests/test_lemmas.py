@@ -29,7 +29,7 @@ from verify.proof import normalise as steps
 from verify.proof.abstraction import EXPANSIONS
 from verify.proof.cuts import generalisations
 from verify.proof.smt import Query
-from verify.proof.solver import INSTALLED, solve
+from verify.proof.solver import INSTALLED, Limits, solve
 from verify.samples import sample
 
 ROUNDINGS = [Rounding(mode, flush) for mode in ("ne", "pi", "ni", "tz", "odd") for flush in (False, True)]
@@ -56,7 +56,7 @@ def free(width, varying=False):
 
 
 def is_identity(left, right, solver="z3"):
-    answer = solve(Query(left.ne(right)), 240, solver)
+    answer = solve(Query(left.ne(right)), Limits(240), solver)
     assert answer.status != "unknown", answer.reason
     return answer.status == "unsat"
 

@@ -52,7 +52,7 @@ def _claim_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
     claims = [step for step in pair.after.steps if step.claim is not TRUE and step.claim not in stated]
     if not claims or settings.method == "test":
         return
-    prover = Prover(pair.wave, settings.timeout, settings.solvers)
+    prover = Prover(pair.wave, settings)
     for step in claims:
         goal = ~all_of(stated) | step.claim
         if any(term.op == "opaque" for term in postorder([goal])) or not prover.prove(goal).proved_by:

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from emu.freedom import FUSE, SIGNED_ZERO, UNDEFINED
-from emu.lift import Lifted
 from emu.storage import UNDEFINED_PREFIX, Byte, assemble, bytes_of
 from emu.terms.bits import all_of, any_of, cases, select
 from emu.terms.floats import fabs, fneg, is_nan, is_zero
 from emu.terms.term import TRUE, Term, const, postorder, rewrite, variable
 from ir.liberties import NAN_BITS, Permit
+from ir.types import FORMATS
 from verify.comparison import Comparison, hardware
 
 Picks = Mapping[str, str]
@@ -57,7 +57,9 @@ def permitted(choice: Term, actual: Term, wish: Term) -> Term:
 class Behaviours:
     """The choices under some comparisons, and the options for each."""
 
-    def __init__(self, comparisons: Sequence[Comparison], after: Lifted, banned: Iterable[str] = ()) -> None:
+    def __init__(
+        self, comparisons: Sequence[Comparison], after: Mapping[str, Term], banned: Iterable[str] = ()
+    ) -> None:
         self.comparisons = comparisons
         self._after = after
         self._roots = [term for comparison in comparisons for term in comparison.before]
@@ -151,6 +153,9 @@ class Behaviours:
         if kind == UNDEFINED:
             spare = [field for x in self._after_undefined if x.width >= choice.width for field in x.split(choice.width)]
             wishes |= {f"undefined{i}": x for i, x in enumerate(spare[: 2 * _MOST_OPTIONS])}
+            if choice.width in FORMATS:
+                # A negation that is folded into a reader acts on the undefined lanes too.
+                wishes |= {f"negated-undefined{i}": fneg(x) for i, x in enumerate(spare[:_MOST_OPTIONS])}
         else:
             for i, x in enumerate(list(values.values())[-_MOST_OPTIONS:]):
                 wishes |= {f"value{i}": x, f"negated-value{i}": fneg(x)}
@@ -172,12 +177,7 @@ class Behaviours:
     def _after_values(self) -> dict[str, Term]:
         """What `after` computes on the way to these outputs, by name."""
         used = set(self._after_terms)
-        return {
-            temp.name: value[0]
-            for step in self._after.steps
-            for temp, value in zip(step.instruction.writes(), step.values, strict=True)
-            if temp.name and len(value) == 1 and value[0] in used
-        }
+        return {name: value for name, value in self._after.items() if value in used}
 
     @cached_property
     def _wishes(self) -> dict[Term, list[Term]]:
@@ -224,6 +224,10 @@ def _wanted_of_arguments(term: Term, wanted: Sequence[Byte | None]) -> list[tupl
             return [(args[2], wanted), (args[1], wanted)]
         case "fneg":
             return [(args[0], bytes_of(fneg(_complete(wanted))))]
+        case "not" if size:
+            return [(args[0], bytes_of(~_complete(wanted)))]
+        case "add" | "sub" | "xor" if size and all(wanted):
+            return _solved_for_undefined(term, _complete(wanted))
         case "concat":
             return [(args[0], wanted[size:]), (args[1], wanted[:size])]
         case "zext" | "sext" if size:
@@ -231,3 +235,14 @@ def _wanted_of_arguments(term: Term, wanted: Sequence[Byte | None]) -> list[tupl
         case "extract" if term.params[0] % 8 == 0:
             return [(args[0], [*[None] * (term.params[0] // 8), *wanted, *[None] * size][:size])]
     return []
+
+
+def _solved_for_undefined(term: Term, wanted: Term) -> list[tuple[Term, Sequence[Byte | None]]]:
+    """Where one operand of an invertible operation is undefined, so is the result."""
+    found: list[tuple[Term, Sequence[Byte | None]]] = []
+    for index, arg in enumerate(term.args):
+        if any(x.op == "choice" and x.params[0] == UNDEFINED for x in (arg, *arg.args)):
+            (other,) = rewrite([term.args[1 - index]], hardware)
+            minuend = other - wanted if index else wanted + other
+            found.append((arg, bytes_of({"add": wanted - other, "xor": wanted ^ other, "sub": minuend}[term.op])))
+    return found

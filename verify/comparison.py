@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from emu.freedom import Freedom, Permissive
 from emu.lift import Lifted, Output, lift
@@ -65,6 +66,15 @@ class Pair:
         self.comparisons = [replace(c, assumed=c.assumed & given) for c in self._comparisons()]
         if self.before.unmodelled or self.after.unmodelled:
             self.comparisons = self._without_opaque_terms()
+
+    @cached_property
+    def after_values(self) -> dict[str, Term]:
+        return {
+            temp.name: value[0]
+            for step in self.after.steps
+            for temp, value in zip(step.instruction.writes(), step.values, strict=True)
+            if temp.name and len(value) == 1
+        }
 
     def _comparisons(self) -> Iterator[Comparison]:
         if any(program.has_control_flow for program in self.source.programs):

@@ -5,10 +5,11 @@ more permitted behaviour, or is a counterexample. The prover then tries the stra
 joins the tests.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from typing import Protocol
 
 import numpy as np
 
@@ -18,9 +19,9 @@ from emu.terms.bits import ballot
 from emu.terms.term import TRUE, Term, postorder, rewrite
 from ir.liberties import NAN_BITS
 from verify.choices import Behaviours, Picks, Strategy, kind_of
-from verify.comparison import Comparison, Pair, hardware
+from verify.comparison import Comparison, hardware
 from verify.proof.normalise import normalise
-from verify.proof.prover import Attempt, Prover
+from verify.proof.prover import METHODS, Attempt, Prover
 from verify.residual import can_match, find_picks, seems_unmatched
 from verify.results import Verdict
 from verify.samples import sample
@@ -32,6 +33,21 @@ _OTHER_COST = 4.0
 _MOST_LESSONS = 24
 _MOST_SUSPECTS = 24
 _FEW_WAVES = 256
+
+
+class UnsoundError(Exception):
+    """The prover and the emulator disagree, so one of them has a bug."""
+
+
+class Context(Protocol):
+    """What a group must know of the programs that its comparisons come from."""
+
+    @property
+    def wave(self) -> int: ...
+
+    @property
+    def after_values(self) -> Mapping[str, Term]:
+        """What `after` computes, by name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +75,14 @@ class Finding:
 
 
 class Group:
-    def __init__(self, pair: Pair, comparisons: Sequence[Comparison], settings: Settings, banned: Iterable[str] = ()):
+    def __init__(
+        self, pair: Context, comparisons: Sequence[Comparison], settings: Settings, banned: Iterable[str] = ()
+    ):
         self.pair = pair
         self.comparisons = tuple(comparisons)
         self.settings = settings
-        self.behaviours = Behaviours(comparisons, pair.after, banned)
-        self.prover = Prover(pair.wave, settings.timeout, settings.solvers)
+        self.behaviours = Behaviours(comparisons, pair.after_values, banned)
+        self.prover = Prover(pair.wave, settings)
         self.strategy = Strategy()
         self._lessons = 0
         # An assumption must hold in every lane of a wave for the wave to count.
@@ -103,11 +121,20 @@ class Group:
             if not (attempt.proved_by or attempt.witness):
                 attempt = self._guess() or (attempt if cheaply else self._prove(self.strategy))
             if attempt.proved_by:
+                self._confirm(attempt.proved_by)
                 return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy)
             witness = self._meeting_assumptions(attempt.witness) if attempt.witness else None
             if witness is None or not self._failing(self.strategy, witness).any():
                 return self._undecided(self.comparisons, Verdict.TESTED, attempt.reason or "no proof was found")
             waves = witness.followed_by(waves)
+
+    def _confirm(self, method: str) -> None:
+        """Test what was proved, as written, on inputs that had no part in finding it."""
+        waves = self._sample(min(self.settings.waves, _FEW_WAVES // 4), self.settings.seed + 1)
+        if (failing := self._failing(self.strategy, waves)).any():
+            row, lane = divmod(int(failing.argmax()), waves.lanes)
+            example = _describe(waves.pick([row]), lane, self.comparisons)
+            raise UnsoundError(f"output {self.comparisons[0].name} was proved ({method}), but differs {example}")
 
     def _guess(self) -> Attempt | None:
         """Adopt a liberty that no test called for, if it settles the proof.
@@ -132,9 +159,13 @@ class Group:
     @cached_property
     def _samples(self) -> Waves:
         settings = self.settings
-        count = min(settings.waves, _FEW_WAVES) if settings.method == "prove" else settings.waves
+        return self._sample(
+            min(settings.waves, _FEW_WAVES) if settings.method == "prove" else settings.waves, settings.seed
+        )
+
+    def _sample(self, count: int, seed: int) -> Waves:
         roots = [term for c in self.comparisons for term in (*c.before, *c.after, c.compared, c.assumed)]
-        return self._meeting_assumptions(sample(roots, count, self.pair.wave, settings.seed))
+        return self._meeting_assumptions(sample(roots, count, self.pair.wave, seed))
 
     def _meeting_assumptions(self, waves: Waves) -> Waves:
         """Switch off the lanes that break an assumption, where any others remain."""
@@ -244,12 +275,12 @@ class Group:
             if not attempt.proved_by:
                 return attempt
             methods.append(attempt.proved_by)
-        return Attempt(max(methods, key=["identity", "z3", "bitwuzla"].index))
+        return Attempt(max(methods, key=METHODS.index))
 
     def _examine(self, waves: Waves, failing: Array) -> Finding:
         """Look at lanes that no option mends, with every permitted behaviour this time."""
         failing = self._failing(self.strategy, waves) if len(failing) < waves.count else failing
-        behaviours, timeout = self.behaviours, self.settings.timeout
+        behaviours, limits = self.behaviours, self.settings.limits
         rows = np.flatnonzero(failing.any(axis=1))
         suspects = [(waves.pick([row]), int(failing[row].argmax())) for row in rows[: 4 * _MOST_SUSPECTS]]
         wave, lane = suspects[0]
@@ -278,7 +309,7 @@ class Group:
             agreements = [behaviours.free_agreements[i] for i in self._counting(wave)]
             is_exact = all(term.op != "approximate" for term in postorder(agreements))
             why = "no one way was found for before to match every input tested"
-            if not is_exact and can_match(agreements, wave, [lane], timeout, approximations=False) == "no":
+            if not is_exact and can_match(agreements, wave, [lane], limits, approximations=False) == "no":
                 why = "an approximate instruction's error could account for a difference"
         return Finding(tuple(involved), Verdict.UNKNOWN, f"{why}; for example {_describe(wave, lane, involved)}")
 
@@ -298,7 +329,7 @@ class Group:
         answer = "yes"
         for indices, whole_wave in attempts if differing else ():
             agreements = [behaviours.free_agreements[i] for i in indices]
-            answer = can_match(agreements, wave, range(wave.lanes) if whole_wave else [lane], self.settings.timeout)
+            answer = can_match(agreements, wave, range(wave.lanes) if whole_wave else [lane], self.settings.limits)
             if answer == "no":
                 return Difference(tuple(self.comparisons[i] for i in indices), wave, lane, whole_wave), answer
             if answer == "unknown":

@@ -15,7 +15,7 @@ from emu.terms.term import FALSE, TRUE, Term, const, fold, make, rebuild, variab
 from verify.choices import permitted
 from verify.proof.lanes import LaneView
 from verify.proof.smt import Query
-from verify.proof.solver import solve
+from verify.proof.solver import Limits, solve
 from verify.waves import Waves
 
 _TREE_BUDGET = 40_000
@@ -171,7 +171,7 @@ def seems_unmatched(agreements: Sequence[Term], wave: Waves, lanes: Iterable[int
 
 
 def can_match(
-    agreements: Sequence[Term], wave: Waves, lanes: Iterable[int], timeout: float, approximations: bool = True
+    agreements: Sequence[Term], wave: Waves, lanes: Iterable[int], limits: Limits, approximations: bool = True
 ) -> Literal["yes", "no", "unknown"]:
     """Whether any permitted behaviour of `before` makes the agreements hold in all these lanes."""
     residual = _Anything(wave, approximations)
@@ -180,5 +180,5 @@ def can_match(
         return "no"
     if residual.cheapest(condition, lambda *_: 0) is not None:
         return "yes"
-    status = solve(Query(condition), timeout).status
+    status = solve(Query(condition), limits).status
     return "yes" if status == "sat" else "no" if status == "unsat" else "unknown"

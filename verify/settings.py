@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ir.errors import InputError
-from verify.proof.solver import INSTALLED
+from verify.proof.exhaustive import Progress
+from verify.proof.solver import INSTALLED, Limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,17 +16,33 @@ class Settings:
     strict: bool = False
     """Grant `nan-bits` only."""
     seed: int = 0
-    timeout: float = 20.0
+    timeout: float = Limits().seconds
     """Seconds for each solver query."""
     waves: int = 4096
     """How many to test."""
     solvers: Sequence[str] = INSTALLED
     """Those to ask, in turn, when arithmetic has to be solved exactly."""
+    memory: int = Limits().memory
+    """MiB for a solver's process."""
+    exhaustive: bool = False
+    """Try every input where there are up to 2^32. Otherwise only where that takes a moment."""
+    smt: str | None = None
+    """A folder in which to save each query that goes to a solver."""
+    progress: Progress | None = None
+    """Is told how far a long exhaustive search has come."""
 
     def __post_init__(self) -> None:
         if self.method not in ("both", "test", "prove"):
             raise InputError(f"the method is both, test or prove, not {self.method}")
         if self.seed < 0 or self.waves < 1 or not self.timeout > 0:
             raise InputError("the seed must not be negative, and the timeout and the number of waves must be positive")
+        if self.memory < 1:
+            raise InputError("the memory limit must be positive")
+        if self.exhaustive and self.method == "test":
+            raise InputError("trying every input is a proof, so --exhaustive does not go with --method test")
         if missing := set(self.solvers) - set(INSTALLED):
             raise InputError(f"{missing.pop()} is not an installed solver; there is {' and '.join(INSTALLED)}")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.timeout, self.memory, self.smt)

@@ -49,8 +49,8 @@ class _Shrinker:
         return bool(wave[wave.exec_term].any() and not agrees[0, lane] and not any(x.any() for x in excused))
 
     def is_refuted(self, wave: Waves, lane: int) -> bool:
-        agreements, timeout = self.group.behaviours.free_agreements, self.group.settings.timeout
-        return self._differs(wave, lane) and can_match(agreements, wave, self._lanes(wave, lane), timeout) == "no"
+        agreements, limits = self.group.behaviours.free_agreements, self.group.settings.limits
+        return self._differs(wave, lane) and can_match(agreements, wave, self._lanes(wave, lane), limits) == "no"
 
     def _try(self, changes: Mapping[Term, Array], lane: int | None = None) -> bool:
         wave, lane = self.best.wave.with_values(changes), self.best.lane if lane is None else lane

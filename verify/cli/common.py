@@ -18,6 +18,7 @@ from rich.text import Span, Text
 from ir.errors import InputError, LocatedError
 from ir.mode import parse_settings
 from ir.reader import Overrides
+from verify.cli.progress import show_progress
 from verify.results import Verdict
 from verify.settings import Settings
 
@@ -168,11 +169,16 @@ def with_settings(command: Command) -> Command:
         click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For test inputs."),
         click.option("--timeout", type=float, default=Settings().timeout, show_default=True, help="Seconds a query."),
         click.option("--solver", type=click.Choice(["z3", "bitwuzla"]), help="Use only this one for exact arithmetic."),
+        click.option("--memory", type=int, default=Settings().memory, show_default=True, help="MiB for a solver."),
+        click.option("--exhaustive", is_flag=True, help="Try every input where there are up to 2^32."),
+        click.option("--smt", metavar="DIR", help="Save each solver query in this folder."),
         click.option("--jobs", "-j", type=click.IntRange(min=1), help="Processes to use.  [default: one a core]"),
     )
     @wraps(command)
-    def run(method: Any, strict: bool, seed: int, timeout: float, solver: str | None, **rest: Any) -> Any:
-        settings = Settings(method or "both", strict, seed, timeout, solvers=[solver] if solver else Settings().solvers)
+    def run(method: Any, solver: str | None, **rest: Any) -> Any:
+        plain = {name: rest.pop(name) for name in ("strict", "seed", "timeout", "memory", "exhaustive", "smt")}
+        solvers = [solver] if solver else Settings().solvers
+        settings = Settings(method or "both", solvers=solvers, progress=show_progress, **plain)
         return command(settings=settings, **rest)
 
     return run

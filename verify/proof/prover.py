@@ -1,7 +1,7 @@
 """Prove that a condition holds in every lane of every wave."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,11 +11,17 @@ from emu.terms.evaluate import Evaluator
 from emu.terms.term import TRUE, Term, postorder, variable
 from verify.proof.abstraction import abstract_arithmetic
 from verify.proof.cuts import generalisations
+from verify.proof.exhaustive import Space
 from verify.proof.lanes import SymbolicLane
 from verify.proof.normalise import forget, normalise
 from verify.proof.smt import Query
-from verify.proof.solver import INSTALLED, Answer, solve
+from verify.proof.solver import Answer, Limits, solve
+from verify.settings import Settings
 from verify.waves import Waves
+
+METHODS = ("identity", "z3", "bitwuzla", "every input")
+_FEW_INPUTS, _AFFORDABLE_INPUTS, _MOST_INPUTS = 1 << 18, 1 << 26, 1 << 32
+_FIRST_TURN_SECONDS = 1.0
 
 
 def _lane(wave: int) -> Term:
@@ -33,14 +39,14 @@ def _abstract_failure(goal: Term, wave: int) -> Term:
 
 
 @lru_cache(1 << 12)
-def _solve(condition: Term, lane: Term, timeout: float, solver: str) -> Answer:
-    return solve(Query(condition, (lane,), standard_sorts=solver == "bitwuzla"), timeout, solver)
+def _solve(condition: Term, lane: Term, limits: Limits, solver: str) -> Answer:
+    return solve(Query(condition, (lane,), standard_sorts=solver == "bitwuzla"), limits, solver)
 
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
     proved_by: str | None = None
-    """`identity`, or a solver's name."""
+    """One of `METHODS`."""
     witness: Waves | None = None
     """A wave on which the emulator finds the condition false."""
     reason: str = ""
@@ -49,8 +55,7 @@ class Attempt:
 @dataclass(frozen=True, slots=True)
 class Prover:
     wave: int
-    timeout: float
-    solvers: Sequence[str] = field(default=INSTALLED)
+    settings: Settings
 
     def prove(self, goal: Term, shared: Callable[[], set[Term]] | None = None, cheaply: bool = False) -> Attempt:
         """Try ever more exact views of `goal`, for every non-zero exec.
@@ -73,20 +78,44 @@ class Prover:
             reason = answer.reason or "the solver's counterexample does not replay on the emulator"
         return Attempt(reason=reason)
 
+    def _solve(self, condition: Term, solver: str = "z3") -> Answer:
+        return _solve(condition, _lane(self.wave), self.settings.limits, solver)
+
     def _holds_for_any(self, goal: Term) -> bool:
-        return _solve(_abstract_failure(goal, self.wave), _lane(self.wave), self.timeout, "z3").status == "unsat"
+        return self._solve(_abstract_failure(goal, self.wave)).status == "unsat"
 
     def _answers(self, goal: Term, cheaply: bool) -> Iterator[tuple[str, Answer]]:
-        failure = _failure(goal, self.wave) & variable("exec", self.wave, False).ne(0)
+        in_one_lane = _failure(goal, self.wave)
+        failure = in_one_lane & variable("exec", self.wave, False).ne(0)
         abstract = abstract_arithmetic(failure)
         if abstract is not failure or cheaply:
-            yield "z3", _solve(abstract, _lane(self.wave), self.timeout, "z3")
-        if not cheaply:
-            for solver in self.solvers:
-                answer = _solve(failure, _lane(self.wave), self.timeout, solver)
-                yield solver, answer
-                if answer.status != "unknown":
-                    return
+            yield "z3", self._solve(abstract)
+        if cheaply:
+            return
+        space, solvers = Space(in_one_lane), self.settings.solvers
+        tries_first = space.size <= (_MOST_INPUTS if self.settings.exhaustive else _FEW_INPUTS)
+        if tries_first:
+            yield "every input", self._try_all(space, failure)
+        # z3 is the quicker on small problems, but must not keep Bitwuzla waiting on a large one.
+        turns = [(solver, self) for solver in solvers]
+        if len(solvers) > 1 and self.settings.timeout > _FIRST_TURN_SECONDS:
+            hasty = Prover(self.wave, replace(self.settings, timeout=_FIRST_TURN_SECONDS))
+            turns = [(solvers[0], hasty), *turns[1:], turns[0]]
+        for solver, prover in turns:
+            answer = prover._solve(failure, solver)
+            yield solver, answer
+            if answer.status != "unknown":
+                return
+        if not tries_first and space.size <= _AFFORDABLE_INPUTS:
+            yield "every input", self._try_all(space, failure)
+
+    def _try_all(self, space: Space, failure: Term) -> Answer:
+        found = space.search(self.settings.progress)
+        if found is None:
+            return Answer("unsat")
+        # With every value given, a solver has only to say which lanes hold them.
+        answer = self._solve(failure & found)
+        return answer if answer.status == "sat" else Answer("unknown", reason="trying every input was inconclusive")
 
     def _replay(self, goal: Term, answer: Answer) -> Waves | None:
         """The model as a wave, if the terms as written agree that it breaks the goal."""
@@ -96,12 +125,12 @@ class Prover:
             if term.op == "apply":
                 cells.setdefault(term.params[0].removeprefix("cell "), {})[model[term.args[0]]] = value
         exec_mask = variable("exec", self.wave, False)
-        arrays = {}
+        arrays, failing = {}, model[_lane(self.wave)]
         for term in postorder([goal, exec_mask]):
             if term.op == "input":
                 known = cells.get(term.params[0], {}) if term.varying else {0: model.get(term, 0)}
                 # Lanes that the model is silent on copy one that it speaks of, and so meet the same assumptions.
-                filler = known.get(model[_lane(self.wave)], next(iter(known.values()), 0))
+                filler = known.get(failing, next(iter(known.values()), 0))
                 row = [known.get(lane, filler) for lane in range(self.wave if term.varying else 1)]
                 arrays[term] = np.array([row], UNSIGNED[term.width])
         witness = Waves(arrays, self.wave)

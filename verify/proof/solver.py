@@ -1,11 +1,13 @@
-"""Solvers, in a process that is killed when time is up: z3's own timeout does not always stop it."""
+"""Solvers, in a process with hard limits: z3's own timeout does not always stop it."""
 
 import atexit
+import hashlib
 import json
 import os
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -13,9 +15,21 @@ from pathlib import Path
 from typing import Literal
 
 from emu.terms.term import Term
+from ir.errors import InputError
 from verify.proof.smt import Query
 
 INSTALLED = ("z3", "bitwuzla") if find_spec("bitwuzla") else ("z3",)
+_COMMAND = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+_START_UP_SECONDS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    seconds: float = 20.0
+    memory: int = 4096
+    """In MiB."""
+    folder: str | None = None
+    """Where queries are saved."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,12 +42,11 @@ class Answer:
 
 class _Worker:
     def __init__(self) -> None:
-        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+        self.process = subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
         self.owner = os.getpid()
         # Starting up is not part of the first query's time.
-        self.exchange(["z3", "", [], False], timeout=120)
+        self.exchange(["z3", Limits().memory, "", [], False], _START_UP_SECONDS)
 
     def exchange(self, request: list[object], timeout: float) -> str:
         """The reply, or nothing if the process was killed or died."""
@@ -42,7 +55,7 @@ class _Worker:
         timer.start()
         reply = ""
         try:
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 print(json.dumps(request), file=self.process.stdin, flush=True)
                 reply = self.process.stdout.readline()
         finally:
@@ -74,11 +87,37 @@ def _worker() -> _Worker:
     return worker
 
 
-def solve(query: Query, timeout: float, solver: str = "z3") -> Answer:
-    reply = _worker().exchange([solver, query.text, list(query.observed.values()), query.has_floats], timeout)
-    if not reply:
-        return Answer("unknown", reason=f"{solver} gave no answer in {timeout:g} s")
-    status, values = json.loads(reply)
-    if status == "sat":
-        return Answer("sat", dict(zip(query.observed, values, strict=True)))
+def solve(query: Query, limits: Limits, solver: str = "z3") -> Answer:
+    """Whatever goes wrong with the solver, the answer is `unknown`, and the next query gets a fresh process."""
+    if limits.folder:
+        _save(query, Path(limits.folder), solver)
+    worker, start = _worker(), time.monotonic()
+    request = [solver, limits.memory, query.text, list(query.observed.values()), query.has_floats]
+    reply = worker.exchange(request, limits.seconds)
+    if not reply and time.monotonic() - start >= limits.seconds:
+        return Answer("unknown", reason=f"{solver} gave no answer in {limits.seconds:g} s")
+    try:
+        status, values = json.loads(reply)
+        if status == "sat":
+            return Answer("sat", dict(zip(query.observed, values, strict=True)))
+    except (ValueError, TypeError):
+        status, values = "error", f"it crashed, or needed more than {limits.memory} MiB"
+    if status == "error":
+        worker.close()
     return Answer("unsat") if status == "unsat" else Answer("unknown", reason=f"{solver}: {values or status}")
+
+
+def _save(query: Query, folder: Path, solver: str) -> None:
+    """Under a name made of its text, so that processes and runs can share a folder."""
+    text = f"(set-logic {'QF_BVFP' if query.has_floats else 'QF_BV'})\n{query.text}\n(check-sat)\n"
+    path = folder / f"{solver}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.smt2"
+    draft = path.with_suffix(f".{os.getpid()}.part")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="ascii")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot save a query here: {error.strerror}", str(folder)) from None

@@ -40,6 +40,15 @@ def ask_bitwuzla(text: str, names: list[str], has_floats: bool) -> Answer:
     return status, [int(solver.get_value(parser.parse_term(name)).value(2), 2) for name in names]
 
 
+def _limit_memory(mebibytes: int) -> None:
+    """Past the limit an allocation fails. Only Linux enforces it."""
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (min(mebibytes << 20, hard if hard >= 0 else 1 << 62), hard))
+
+
 def _exit_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(1)
@@ -49,8 +58,9 @@ def _exit_with(parent: int) -> None:
 def main() -> None:
     threading.Thread(target=_exit_with, args=(os.getppid(),), daemon=True).start()
     for line in sys.stdin:
-        solver, *request = json.loads(line)
+        solver, memory, *request = json.loads(line)
         try:
+            _limit_memory(memory)
             answer: tuple[str, object] = (ask_z3 if solver == "z3" else ask_bitwuzla)(*request)
         except Exception as error:
             answer = ("error", f"{type(error).__name__}: {error}")
