@@ -7,8 +7,7 @@ from itertools import islice, product
 from ir.constants import Constant
 from ir.errors import InputError
 from ir.opcodes import Opcode, find_opcode
-from ir.program import EXEC, NULL, SCC, VCC, Block, Instruction, Operand, Program, RegClass, Temp
-from ir.syntax import UNKNOWN_CLASS
+from ir.program import EXEC, NULL, SCC, VCC, Block, Definition, Instruction, Operand, Program, RegClass, Register, Temp
 from ir.types import Type
 
 _PSEUDO_OPERAND_COUNTS = {
@@ -64,7 +63,7 @@ def shown_wave(programs: Sequence[Program]) -> int | None:
 
 def bind(programs: Sequence[Program], wave: int) -> list[Program]:
     """The programs with every class filled in. The sides of a pair are bound together: they share their inputs."""
-    free = _free_classes(programs, wave)
+    free = _free_classes(programs, wave) if any(program.start is None for program in programs) else {}
     return [_Binder(program, wave, free).bind() for program in programs]
 
 
@@ -90,9 +89,9 @@ class _Binder:
     def __init__(self, program: Program, wave: int, free: dict[str, RegClass]) -> None:
         self.program = program
         self.wave = wave
-        self.is_fragment = program.start is None
         self.defined_at: dict[str, int] = {}
-        self.classes = {name: free.get(name, RegClass(True, 4)) for name in program.free_temps() if self.is_fragment}
+        inputs = {} if program.start else program.free_temps()
+        self.classes = {name: free.get(name, RegClass(True, 4)) for name in inputs}
         # A loop's phis read what a later block defines.
         self.later = {t.name: t.reg_class for i in program.instructions() for t in i.writes()}
 
@@ -131,9 +130,11 @@ class _Binder:
         definitions = []
         for i, definition in enumerate(instruction.definitions):
             type_ = opcode.results[min(i, len(opcode.results) - 1)] if opcode.typed else None
-            definitions.append(replace(definition, temp=self._result(definition.temp, opcode, type_)))
-        bound = replace(instruction, definitions=tuple(definitions), operands=operands)
-        _check_pseudo_sizes(bound)
+            temp = self._result(definition.temp, opcode, type_)
+            definitions.append(definition if temp is definition.temp else Definition(temp, definition.flags))
+        bound = instruction.with_values(tuple(definitions), operands)
+        if not opcode.typed:
+            _check_pseudo_sizes(bound)
         if bound.opcode.startswith(("p_branch", "p_cbranch")) and any(
             temp.reg_class.is_vgpr for temp in (*bound.reads(), *bound.writes())
         ):
@@ -143,7 +144,7 @@ class _Binder:
     def _result(self, temp: Temp, opcode: Opcode, type_: Type | None) -> Temp:
         natural = natural_class(opcode, type_, self.wave, result=True) if type_ else None
         reg_class = temp.reg_class
-        if reg_class == UNKNOWN_CLASS:
+        if not reg_class.size:
             if not (natural or temp.register):
                 raise InputError(f"%{temp.name} needs a register class, as in v1: %{temp.name}")
             reg_class = self._class_of_register(temp, type_) if temp.register else natural or reg_class
@@ -171,7 +172,7 @@ class _Binder:
             raise InputError(f"a lane mask is s{self.wave // 32} in wave{self.wave}, not {reg_class}")
         if type_ and type_.bits > 32 and reg_class.size < type_.size(self.wave):
             raise InputError(f"{opcode.name} reads {type_.bits} bits of %{temp.name or 0}, which is {reg_class}")
-        return replace(operand, source=_with_class(temp, reg_class))
+        return operand.with_source(_with_class(temp, reg_class))
 
     def _class_of_register(self, temp: Temp, type_: Type | None) -> RegClass:
         register = temp.register
@@ -188,12 +189,14 @@ class _Binder:
 def _with_class(temp: Temp, reg_class: RegClass) -> Temp:
     register = temp.register
     if register is None:
-        return Temp(temp.name, reg_class)
+        return temp if temp.reg_class is reg_class else Temp(temp.name, reg_class)
     is_special = not register.is_vgpr and register.number >= VCC
     fits = reg_class.size <= (4 if register.is_special(SCC) else 8) if is_special else register.size == reg_class.size
     if register.is_vgpr != reg_class.is_vgpr or not fits:
         raise InputError(f"%{temp.name or 0} is {reg_class}, which does not match its register")
-    return Temp(temp.name, reg_class, replace(register, size=reg_class.size))
+    if register.size != reg_class.size:
+        return Temp(temp.name, reg_class, Register(register.is_vgpr, register.start, reg_class.size))
+    return temp if temp.reg_class is reg_class else Temp(temp.name, reg_class, register)
 
 
 def _check_counts(instruction: Instruction, opcode: Opcode) -> None:

@@ -1,7 +1,8 @@
 """Programs as immutable data."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Literal
 
 from ir.constants import Constant
@@ -89,6 +90,10 @@ class Operand:
     """`lo` or `hi`: on a packed operand, the one result whose input is negated."""
     flags: frozenset[str] = frozenset()
 
+    def with_source(self, source: Temp | Constant | Undef) -> "Operand":
+        """As `dataclasses.replace`, which is several times slower."""
+        return Operand(source, *_OPERAND_MODIFIERS(self))
+
     @property
     def temp(self) -> Temp | None:
         return self.source if isinstance(self.source, Temp) else None
@@ -161,12 +166,16 @@ class Instruction:
     """The second half of a VOPD pair."""
     line: int = field(default=0, compare=False)
 
+    def with_values(self, definitions: tuple[Definition, ...], operands: tuple[Operand, ...]) -> "Instruction":
+        """As `dataclasses.replace`, which is several times slower."""
+        return Instruction(self.opcode, definitions, operands, *_INSTRUCTION_MODIFIERS(self))
+
     @property
     def parts(self) -> tuple["Instruction", ...]:
         return (self, self.dual) if self.dual else (self,)
 
     def reads(self) -> Iterator[Temp]:
-        return (operand.temp for part in self.parts for operand in part.operands if operand.temp)
+        return (o.source for part in self.parts for o in part.operands if isinstance(o.source, Temp))
 
     def writes(self) -> Iterator[Temp]:
         return (definition.temp for part in self.parts for definition in part.definitions)
@@ -174,6 +183,10 @@ class Instruction:
     def number(self, name: str) -> int | None:
         """The value of a numeric field such as `imm:4`."""
         return next((int(f.partition(":")[2], 0) for f in self.fields if f.startswith(f"{name}:")), None)
+
+
+_OPERAND_MODIFIERS = attrgetter(*(field.name for field in fields(Operand)[1:]))
+_INSTRUCTION_MODIFIERS = attrgetter(*(field.name for field in fields(Instruction)[3:]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from ir import limits
@@ -44,13 +46,19 @@ _OPERAND = re.compile(
     (?:\.(?P<swizzle>[xy]{{2}}))? (?P<halves>(?:\*\[-?1,-?1\])*) (?=[ ,]|$)""",
     re.VERBOSE,
 )
+_COMMA = re.compile(r" ?, ?")
+_NAME = re.compile(r"[a-z]\w*")
+_OPCODE_FIRST = re.compile(r"[a-z][^\W_]*_\w+ ")
+_GROUP = re.compile(r"(?<![\w)])\(((?=[^ ]{0,80}%)[^ ]{1,80}(?:, (?=[^ ]{0,80}%)[^ ]{1,80}){1,64})\)(?=[ ,]|$)")
+"""Newer Mesa brackets operands that must sit in adjacent registers."""
+_LOOSE_SPACE = re.compile(r"(?<=[\d\[],) |(?<=\*) ")
 _REGISTER = re.compile(r"([sv])\[(\d{1,3})(?:-(\d{1,3}))?\](?:\[(\d{1,3}):(\d{1,3})\])?")
 _BARE_REGISTER = re.compile(
     r"(?<![\w:.])(?:(?P<bank>[sv])(?P<number>\d{1,3})(?![\w:])|[sv](?=\[\d)"
     r"|(?:(?:vcc|exec)(?:_lo|_hi)?|m0|scc)(?![\w:])|null(?=,| =)|(?<=, )null\b)"
 )
 """With ACO_DEBUG=perfinfo, and from the hardware passes on, registers are printed without temporaries."""
-_PRINTED_OPCODE = re.compile(r"(?:^|(?<== ))[vsp]_\w+")
+_PRINTED_OPCODE = re.compile(r"(?:[^=]*= )?([vsp]_\w+)")
 _PRINTED_FIELD = re.compile(r"(BB\d+,?)+|[a-z0-9][a-z0-9_.]*(:(BB\d+|[a-z0-9_,*-]+))?|[a-z_]+\([\w,]*\)?|[a-z0-9_,]+\)")
 _SELECTIONS = {"dword": Selection()} | {
     str(selection): selection
@@ -65,6 +73,8 @@ _NUMBER = r"(-?(0|[1-9]\d{0,9})|0x[0-9a-f]{1,8})"
 _ATTRIBUTE = r"attr\d+\.[xyzw]|high"
 _FIELDS = {"SOPK": f"imm:{_NUMBER}", "SOPP": rf"imm:{_NUMBER}|block:BB\d+", "VINTERP_INREG": r"wait_exp:[0-7]"}
 _FREE_FORM_FIELDS = ("s_wait", "s_sendmsg", "s_delay_alu")
+_remembered = lru_cache(1 << 14)
+"""Shaders are made of the same few thousand words."""
 
 
 def parse_instruction(text: str, line: int = 0, *, pattern: bool = False, printed: bool = False) -> Instruction:
@@ -72,8 +82,8 @@ def parse_instruction(text: str, line: int = 0, *, pattern: bool = False, printe
     text = " ".join(text.split())
     if "%" not in text:
         text = _BARE_REGISTER.sub(_as_temp, text)
-    if printed:
-        text = _PRINTED_OPCODE.sub(lambda name: name[0] if is_known(name[0]) else UNKNOWN_PREFIX + name[0], text, 1)
+    if printed and (name := _PRINTED_OPCODE.match(text)) and not is_known(name[1]):
+        text = text[: name.start(1)] + UNKNOWN_PREFIX + text[name.start(1) :]
     if not text.isprintable():
         raise InputError(
             f"the line holds the invisible character U+{next(ord(c) for c in text if not c.isprintable()):04X}"
@@ -82,10 +92,12 @@ def parse_instruction(text: str, line: int = 0, *, pattern: bool = False, printe
     instruction = _parse_part(first.strip(), line, pattern)
     if dual:
         instruction = replace(instruction, dual=_parse_part(second.strip(), line, pattern))
-    if any((find_opcode(part.opcode).format == "VOPD") != bool(dual) for part in instruction.parts):
-        raise InputError("v_dual opcodes come in pairs joined by ::, and only they do")
-    if printed and (foreign := next((word for word in instruction.fields if not _PRINTED_FIELD.fullmatch(word)), None)):
-        raise InputError(f"other output is mixed into this instruction: {foreign[:60]}")
+    for part in instruction.parts:
+        if (find_opcode(part.opcode).format == "VOPD") != bool(dual):
+            raise InputError("v_dual opcodes come in pairs joined by ::, and only they do")
+    for word in instruction.fields if printed else ():
+        if not _PRINTED_FIELD.fullmatch(word):
+            raise InputError(f"other output is mixed into this instruction: {word[:60]}")
     return instruction
 
 
@@ -96,42 +108,46 @@ def _as_temp(found: re.Match[str]) -> str:
 
 def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
     left, equals, right = text.partition("=")
-    if not equals or "%" not in left or re.match(r"[a-z]\w*_\w+ ", left):
+    if not equals or "%" not in left or _OPCODE_FIRST.match(left):
         left, right = "", text
-    definitions = tuple(_parse_definition(part.strip()) for part in left.split(",")) if left else ()
+    definitions = tuple([_parse_definition(part.strip()) for part in left.split(",")]) if left else ()
     name, _, rest = right.strip().partition(" ")
-    if not re.fullmatch(r"[a-z]\w*", name):
+    if not _NAME.fullmatch(name):
         raise InputError(f"expected an instruction, not: {text[:80]}")
     opcode = find_opcode(name)
-    # Newer Mesa brackets operands that must sit in adjacent registers.
-    rest = re.sub(r"(?<![\w)])\(([^ ]*%[^ ]*(?:, [^ ]*%[^ ]*)+)\)(?=[ ,]|$)", r"\1", rest)
-    operands: list[Operand] = []
-    while found := _OPERAND.match(rest):
-        type_ = opcode.operands[len(operands)] if len(operands) < len(opcode.operands) else None
-        operands.append(_parse_operand(found, type_, pattern))
-        rest = rest[found.end() :].lstrip()
-        if not rest.startswith(","):
-            break
-        rest = rest[1:].lstrip()
-        if not _OPERAND.match(rest):
-            raise _bad_operand(rest)
+    operands, rest = _parse_operands(_GROUP.sub(r"\1", rest) if "(" in rest else rest, opcode, pattern)
     if rest and ("%" in rest or (not operands and opcode.operands)):
         if _OPERAND.match(rest):
             raise InputError(f"a comma is missing before {rest.split()[0].rstrip(',')}")
         raise _bad_operand(rest)
-    words = re.sub(r"(?<=[\d\[],) |(?<=\*) ", "", rest).split()
+    words = _LOOSE_SPACE.sub("", rest).split() if rest else []
     if name in ("v_permlane16_b32", "v_permlanex16_b32"):
         # Mesa 22.3 prints these two bits as the opsel that stores them.
         for index, word in enumerate(("fi", "bound_ctrl:1")[: len(operands)]):
             if operands[index].half == "hi":
                 operands[index] = replace(operands[index], half=None)
                 words.append(word)
-    modifiers = _parse_modifiers(words, opcode, pattern)
+    modifiers = _parse_modifiers(tuple(words), opcode.name, pattern)
     if "sdwa" in modifiers and any(
         selection != Selection() for selection in modifiers["sdwa"].sources[len(operands) :]
     ):
         raise InputError(f"{opcode.name} has no operand for src{len(operands)}_sel")
     return Instruction(opcode.name, definitions, tuple(operands), line=line, **modifiers)
+
+
+def _parse_operands(text: str, opcode: Opcode, pattern: bool) -> tuple[list[Operand], str]:
+    """The operands at the start of a text, and what follows them."""
+    operands: list[Operand] = []
+    types, position = iter(opcode.operands), 0
+    while found := _OPERAND.match(text, position):
+        type_ = next(types, None)
+        operands.append(_parse_operand(found[0], type_ if found["constant"] else None, pattern))
+        if not (comma := _COMMA.match(text, found.end())):
+            return operands, text[found.end() :].lstrip()
+        position = comma.end()
+    if operands:
+        raise _bad_operand(text[position:])
+    return operands, text
 
 
 def _bad_operand(rest: str) -> InputError:
@@ -141,6 +157,7 @@ def _bad_operand(rest: str) -> InputError:
     return InputError(f"cannot read the operand {word}; expected one like %a, -|%a|, 5, 1.0 or 0x3f800000")
 
 
+@_remembered
 def _parse_class(text: str) -> RegClass:
     count = int(text.strip("slvb"))
     if count == 0 or (text[0] == "s" and text[-1] == "b"):
@@ -150,6 +167,7 @@ def _parse_class(text: str) -> RegClass:
     return RegClass(text[0] != "s", count if text[-1] == "b" else 4 * count, text[0] == "l")
 
 
+@_remembered
 def _parse_register(text: str) -> Register:
     if text in SPECIAL_REGISTERS:
         return SPECIAL_REGISTERS[text]
@@ -163,17 +181,22 @@ def _parse_register(text: str) -> Register:
     return Register(found[1] == "v", 4 * first + low // 8, (high - low) // 8)
 
 
+def _flags(found: re.Match[str]) -> list[str]:
+    return found["flags"][1:-1].split(")(") if found["flags"] else []
+
+
 def _parse_temp(found: re.Match[str], reg_class: RegClass) -> Temp:
     register = _parse_register(found["register"]) if found["register"] else None
     return Temp(None if found["name"] == "0" and register else found["name"], reg_class, register)
 
 
+@_remembered
 def _parse_definition(text: str) -> Definition:
     found = _DEFINITION.fullmatch(text)
     if not found:
         raise InputError(f"cannot read the definition {text}; expected one like v1: %a")
     flags: set[str] = set()
-    for flag in re.findall(r"\((.*?)\)", found["flags"]):
+    for flag in _flags(found):
         if flag == "precise":
             flags |= PRECISE
         elif re.fullmatch(r"(Sz|Inf|NaN)+Preserve", flag):
@@ -186,9 +209,12 @@ def _parse_definition(text: str) -> Definition:
     return Definition(_parse_temp(found, reg_class), frozenset(flags))
 
 
-def _parse_operand(found: re.Match[str], type_: Type | None, pattern: bool) -> Operand:
+@_remembered
+def _parse_operand(word: str, type_: Type | None, pattern: bool) -> Operand:
+    found = _OPERAND.match(word)
+    assert found
     negations = len(found["minus"]) + bool(found["neg"])
-    flags = re.findall(r"\((.*?)\)", found["flags"] or "")
+    flags = _flags(found)
     for flag in flags:
         if flag not in _OPERAND_FLAGS and not (pattern and flag == ANY_MODIFIERS):
             raise unknown("flag", flag, _OPERAND_FLAGS)
@@ -288,7 +314,9 @@ def _numbers(word: str) -> tuple[int, ...]:
     return tuple(int(number, 0) for number in text.strip("[]").split(",") if number)
 
 
-def _parse_modifiers(words: list[str], opcode: Opcode, pattern: bool) -> dict[str, Any]:
+@_remembered
+def _parse_modifiers(words: tuple[str, ...], name: str, pattern: bool) -> Mapping[str, Any]:
+    opcode = find_opcode(name)
     found: dict[str, Any] = {}
 
     def give(key: str, value: object) -> None:

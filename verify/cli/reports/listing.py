@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby, zip_longest
+from itertools import groupby, product, zip_longest
 
 from ir.printer import format_instruction
 from ir.program import Block, Source
@@ -67,6 +67,10 @@ def _marks(result: Result) -> tuple[dict[int | None, Obligation], dict[int | Non
     if example := result.counterexample:
         detail = f"before {example.before}, after {example.after}"
         obligations.append(Obligation(example.output, Verdict.REFUTED, detail, example.before_line, example.after_line))
+        for old, new in product(
+            *([t for t in trace if t.parts_here] for trace in (example.before_trace, example.after_trace))
+        ):
+            obligations.append(Obligation("", Verdict.REFUTED, "they part here", old.line, new.line))
     return {o.before_line: o for o in obligations}, {o.after_line: o for o in obligations}
 
 

@@ -33,7 +33,9 @@ def facts(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, str]]:
     logged = [outcome.provenance for outcome in checked if outcome.provenance]
 
     def listed(values: Iterable[str], separator: str = ", ") -> str:
-        return separator.join(f"{value}{f' ({n:,})' * (n < len(checked))}" for value, n in Counter(values).items())
+        return separator.join(
+            value if n == len(checked) else f"{value} ({counted(n, 'pair')})" for value, n in Counter(values).items()
+        )
 
     found = {
         "Targets": listed(outcome.target for outcome in checked),
