@@ -64,7 +64,7 @@ def shown_wave(programs: Sequence[Program]) -> int | None:
 def bind(programs: Sequence[Program], wave: int) -> list[Program]:
     """The programs with every class filled in. The sides of a pair are bound together: they share their inputs."""
     free = _free_classes(programs, wave) if any(program.start is None for program in programs) else {}
-    return [_Binder(program, wave, free).bind() for program in programs]
+    return [_Binder(program, wave, free, programs[0]).bind() for program in programs]
 
 
 def _free_classes(programs: Sequence[Program], wave: int) -> dict[str, RegClass]:
@@ -86,7 +86,8 @@ def _free_classes(programs: Sequence[Program], wave: int) -> dict[str, RegClass]
 
 
 class _Binder:
-    def __init__(self, program: Program, wave: int, free: dict[str, RegClass]) -> None:
+    def __init__(self, program: Program, wave: int, free: dict[str, RegClass], before: Program) -> None:
+        self.before = before
         self.program = program
         self.wave = wave
         self.defined_at: dict[str, int] = {}
@@ -166,8 +167,11 @@ class _Binder:
             reg_class = self.classes[temp.name]
         elif opcode.name.endswith("phi") and temp.name in self.later:
             reg_class = self.later[temp.name]
+        elif temp.name in self.later:
+            raise InputError(f"%{temp.name} is not defined yet")
         else:
-            raise InputError(f"%{temp.name} is not defined{' yet' if temp.name in self.later else ''}")
+            is_theirs = any(t.name == temp.name for i in self.before.instructions() for t in i.writes())
+            raise InputError(f"%{temp.name} is not defined{' in .after, only in .before' * is_theirs}")
         if type_ and type_.is_lane_mask and (reg_class.is_vgpr or reg_class.size != self.wave // 8):
             raise InputError(f"a lane mask is s{self.wave // 32} in wave{self.wave}, not {reg_class}")
         if type_ and type_.bits > 32 and reg_class.size < type_.size(self.wave):

@@ -11,7 +11,8 @@ from ir.opcodes import MEMORY_OPCODE
 from ir.text import Excerpt, Line
 
 SELECTED, SPILLED, ALLOCATED = TITLES = ("After Instruction Selection:", "After Spilling:", "After RA:")
-ABORT = "ACO ERROR:"
+_ABORT = "ACO ERROR:"
+HEADINGS = (*TITLES, nir.TITLE, _ABORT)
 ONE_THREAD = "dumps are interleaved; compile on one thread"
 
 _OPCODE = rf"(?:[vsp]_\w+|{MEMORY_OPCODE.pattern})"
@@ -85,7 +86,7 @@ class _OpenDump:
 
 
 def opens_log(text: str) -> bool:
-    return text.endswith((*TITLES, nir.TITLE, ABORT))
+    return text.endswith(HEADINGS)
 
 
 class _Scanner:
@@ -96,15 +97,18 @@ class _Scanner:
         """Of the NIR since the last dump. Merged stages have two, and one program."""
         self.abort: int | None = None
         self.skips_title = False
+        self.prefix: re.Pattern[str] | None = None
+        """What stood before the last title. A logger may put the like before every line."""
 
     def scan(self, lines: Iterable[Line]) -> Iterator[Dump | InputError]:
         number = 1
-        for line in lines:
-            number, text = line
+        for number, text in lines:
             if text[-1] == ":" and opens_log(text):
                 yield from self._open(number, text)
+            elif not (text := self._bare(text)):
+                continue
             elif self.dump:
-                if not self.dump.take(line):
+                if not self.dump.take((number, text)):
                     yield from self.dump.close()
                     self.dump = None
             elif self.header is not None:
@@ -117,6 +121,9 @@ class _Scanner:
         if self.dump:
             yield from self.dump.close(self.dump.cut(f'the log ends inside the "{self.dump.title}" dump', number))
 
+    def _bare(self, text: str) -> str:
+        return text[found.end() :] if self.prefix and (found := self.prefix.match(text)) else text
+
     def _read_header(self, text: str) -> None:
         assert self.header is not None
         if text.startswith(("decl_", "impl ")):
@@ -126,17 +133,20 @@ class _Scanner:
             self.header.append(text[:200])
 
     def _open(self, number: int, text: str) -> Iterator[Dump | InputError]:
-        title = next(title for title in (*TITLES, nir.TITLE, ABORT) if text.endswith(title))
+        title = next(title for title in HEADINGS if text.endswith(title))
         mixed = None
         if self.dump:
-            if text != title and not self.dump.is_whole and _OF_A_DUMP.match(text):
+            if text != title and not self.dump.is_whole and _OF_A_DUMP.match(self._bare(text)):
                 mixed = InputError(ONE_THREAD, line=number)
             cause = f'the "{self.dump.title}" dump breaks off: the log was cut here, or {ONE_THREAD}'
             yield from self.dump.close(mixed or self.dump.cut(cause, number))
+        lead = text.removesuffix(title).rstrip()
+        numbers_left_open = r"\d++".join(map(re.escape, re.split(r"\d+", lead[:200])))
+        self.prefix = re.compile(f"{numbers_left_open}(?: |$)") if lead and not _OF_A_DUMP.match(lead) else None
         if self.header is not None:
             self.modes.add(None)
         self.dump, self.header = None, [] if title == nir.TITLE else None
-        self.abort = number if title == ABORT else None
+        self.abort = number if title == _ABORT else None
         if title in TITLES and not self.skips_title:
             mode = next(iter(self.modes)) if len(self.modes) == 1 else None
             self.dump = _OpenDump(title, number, mode)

@@ -6,7 +6,7 @@ from itertools import count
 
 from ir.errors import InputError
 from ir.target import Target
-from ir.text import Line
+from ir.text import END, Line
 
 HUNK = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9}(?:,\d{1,9})? @@")
 _FENCE = re.compile(r"(?:`{3,}|~{3,}) ?([^`]*)")
@@ -27,7 +27,8 @@ def unfenced(lines: Sequence[Line]) -> Sequence[Line]:
     for (start, language), (end, _) in zip(fences[::2], fences[1::2], strict=True):
         inside = lines[start + 1 : end]
         if language not in _OTHER_LANGUAGES and any(_PROGRAM_TEXT.search(text) for _, text in inside):
-            kept += inside
+            last = lines[end][0] - 1
+            kept += [*inside, (last, END)] if inside[-1][0] < last else inside
     if not kept:
         raise InputError("no Markdown fence holds ACO IR", line=lines[fences[0][0]][0])
     return kept
@@ -65,8 +66,8 @@ def _hunk(lines: Sequence[Line]) -> list[Line]:
         if text[0] != "\\":
             old, new = old - (text[0] != "+"), new - (text[0] != "-")
             kept.append((number, text))
-    # A dump ends in a blank line or two.
-    if old != new or old > 2:
+    # The blank line below a dump is often lost in pasting.
+    if old != new or old > int(bool(kept) and kept[-1][1] == "s_endpgm"):
         raise InputError("the diff does not have the number of lines that this header gives", line=first)
     return kept
 

@@ -62,13 +62,25 @@ class DumpPair:
 
     def _check_whole(self, *programs: Program) -> None:
         for dump, program in zip((self.before, self.after), programs, strict=True):
-            labels = [f"BB{index}" for index in range(len(program.blocks))]
-            named = {label for b in program.blocks for label in (*b.logical_predecessors, *b.linear_predecessors)}
-            named |= {b for i in program.instructions() for f in i.fields if f.startswith("BB") for b in f.split(",")}
-            if [block.label for block in program.blocks] != labels or named - set(labels) or not program.start:
-                raise InputError(f'lines are missing from the "{dump.title}" dump', line=dump.line)
+            if not _is_sound(dump, program):
+                raise InputError(f'in the "{dump.title}" dump, lines are lost or {ONE_THREAD}', line=dump.line)
         if programs[0].constant_data != programs[1].constant_data:
             raise InputError("the two dumps have different constant data: one of them is cut", line=self.after.line)
+
+
+def _is_sound(dump: Dump, program: Program) -> bool:
+    """Whether it has the shape that ACO gives every program."""
+    blocks = program.blocks
+    labels = [f"BB{index}" for index in range(len(blocks))]
+    named = {label for block in blocks for label in (*block.logical_predecessors, *block.linear_predecessors)}
+    named |= {b for i in program.instructions() for f in i.fields if f.startswith("BB") for b in f.split(",")}
+    return (
+        [block.label for block in blocks] == labels
+        and named <= set(labels)
+        and sum(text.startswith("/* logical preds:") for _, text in dump.lines) == len(blocks)
+        and program.start is not None
+        and all(i.opcode != "s_endpgm" for block in blocks for i in block.instructions[:-1])
+    )
 
 
 def _known(is_given: bool, is_read: bool) -> Known:
@@ -94,12 +106,15 @@ class _Shader:
         text = "\n".join(text for _, text in first.lines if not text.startswith("//"))
         self.name = f"{_stage(first)}-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:10]}"
 
+    def discredit(self) -> None:
+        """Its dumps may be those of several shaders."""
+        self.fault = InputError(f"lines are lost or {ONE_THREAD}", line=self.dumps[-1].line)
+        del self.dumps[1:]
+
     def contents(self) -> Iterator[DumpPair | tuple[str, InputError]]:
-        if self.fault is None or self.dumps[-1].title == SPILLED:
-            for before, after in pairwise(self.dumps):
-                if not (before.fault or after.fault):
-                    name = self.name + _SUFFIXES[before.title, after.title]
-                    yield DumpPair(name, before, after, self.dumps[0].mode)
+        for before, after in pairwise(self.dumps):
+            if not (before.fault or after.fault):
+                yield DumpPair(self.name + _SUFFIXES[before.title, after.title], before, after, self.dumps[0].mode)
         if self.fault:
             yield self.name, InputError(f"{self.name}: {self.fault.cause}", line=self.fault.line)
 
@@ -134,18 +149,17 @@ def _shaders(lines: Iterable[Line]) -> Iterator[_Shader]:
 
 def _ended(shader: _Shader) -> _Shader:
     first, last = shader.dumps[0], shader.dumps[-1]
+    advice = "the log was cut, or not made with RADV_DEBUG=preoptir,shaders"
     if fault := next((dump.fault for dump in shader.dumps if dump.fault), None):
         shader.fault = fault
     elif first.title == ALLOCATED:
-        cause = f'no "{SELECTED}" dump belongs to this one; make the log with RADV_DEBUG=preoptir,shaders'
-        shader.fault = InputError(cause, line=first.line)
+        shader.fault = InputError(f'no "{SELECTED}" dump is above this one: {advice}', line=first.line)
     elif last.title != ALLOCATED:
-        cause = f'no "{ALLOCATED}" dump follows this one: the log was cut, or not made with RADV_DEBUG=preoptir,shaders'
-        shader.fault = shader.fault or InputError(cause, line=last.line)
-    elif len({_stage(dump) for dump in shader.dumps}) > 1:
-        shader.fault = InputError(f"this dump is of another stage than the one above: {ONE_THREAD}", line=last.line)
+        shader.fault = shader.fault or InputError(f'no "{ALLOCATED}" dump follows this one: {advice}', line=last.line)
     else:
         shader.fault = None
+    if len({_stage(dump) for dump in shader.dumps if not dump.fault}) > 1:
+        shader.discredit()
     return shader
 
 
@@ -160,18 +174,15 @@ def _unmixed(shaders: Iterable[_Shader]) -> Iterator[_Shader]:
     for shader in shaders:
         if unfinished and shader.dumps[0].title != SELECTED:
             for suspect in (*held, shader):
-                suspect.fault = InputError(ONE_THREAD, line=suspect.dumps[-1].line)
-                del suspect.dumps[1:]
+                suspect.discredit()
             yield from (*held, shader)
             held, unfinished = [], unfinished - 1
-        elif shader.dumps[-1].title != ALLOCATED:
-            held, unfinished = [*held, shader] if unfinished else held, unfinished + 1
-            if unfinished == 1:
-                yield shader
-        elif unfinished:
+            continue
+        if unfinished:
             held.append(shader)
         else:
             yield shader
+        unfinished += shader.dumps[-1].title != ALLOCATED
         if len(held) >= _SUSPENSE:
             yield from held
             held, unfinished = [], 0

@@ -80,7 +80,7 @@ def parse_settings(words: Iterable[str]) -> dict[str, str]:
     """Words of the form `KEY=VALUE`, as a mapping."""
     settings = {}
     for word in words:
-        key, _, value = word.partition("=")
+        key, _, value = word.lower().partition("=")
         if not key or not value:
             raise InputError(f"expected KEY=VALUE, not {word}")
         settings[key] = value

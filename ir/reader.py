@@ -11,6 +11,7 @@ from ir.binding import bind, shown_wave
 from ir.dumps import opens_log
 from ir.errors import InputError, unknown
 from ir.mode import FloatMode, parse_settings
+from ir.old_dialect import STAGE_LINE, is_old_stage_line, modernised
 from ir.program import Block, Instruction, Program, Source
 from ir.questions import check_answers
 from ir.syntax import parse_instruction
@@ -41,11 +42,10 @@ _DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".before", ".after")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|(?P<open>$))|(?:#|//).*")
 _DUMP_TITLE = re.compile(r"After [\w ]+:")
 _ASIDE = re.compile(r"live (in|out):( %\d+)*|demand: \d+ vgpr, \d+ sgpr")
-_STAGE = "ACO shader stage:"
 _CONSTANT_DATA = re.compile(r"\[(\d{1,9})\]((?: [0-9a-f]{8})+)")
 _BLOCK_INFO = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/ kind:([^/]*)\*/")
 _STATISTICS = re.compile(r"^\( ?\d+ (vgpr, ?\d+ sgpr|clk)\)")
-_LOG = "this is a driver's log, which only check reads; its --save-failing writes pairs as .aco files"
+_LOG = "this is a driver's log, which only check and lint read; check --save-failing writes pairs as .aco files"
 
 
 def load(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Source:
@@ -134,7 +134,7 @@ def _read(
 ) -> tuple[list[Source], bool]:
     """One text or the two of a pair, for all targets at once unless it means something else on each."""
     groups = [overrides]
-    if any(forms.has_variants(lines) or _hides_fi(lines) for _, lines in texts):
+    if any(forms.has_variants(lines) or any(is_old_stage_line(text) for _, text in lines) for _, lines in texts):
         file, lines = texts[0]
         named = [line for line in lines if line[1].lower().startswith(".target")]
         targets = dict.fromkeys(directives_as_overrides(named, overrides, file).targets)
@@ -148,21 +148,18 @@ def _read(
     return sources, is_wave_shown
 
 
-def _hides_fi(lines: Sequence[Line]) -> bool:
-    """Mesa changed its stage line just before it began to print `fi`. Until then, it was set wherever it exists."""
-    return any(text.startswith(_STAGE) and "SW (" not in text for _, text in lines)
-
-
 def _read_for(texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides, printed: bool) -> tuple[Source, bool]:
     target = parse_target(overrides.targets[0]) if overrides.targets else None
     first = reader = None
     programs: list[Program] = []
+    is_old: list[bool] = []
     for file, lines in texts:
         reader = _Reader(overrides, file, first, printed)
         first = first or reader
         with _in(file):
-            reader.feed(list(forms.from_test_checks(lines, target)), target)
+            reader.feed(list(forms.from_test_checks(lines, target)))
             programs += reader.programs()
+            is_old += reader.is_old
             if len(texts) > 1 and len(reader.sides) > 1:
                 raise InputError("this file holds a pair, where one program is expected")
     assert first and reader
@@ -175,7 +172,9 @@ def _read_for(texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides,
         with _in(first.file):
             bind(programs[:1], wave)
     with _in(reader.file):
-        return _assemble(reader, bind(programs, wave), overrides), shown is not None
+        bound = zip(bind(programs, wave), is_old, strict=True)
+        programs = [modernised(program, target.gfx) if old and target else program for program, old in bound]
+        return _assemble(reader, programs, overrides), shown is not None
 
 
 class _Reader:
@@ -195,22 +194,23 @@ class _Reader:
         self.mode_settings: dict[str, str] = {}
         self.constant_data = [bytearray()]
         self.labels: set[str] = set()
-        self.implies_fi = False
+        self.is_old = [False]
+        """For each side."""
         self.markers: dict[str, int] = {}
         self.mode_line = 1
         self.lists_copies = False
         """Newer Mesa prints a long `p_parallelcopy` as the opcode alone, and then one copy a line."""
 
-    def feed(self, lines: Sequence[Line], target: Target | None = None) -> None:
+    def feed(self, lines: Sequence[Line]) -> None:
         for number, text in lines:
             _check_length(text, self.file, number)
             try:
-                self._line(text, number, target)
+                self._line(text, number)
             except InputError as error:
                 is_log = not self.printed and not self.markers and sum(opens_log(text) for _, text in lines) > 1
                 raise InputError(_LOG if is_log else error.cause, self.file, error.line or number) from None
 
-    def _line(self, text: str, number: int, target: Target | None) -> None:
+    def _line(self, text: str, number: int) -> None:
         blocks = self.sides[-1]
         line = _COMMENT.sub(_without_comment, text).strip() if "/" in text or "#" in text else text
         if line.startswith("("):
@@ -227,8 +227,8 @@ class _Reader:
         elif line.endswith(":") and _DUMP_TITLE.fullmatch(line):
             if any(instructions for _, instructions in blocks):
                 raise InputError("a second dump starts here")
-        elif line.startswith(_STAGE):
-            self.implies_fi = _hides_fi([(number, line)]) and target is not None and target.gfx >= Gfx.GFX10
+        elif line.startswith(STAGE_LINE):
+            self.is_old[-1] = is_old_stage_line(line)
         elif row := _CONSTANT_DATA.fullmatch(line):
             if int(row[1]) != len(self.constant_data[-1]):
                 raise InputError(f"expected the constant data at offset {len(self.constant_data[-1])}")
@@ -253,9 +253,7 @@ class _Reader:
                 whole, definitions=whole.definitions + copy.definitions, operands=whole.operands + copy.operands
             )
         else:
-            instruction = parse_instruction(line, number, printed=self.printed)
-            is_fetching = self.implies_fi and instruction.dpp
-            instructions.append(replace(instruction, fetch_inactive=True) if is_fetching else instruction)
+            instructions.append(parse_instruction(line, number, printed=self.printed))
             self.lists_copies = line == "p_parallelcopy"
 
     def _directive(self, name: str, *rest: str, number: int) -> None:
@@ -302,7 +300,8 @@ class _Reader:
             self._end_side()
             self.sides.append([])
             self.constant_data.append(bytearray())
-            self.labels, self.implies_fi = set(), False
+            self.is_old.append(False)
+            self.labels = set()
         self.markers[name] = number
         self.mode = self.file_mode
 

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ir.dumps import SELECTED, opens_log
+from ir.dumps import HEADINGS, SELECTED, opens_log
 from ir.errors import InputError
 from ir.forms import HUNK, is_before
 from ir.log import DumpPair, find_shaders
@@ -35,34 +35,50 @@ def _raise(error: InputError) -> list[Source]:
     raise error
 
 
-def find_pairs(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Iterator[Unparsed]:
-    """The pairs of a file, or of standard input for `-`, as it is read. Only their `read` raises InputError."""
+def find_pairs(
+    path: str | Path, overrides: Overrides = NO_OVERRIDES, *, or_program: bool = False
+) -> Iterator[Unparsed]:
+    """The pairs of a file, or of standard input for `-`, as it is read. Only their `read` raises InputError.
+
+    With `or_program`, one dump alone is a program, rather than a log that was cut.
+    """
     file, stem = str(path), Path(path).stem
     try:
         lines = file_lines(path)
-        head, is_log = _head(lines)
+        head, is_log = _head(lines, or_program)
         if is_log:
             given = directives_as_overrides([line for line in head if is_directive(line[1])], overrides, file)
-            yield from _in_log(chain(head[-1:], lines), file, given)
+            yield from _in_log(chain(head, lines), file, given)
         else:
             yield Unparsed(file, stem, partial(read_document, Excerpt.of(chain(head, lines)), overrides, file))
     except InputError as error:
         yield Unparsed.failed(stem, error.at(file))
 
 
-def _head(lines: Iterator[Line]) -> tuple[list[Line], bool]:
-    """The lines up to the one that shows whether this is a log. A game may say much before its first shader."""
-    head = Excerpt()
+def _head(lines: Iterator[Line], or_program: bool) -> tuple[list[Line], bool]:
+    """The lines up to the one that shows whether this is a log. A title that ends a line may be prose; two are not."""
+    head, titles = Excerpt(), 0
     for line in lines:
-        if HUNK.match(line[1]) or is_before(line[1]) or opens_log(line[1]):
-            return [*head.lines, line], opens_log(line[1]) and line[1][0] not in "+-#"
+        text = line[1]
+        titles += opens_log(text) and text[0] not in "+-#"
+        if (is_log := titles > 1 or (text in HEADINGS and not or_program)) or HUNK.match(text) or is_before(text):
+            return [*head.lines, line], is_log
         try:
             head.add(line)
         except InputError:
+            # A game may say more before its first shader than a file of programs may hold.
             if first := next((line for line in lines if opens_log(line[1])), None):
                 return [*head.lines, first], True
             raise
     return head.lines, False
+
+
+def holds_log(path: str | Path) -> bool:
+    """Also if the file cannot be read, so that this is reported."""
+    try:
+        return any(opens_log(text) for _, text in file_lines(path))
+    except InputError:
+        return True
 
 
 def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[Unparsed]:

@@ -23,6 +23,9 @@ else:
 Line = tuple[int, str]
 """A line's number in the user's file, and its words with one space between them."""
 
+END = "#"
+"""Stands for the last line of a text, if that is blank: a diff is known to be whole by its length."""
+
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
@@ -75,11 +78,12 @@ def read_lines(path: str | Path) -> Iterator[str]:
     """The lines of a file, or of standard input for `-`, decompressed and decoded but otherwise as they are."""
     is_stdin = str(path) == "-"
     if not is_stdin and os.path.isdir(path):
-        raise InputError("expected a file, or for check and lint a folder with .aco files in it", str(path))
+        raise InputError("expected a file, or for check and lint a folder with .aco files or logs in it", str(path))
     number = 0
     try:
         with open(0 if is_stdin else path, "rb", closefd=not is_stdin) as stream:
-            number, text = 1, _decoded(stream)
+            number = 1
+            text = _decoded(stream)
             while line := text.readline(limits.FOREIGN_LINE + 1):
                 if len(line) > limits.FOREIGN_LINE:
                     raise InputError(f"the line is longer than {limits.FOREIGN_LINE:,} characters; is this text?")
@@ -98,13 +102,17 @@ def read_text(path: str | Path) -> str:
 
 
 def _cleaned(lines: Iterator[str]) -> Iterator[Line]:
+    number = last = 0
     for number, line in enumerate(lines, 1):
         if "\x1b" in line or "\ufeff" in line:
             line = _COLOUR.sub("", line)
         if line := " ".join(line.split()):
             prefix = _PREFIX.match(line)
             if line := line[prefix.end() :] if prefix else line:
+                last = number
                 yield number, line
+    if last < number:
+        yield number, END
 
 
 def file_lines(path: str | Path) -> Iterator[Line]:

@@ -66,7 +66,11 @@ def _print(checked: "Checked", outcome: Outcome, saved: str | None, run: list[st
         common.emit(found.to_json() | {"known": outcome.is_known, "saved": saved})
     else:
         notes = {"known": "accepted by --known" * outcome.is_known, "saved": saved}
-        lines = result_lines(found, None if found.provenance else run)
+        example = found.counterexample
+        can_run = bool(example and example.replay and not found.provenance)
+        if example and not (can_run or saved):
+            notes["replay"] = "--save-failing DIR writes this as a pair of its own"
+        lines = result_lines(found, run if can_run else None)
         common.show(*lines, *(labelled(label, text) for label, text in notes.items() if text))
 
 
@@ -99,8 +103,8 @@ def check(
 ) -> None:
     """Test and prove pairs, and the shaders in drivers' logs.
 
-    Folders are searched for .aco files, and - is standard input. Exits with 0 if all are proved or tested, 1 if any is
-    refuted, 2 on bad input, and 3 if any is undecided.
+    Folders are searched for .aco files and logs, and - is standard input. Exits with 0 if all are proved or tested,
+    1 if any is refuted, 2 on bad input, and 3 if any is undecided.
 
     \b
     Examples:

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ from rich.text import Span, Text
 from ir.errors import InputError, LocatedError
 from ir.mode import parse_settings
 from ir.reader import Overrides
+from ir.sources import holds_log
 from verify.cli.progress import show_progress
 from verify.results import Verdict
 from verify.settings import Settings
@@ -189,7 +191,7 @@ unused_seed_option = click.option("--seed", type=int, hidden=True, expose_value=
 
 
 def find_files(paths: Iterable[str]) -> list[str]:
-    """The paths, with each folder replaced by the `.aco` files under it."""
+    """The paths, with each folder replaced by the `.aco` files and drivers' logs under it."""
     files: list[str] = []
     for path in paths:
         files += (path != "-" and os.path.isdir(path) and _files_under(path)) or [path]
@@ -202,8 +204,13 @@ def _files_under(folder: str) -> list[str]:
     """What cannot be opened, be it a folder or a dangling link, is listed too, so that it is reported."""
     found: list[Path] = []
     for parent, _, names in os.walk(folder, onerror=lambda error: found.append(Path(error.filename))):
-        found.extend(Path(parent, name) for name in names if name.lower().endswith(".aco"))
+        found.extend(Path(parent, name) for name in names if _is_input(Path(parent, name)))
     return sorted(map(str, found))
+
+
+def _is_input(path: Path) -> bool:
+    name = re.sub(r"\.(gz|xz|zst)$", "", path.name.lower())
+    return name.endswith(".aco") or (name.endswith((".log", ".txt")) and path.is_file() and holds_log(path))
 
 
 def exit_status(verdicts: Sequence[Verdict], errors: Sequence[LocatedError], require_proof: bool) -> int:

@@ -8,7 +8,8 @@ from rich.text import Text
 
 import ir.lint
 from ir.errors import InputError
-from ir.reader import Overrides, load
+from ir.reader import Overrides
+from ir.sources import find_pairs
 from verify.cli import common
 
 
@@ -18,7 +19,7 @@ from verify.cli import common
 @common.json_option
 @common.unused_seed_option
 def lint(paths: tuple[str, ...], overrides: Overrides, as_json: bool) -> None:
-    """Check that programs are well formed and can be encoded.
+    """Check that programs are well formed and can be encoded, in .aco files or drivers' logs.
 
     Exits with 0 if all are legal, 1 if any is not, and 2 on bad input.
 
@@ -27,20 +28,23 @@ def lint(paths: tuple[str, ...], overrides: Overrides, as_json: bool) -> None:
       wavecheck lint examples/right --target gfx9
     """
     illegal = unreadable = False
-    for file in common.find_files(paths):
+    for pair in (pair for file in common.find_files(paths) for pair in find_pairs(file, overrides, or_program=True)):
+        file = pair.file
         try:
-            problems = ir.lint.lint(load(file, overrides))
+            sources = pair.read()
         except InputError as error:
             unreadable = True
             common.report_error(error, as_json)
             continue
+        problems = [problem for source in sources for problem in ir.lint.lint(source)]
+        shader = {"name": pair.name} if sources[0].provenance else {}
         illegal = illegal or bool(problems)
         if as_json:
-            common.emit({"file": file, "legal": not problems, "problems": [asdict(problem) for problem in problems]})
+            common.emit({"file": file, **shader, "legal": not problems, "problems": list(map(asdict, problems))})
         else:
             verdict = ("illegal ", "bold red") if problems else ("legal   ", "bold green")
             common.show(
-                Text.assemble(verdict, common.printable(file)),
+                Text.assemble(verdict, common.printable(" ".join((file, *shader.values())))),
                 *(f"  {file}:{p.line}: {p.target}: {p.message}" for p in problems),
             )
     sys.exit(common.FAILED if illegal else common.BAD_INPUT if unreadable else common.OK)
