@@ -7,7 +7,7 @@ from emu.alu import Alu
 from emu.machine import Machine, UnsupportedError
 from emu.operands import Fetcher, Value
 from emu.routing import Route, dpp_route
-from emu.semantics import SEMANTICS, PartialResult
+from emu.semantics import SEMANTICS, STAND_IN, PartialResult
 from emu.storage import Byte, Storage, assemble, bytes_of
 from emu.terms.bits import all_of, ballot, lane_bit, select
 from emu.terms.term import FALSE, TRUE, Term, const
@@ -26,11 +26,11 @@ class Execution:
     """One ALU instruction. It reads on creation, so that both halves of a VOPD pair read before either writes."""
 
     def __init__(self, instruction: Instruction, opcode: Opcode, machine: Machine, storage: Storage, site: str) -> None:
-        if opcode.name not in SEMANTICS:
+        semantics = STAND_IN if opcode.format == "READER" else SEMANTICS.get(opcode.name)
+        if semantics is None:
             raise UnsupportedError(opcode.name)
         self.instruction, self.opcode, self.machine, self.storage = instruction, opcode, machine, storage
         self.active = storage.active
-        semantics = SEMANTICS[opcode.name]
         self._check_modifiers(semantics.whole_wave or bool(semantics.lanes))
         self.route: Route | None = dpp_route(instruction, machine, storage.active)
         alu = self.alu = Alu(machine, storage.freedom, instruction, opcode, semantics)

@@ -45,6 +45,8 @@ class PartialResult:
 
 
 SEMANTICS: dict[str, Semantics] = {}
+STAND_IN = Semantics(lambda alu, fetched: fetched)
+"""The meaning of `any_f32` and its kin."""
 
 
 def implements(names: str, **traits: Any) -> Callable[[F], F]:

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from opt import Gfx, Rewrite, rewrite, rule, when
+from opt import Rewrite, family, rewrite, rule, where
 
 
 @rule
-def combine_add3() -> Iterator[Rewrite]:
-    """Two adds become one."""
-    yield rewrite(
-        """
-        %t = v_add_u32 %a, %b
-        %r = v_add_u32 %t, %c
-        =>
-        %r = v_add3_u32 %a, %b, %c
-        """,
-        when("v_add3_u32 exists", lambda case: case.gfx >= Gfx.GFX9),
-    )
+def merge_shifts() -> Iterator[Rewrite]:
+    """Two shifts by constants become one."""
+    for shift in family("v_{lshl,lshr}rev_b32 v_ashrrev_i32"):
+        yield rewrite(
+            f"""
+            %t = {shift} $j, %a
+            %r = {shift} $k, %t
+            =>
+            %r = {shift} $($j + $k), %a
+            """,
+            where("($j & 31) + ($k & 31) < 32"),
+        )

@@ -10,7 +10,7 @@ from ir.opcode_table import ROWS
 from ir.target import Gfx, Target
 from ir.types import Type, parse_type
 
-_VALU_FORMATS = ("VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "VOPD", "VINTRP", "VINTERP_INREG")
+_VALU_FORMATS = ("VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "VOPD", "VINTRP", "VINTERP_INREG", "READER")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +78,13 @@ def _read_table() -> Iterator[Opcode]:
 
 OPCODES = {opcode.name: opcode for opcode in _read_table()}
 
+_READS = {"b16": "m16", "b32": "m32", "f16": "f16", "f32": "f32", "f64": "f64", "pk_b16": "2m16", "pk_f16": "2f16"}
+STAND_INS = {
+    f"any_{suffix}": Opcode(f"any_{suffix}", "READER", frozenset(Gfx), (parse_type(text),), (parse_type(text),))
+    for suffix, text in _READS.items()
+}
+"""In a rule, each stands for every instruction that reads an operand so. Its result is what such a reader sees."""
+
 MEMORY_OPCODE = re.compile(
     r"exp|(t?buffer|ds|image|flat|global|scratch|lds)_\w+"
     r"|s_(load|store|buffer|scratch|atomic|dcache|gl1|atc|prefetch|memtime|memrealtime|get_waveid)\w*"
@@ -89,7 +96,7 @@ _VOP3_BEFORE_GFX12 = frozenset(expand("v_{add,mul,min,max}_f64 v_lshlrev_b64"))
 
 
 def is_known(name: str) -> bool:
-    return name in OPCODES or name in _OLD_NAMES or bool(MEMORY_OPCODE.fullmatch(name))
+    return name in OPCODES or name in STAND_INS or name in _OLD_NAMES or bool(MEMORY_OPCODE.fullmatch(name))
 
 
 @cache
@@ -97,7 +104,7 @@ def find_opcode(name: str, gfx: Gfx | None = None) -> Opcode:
     """The opcode of that name. Given a generation, Mesa 22.3's `v_mul_f64` is today's `v_mul_f64_e64`."""
     if name in _VOP3_BEFORE_GFX12 and gfx is not None and gfx < Gfx.GFX12:
         name += "_e64"
-    if opcode := OPCODES.get(_OLD_NAMES.get(name, name)):
+    if opcode := OPCODES.get(_OLD_NAMES.get(name, name)) or STAND_INS.get(name):
         return opcode
     if MEMORY_OPCODE.fullmatch(name):
         return Opcode(name, "MEMORY", frozenset(Gfx), (), (), typed=False)

@@ -2,9 +2,9 @@
 
 from ir.liberties import Permit
 from ir.target import Gfx
-from opt.declaration import Rewrite, Rule, rewrite, rule
+from opt.declaration import Rewrite, Rule, family, rewrite, rule
 from opt.engine import Optimised, optimise
-from opt.guards import Case, needs, ordered, when
+from opt.guards import Case, needs, ordered, when, where
 from opt.rule_files import load_rules
 from opt.rules import RULES
 
@@ -16,6 +16,7 @@ __all__ = [
     "Permit",
     "Rewrite",
     "Rule",
+    "family",
     "load_rules",
     "needs",
     "optimise",
@@ -23,4 +24,5 @@ __all__ = [
     "rewrite",
     "rule",
     "when",
+    "where",
 ]

@@ -7,68 +7,86 @@ from ir.constants import Constant
 from ir.dpp import ANY_CONTROL
 from ir.encoding import problems
 from ir.opcodes import find_opcode
-from ir.program import PRECISE, PRESERVED, Definition, Instruction, Operand, RegClass, Temp
+from ir.program import PRECISE, PRESERVED, SPECIAL_REGISTERS, Definition, Instruction, Operand, RegClass, Temp
 from ir.syntax import ANY_MODIFIERS
-from ir.target import Target
-from opt.match import CARRIED, Match, with_output_modifiers, with_route
+from ir.target import Gfx, Target
+from opt.constants import has_own_inline_constants, spelt, type_at, width_read
+from opt.match import Match
+from opt.modifiers import on_top, with_output_modifiers, with_route
+from opt.pattern import CARRIED, CLAIMS
+from opt.readers import ANY_USE, from_stand_in, stand_ins
 
 Namer = Callable[[], str]
 """Gives a name that the program does not use yet."""
 _INHERITED_FLAGS = PRECISE | frozenset(PRESERVED)
+_SCC = SPECIAL_REGISTERS["scc"]
 
 
 def build(match: Match, new_name: Namer) -> list[Instruction] | None:
-    """The replacement, or None if an operand's modifiers cannot take those that the rule puts on top."""
+    """The replacement, or None if an operand cannot be written as the rule wants it."""
     pattern, root = match.pattern, match.root
     # What was forbidden to any of the old instructions is forbidden to all of the new.
     flags = _INHERITED_FLAGS & frozenset().union(*(i.definitions[0].flags for i in match.producers.values()))
-    values = dict(match.operands)
+    seen = match.producers[pattern.root.definitions[0].temp.name or ""]
+    results = {old.name: new for old, new in zip(pattern.root.writes(), seen.writes(), strict=True)}
+    defined: dict[str | None, Temp] = {}
     wanted = pattern.after.blocks[0].instructions
     built = []
     for instruction in wanted:
-        operands = [_operand(operand, values) for operand in instruction.operands]
-        if None in operands:
+        operands = [_operand(match, instruction, index, defined) for index in range(len(instruction.operands))]
+        if not all(operands):
             return None
-        is_last = instruction is wanted[-1]
-        temps = list(root.writes()) if is_last else [Temp(new_name(), t.reg_class) for t in instruction.writes()]
-        values |= {old.name or "": Operand(new) for old, new in zip(instruction.writes(), temps, strict=True)}
-        definitions = tuple(Definition(temp, flags) for temp in temps)
+        types = find_opcode(instruction.opcode).results
+        for index, temp in enumerate(instruction.writes()):
+            register = _SCC if types and types[index].kind == "scc" else temp.register
+            defined[temp.name] = results.get(temp.name) or Temp(new_name(), temp.reg_class, register)
+        definitions = tuple(Definition(defined[t.name], flags if types else frozenset()) for t in instruction.writes())
         new = replace(instruction, definitions=definitions, operands=tuple(filter(None, operands)), line=root.line)
         if new.dpp and new.dpp.control == ANY_CONTROL and match.routed:
             new = with_route(new, match.routed)
-        if is_last and pattern.keeps_output_modifiers:
+        if instruction is wanted[-1] and pattern.keeps_output_modifiers:
             new = with_output_modifiers(new, root)
         if new.opcode.endswith("_inreg"):
             new = replace(new, fields=next((i.fields for i in match.producers.values() if i.opcode == new.opcode), ()))
         built.append(new)
+    if pattern.reader and match.position is not None:
+        real = from_stand_in(root, match.position, pattern.reader, built.pop())
+        return [*built, real] if real else None
     return built
 
 
-def _operand(written: Operand, values: dict[str, Operand]) -> Operand | None:
-    if written.name is None:
+def _operand(match: Match, instruction: Instruction, index: int, defined: dict[str | None, Temp]) -> Operand | None:
+    written, pattern = instruction.operands[index], match.pattern
+    name = written.name
+    if name is None:
         return written
-    value = values[written.name]
-    if ANY_MODIFIERS in written.flags:
-        carried = _on_top(values[CARRIED], value, by_guard=True)
-        return carried and _on_top(written, carried)
-    return _on_top(written, value)
+    if name in defined:
+        value: Operand | None = Operand(defined[name])
+    elif name in pattern.computed:
+        bits = pattern.computed[name].value(match.values)
+        value = Operand(written.source) if bits is None else _constant(bits, instruction, index)
+    else:
+        value = match.operands[name]
+        if isinstance(value.source, Constant) and name in pattern.respelt:
+            value = _constant(match.constants[name] or 0, instruction, index)
+        elif value.flags - CLAIMS:
+            value = replace(value, flags=value.flags & CLAIMS)
+    if value and ANY_MODIFIERS in written.flags:
+        is_open = isinstance(value.source, Constant)
+        value = None if is_open else on_top(match.operands[CARRIED], value, by_guard=True)
+    return value and on_top(written, value)
 
 
-def _on_top(outer: Operand, inner: Operand, by_guard: bool = False) -> Operand | None:
-    """`inner` with the modifiers of `outer` applied after its own.
+def _constant(bits: int, instruction: Instruction, index: int) -> Operand | None:
+    type_ = type_at(instruction, index)
+    width = width_read(instruction.operands[index], type_, bool(instruction.sdwa))
+    constant = spelt(bits, type_, width, has_own_inline_constants(instruction.opcode)) if width else None
+    return Operand(constant) if constant else None
 
-    A selection cannot follow other modifiers, since it comes first in the hardware. Under `~` a guard sees to that.
-    """
-    if outer.half or outer.swizzle != "xy":
-        if inner.half or inner.swizzle != "xy" or inner.neg_half or (inner.has_modifiers and not by_guard):
-            return None
-        inner = replace(inner, half=outer.half, swizzle=outer.swizzle)
-    if inner.neg_half and outer.has_modifiers:
-        return None
-    neg = outer.neg ^ (inner.neg and not outer.abs)
-    if neg and outer.neg_half:
-        return None
-    return replace(inner, neg=neg, abs=inner.abs or outer.abs, neg_half=inner.neg_half or outer.neg_half)
+
+def may_overfill_bus(instruction: Instruction, gfx: Gfx) -> bool:
+    scalars = {temp.name for temp in instruction.reads() if not temp.reg_class.is_vgpr}
+    return len(scalars) > 1 + (gfx >= Gfx.GFX10) and bool(stand_ins(instruction.opcode, 0, False) - {ANY_USE})
 
 
 def encodable(
@@ -77,8 +95,8 @@ def encodable(
     """The instructions if lint accepts them. Given names, scalars and constants may be moved to VGPRs to that end."""
     result: list[Instruction] = []
     for instruction in instructions:
-        if find_opcode(instruction.opcode).format != "SOURCE":
-            movable = [i for i, operand in enumerate(instruction.operands) if not operand.is_vgpr] if new_name else []
+        if find_opcode(instruction.opcode).format not in ("SOURCE", "READER"):
+            movable = _movable(instruction) if new_name else []
             while problems(instruction, target, wave):
                 if not (movable and new_name):
                     return None
@@ -86,6 +104,11 @@ def encodable(
                 result.append(copy)
         result.append(instruction)
     return result
+
+
+def _movable(instruction: Instruction) -> list[int]:
+    pairs = zip(instruction.operands, find_opcode(instruction.opcode).operands, strict=False)
+    return [i for i, (operand, type_) in enumerate(pairs) if type_.bits and not operand.is_vgpr]
 
 
 def _through_vgpr(instruction: Instruction, index: int, name: str) -> tuple[Instruction, Instruction]:

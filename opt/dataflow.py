@@ -1,107 +1,164 @@
-"""Who defines and who reads each temporary."""
+"""Who defines and who reads each temporary, kept up to date as the engine walks through a program."""
 
 import re
-from collections import Counter
-from dataclasses import replace
+from collections import defaultdict
+from functools import cache
 
 from ir.constants import Constant
 from ir.opcodes import find_opcode
-from ir.program import Instruction, Operand, Program
-from ir.types import Type
+from ir.program import Block, Instruction, Program, Temp
+from opt.pattern import MOVES
 
-_PURE_PSEUDO = re.compile(r"p_(parallelcopy|(create|split|extract)_vector|extract|insert|as_uniform)")
-_LEAVES_STATE_ALONE = re.compile(r"p_(startpgm|unit_test|logical_start|logical_end)|s_(nop|wait\w*|delay_alu|clause)")
-_IMPURE_ALU = re.compile(r"cmpx|exec|movrel|swaprel|barrier|sendmsg|gpr_idx|swappc|call|setreg")
+_LEAVES_STATE_ALONE = re.compile(
+    r"p_(startpgm|unit_test|logical_start|logical_end|barrier|branch|init_scratch|constaddr)"
+    r"|s_(nop|wait\w*|delay_alu|clause|setprio)"
+)
+_IMPURE_ALU = re.compile(r"cmpx|exec|movrel|swaprel|barrier|sendmsg|gpr_idx|swappc|call|setreg|getreg|getpc")
+_OUTSIDE = ""
+"""In place of a reader's opcode, for a read that no operand shows."""
+
+
+@cache
+def _computes(name: str) -> bool:
+    return bool((find_opcode(name).results and not _IMPURE_ALU.search(name)) or MOVES.fullmatch(name))
+
+
+@cache
+def _keeps_exec(name: str) -> bool:
+    return _computes(name) or bool(_LEAVES_STATE_ALONE.fullmatch(name)) or find_opcode(name).format == "MEMORY"
+
+
+@cache
+def _ignores_exec_and_mode(name: str) -> bool:
+    opcode = find_opcode(name)
+    is_integer = opcode.is_salu and not any(type_.is_float for type_ in (*opcode.results, *opcode.operands))
+    return is_integer or bool(MOVES.fullmatch(name))
+
+
+def _writes_exec(instruction: Instruction) -> bool:
+    return any(temp.register and temp.register.is_exec for temp in instruction.writes())
 
 
 def is_pure(instruction: Instruction) -> bool:
     """Whether it does nothing but define its temporaries."""
-    opcode = find_opcode(instruction.opcode)
-    computes = (opcode.results and not _IMPURE_ALU.search(opcode.name)) or _PURE_PSEUDO.fullmatch(opcode.name)
-    return bool(computes) and all(t.name and not (t.register and t.register.is_exec) for t in instruction.writes())
+    for definition in instruction.definitions:
+        temp = definition.temp
+        if temp.name is None or (temp.register and temp.register.is_exec):
+            return False
+    return _computes(instruction.opcode) and not instruction.dual
 
 
-def _may_change_exec(instruction: Instruction) -> bool:
-    if is_pure(instruction) or _LEAVES_STATE_ALONE.fullmatch(instruction.opcode):
-        return False
-    return find_opcode(instruction.opcode).format != "MEMORY"
+def _is_scalar(instruction: Instruction) -> bool:
+    """Whether it computes the same wherever its operands are in reach."""
+    return _ignores_exec_and_mode(instruction.opcode) and all(
+        temp.name and not temp.reg_class.is_vgpr for temp in (*instruction.writes(), *instruction.reads())
+    )
 
 
-def _has_one_behaviour(instruction: Instruction) -> bool:
-    """A move that leaves no active lane undefined."""
-    dpp = instruction.dpp
-    is_complete = not dpp or (dpp.row_mask & dpp.bank_mask == 0xF and (instruction.bound_ctrl or dpp.is_dpp8))
-    return instruction.opcode == "v_mov_b32" and is_complete
+def _results(program: Program) -> list[str]:
+    """With no `p_unit_test`, what nothing reads is a result, unless this is a whole shader that stores or exports."""
+    opcodes = {instruction.opcode for instruction in program.instructions()}
+    has_effects = any(
+        re.search(r"^exp$|store|ds_write|atomic|p_jump_to_epilog|p_end_with_regs", name) for name in opcodes
+    )
+    return [] if "p_unit_test" in opcodes or (has_effects and "p_startpgm" in opcodes) else list(program.unread_temps())
 
 
 class Dataflow:
-    """Follows a walk through a program, to tell the matcher what lies above the instruction that it has reached."""
+    """Tells the matcher what lies above the instruction that a walk has reached, and finds what has become dead."""
 
-    def __init__(self, program: Program, results: frozenset[str], symbolic: frozenset[str] = frozenset()) -> None:
-        """`results` count as read. `symbolic` are inputs that a proof takes for constants."""
-        self.uses = Counter([*results, *(temp.name for i in program.instructions() for temp in i.reads())])
+    def __init__(self, program: Program, symbolic: frozenset[str] = frozenset()) -> None:
+        """`symbolic` are inputs that a proof takes for constants."""
+        self.readers: defaultdict[str | None, list[str]] = defaultdict(list)
+        """The opcode of each read."""
         self._symbolic = symbolic
+        self._definers: dict[str | None, Instruction] = {}
         self._near: dict[str | None, Instruction] = {}
-        self._copies: dict[str | None, tuple[Constant, int]] = {}
+        self._scalars: dict[str | None, Instruction] = {}
+        self._constants: dict[str | None, int] = {}
+        self._previous: Block | None = None
+        instructions = list(program.instructions())
+        for instruction in instructions:
+            self._add(instruction)
+        for name in (*_results(program), *self._read_unnamed(program)):
+            self.readers[name].append(_OUTSIDE)
+        self._release(instructions)
 
-    def leave_block(self) -> None:
-        self._near.clear()
+    def _read_unnamed(self, program: Program) -> list[str | None]:
+        """The temporaries that something may read by way of their registers."""
+        bare = (temp.register for i in program.instructions() for temp in i.reads() if temp.name is None)
+        if all(register and register.is_exec for register in bare):
+            return []
+        return [temp.name for i in program.instructions() for temp in i.writes() if temp.register]
 
-    def visit(self, instruction: Instruction) -> None:
-        """Step over an instruction. Nothing is ever absorbed across a change of exec."""
-        if _may_change_exec(instruction):
-            self._near.clear()
-            return
-        self._near.update((temp.name, instruction) for temp in instruction.writes())
-        if instruction.opcode == "p_parallelcopy":
-            for temp, operand in zip(instruction.writes(), instruction.operands, strict=True):
-                if isinstance(operand.source, Constant) and temp.reg_class.size in (2, 4, 8) and not temp.register:
-                    self._copies[temp.name] = (operand.source, temp.reg_class.size)
+    def _add(self, instruction: Instruction) -> None:
+        for temp in instruction.reads():
+            self.readers[temp.name].append(instruction.opcode)
+        for temp in instruction.writes():
+            self._definers[temp.name] = instruction
+
+    def _may_remove(self, instruction: Instruction) -> bool:
+        return is_pure(instruction)
+
+    def _release(self, suspects: list[Instruction]) -> None:
+        while suspects:
+            instruction = suspects.pop()
+            is_read = any(self.readers[definition.temp.name] for definition in instruction.definitions)
+            if not is_read and self._may_remove(instruction) and self.is_live(instruction):
+                suspects += self._remove(instruction)
+
+    def _remove(self, instruction: Instruction) -> list[Instruction]:
+        """Returns the instructions that it read."""
+        for temp in instruction.writes():
+            if self._definers.get(temp.name) is instruction:
+                del self._definers[temp.name]
+        for temp in instruction.reads():
+            self.readers[temp.name].remove(instruction.opcode)
+        return [self._definers[temp.name] for temp in instruction.reads() if temp.name in self._definers]
+
+    def is_live(self, instruction: Instruction) -> bool:
+        name = instruction.definitions[0].temp.name if instruction.definitions else None
+        return name is None or self._definers.get(name) is instruction
 
     def replace(self, old: Instruction, new: list[Instruction]) -> None:
-        self.uses.update(temp.name for instruction in new for temp in instruction.reads())
-        released = [old]
-        while released:
-            for temp in released.pop().reads():
-                self.uses[temp.name] -= 1
-                producer = self._near.get(temp.name)
-                if producer and is_pure(producer) and not any(self.uses[t.name] for t in producer.writes()):
-                    released.append(producer)
+        for instruction in new:
+            self._add(instruction)
+        self._release([*self._remove(old), *new])
 
-    def producer(self, name: str) -> Instruction | None:
-        """A result with other readers stays, and they must see the value that this one does."""
-        found = self._near.get(name)
-        if found and (_has_one_behaviour(found) or sum(self.uses[t.name] for t in found.writes()) == 1):
-            return found
-        return None
+    def restart(self) -> None:
+        self._previous = None
+        self._scalars.clear()
 
-    def constant(self, operand: Operand, type_: Type) -> int | None:
-        # In a mix, a half is read from the constant's f16 pattern.
-        if operand.half or not type_.bits:
-            return None
-        bits = type_.bits * type_.count
-        if isinstance(operand.source, Constant):
-            return operand.source.bits(type_) % (1 << bits)
-        constant, size = self._copies.get(operand.name, (None, 0))
-        if constant is None or 8 * size < bits or (operand.is_vgpr and operand.name not in self._near):
-            return None
-        return constant.copied_bits(size) % (1 << bits)
+    def enter(self, block: Block) -> None:
+        """exec stays as it is into a block that only follows the one above."""
+        previous, self._previous = self._previous, block
+        follows = previous is not None and "uniform" in previous.kind and previous.mode == block.mode
+        if not (follows and previous and block.linear_predecessors == block.logical_predecessors == (previous.label,)):
+            self._near.clear()
 
-    def is_constant(self, operand: Operand, type_: Type) -> bool:
-        return operand.name in self._symbolic or self.constant(operand, type_) is not None
+    def visit(self, instruction: Instruction) -> None:
+        """Step over an instruction. What depends on exec is never absorbed across a change of it."""
+        if not is_pure(instruction):
+            if _writes_exec(instruction) or not _keeps_exec(instruction.opcode):
+                self._near.clear()
+            return
+        reach = self._scalars if _is_scalar(instruction) else self._near
+        for definition in instruction.definitions:
+            reach[definition.temp.name] = instruction
+        if instruction.opcode == "p_parallelcopy":
+            for temp, operand in zip(instruction.writes(), instruction.operands, strict=True):
+                if isinstance(operand.source, Constant) and not temp.register and not temp.reg_class.linear:
+                    self._constants[temp.name] = operand.source.copied_bits(temp.reg_class.size)
 
+    def producer(self, temp: Temp) -> Instruction | None:
+        return self._near.get(temp.name) or self._scalars.get(temp.name)
 
-def without_dead_code(program: Program, results: frozenset[str]) -> Program:
-    uses = Dataflow(program, results).uses
-    blocks = []
-    for block in reversed(program.blocks):
-        kept = []
-        for instruction in reversed(block.instructions):
-            # Something may read a register that an unread temporary was put in.
-            is_unread = not any(uses[t.name] or (t.register and uses[None]) for t in instruction.writes())
-            if is_pure(instruction) and is_unread:
-                uses.subtract(temp.name for temp in instruction.reads())
-            else:
-                kept.append(instruction)
-        blocks.append(replace(block, instructions=tuple(reversed(kept))))
-    return replace(program, blocks=tuple(reversed(blocks)))
+    def constant(self, temp: Temp) -> int | None:
+        return self._constants.get(temp.name) if temp.name in self._constants and self.producer(temp) else None
+
+    def is_symbolic(self, temp: Temp) -> bool:
+        return temp.name in self._symbolic
+
+    def can_stay(self, instruction: Instruction) -> bool:
+        """Whether a reader may take over its operands while it is still there."""
+        return True

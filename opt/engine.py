@@ -1,19 +1,24 @@
 """Apply rules to a program until none applies."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
+from ir.constants import Constant
 from ir.errors import InputError
 from ir.mode import FloatMode
-from ir.program import Block, Instruction, Program, Source
+from ir.program import Block, Instruction, Program, Source, Temp
 from ir.target import Target
-from opt.build import Namer, build, encodable
-from opt.dataflow import Dataflow, is_pure, without_dead_code
-from opt.declaration import STAGES, Rule
-from opt.match import find
+from opt.allocated import AllocatedDataflow
+from opt.build import Namer, build, encodable, may_overfill_bus
+from opt.dataflow import Dataflow, is_pure
+from opt.declaration import STAGES, Outline, Rule
+from opt.index import Index, index_of, roots
+from opt.match import Match, find
+from opt.pattern import MOVES
 from opt.rules import RULES
+from opt.sharing import choosers, has_one_behaviour, staying
 
 _REWRITES_PER_INSTRUCTION = 32
 
@@ -31,11 +36,7 @@ class Optimised:
 def optimise(source: Source, rules: Sequence[Rule] = RULES, target: Target | None = None) -> Optimised:
     """Optimise a program, or a pair's `before`, for its first target unless another is given."""
     program, target = source.before, target or source.targets[0]
-    is_allocated = program.is_allocated
     for instruction in program.instructions():
-        if is_allocated and any(temp.register and temp.register.is_vgpr for temp in instruction.reads()):
-            cause = "the optimiser works before register allocation, and this program has registers"
-            raise InputError(cause, source.file, instruction.line)
         if instruction.opcode.startswith(("s_round_mode", "s_denorm_mode", "s_setreg")):
             cause = f"the optimiser takes the float mode from .mode lines, and {instruction.opcode} may change it"
             raise InputError(cause, source.file, instruction.line)
@@ -57,47 +58,103 @@ class _Engine:
         self.new_name = namer(program)
         self.fired: Counter[str] = Counter()
         self.fuel = _REWRITES_PER_INSTRUCTION * len(list(program.instructions()))
-        has_outputs = any(i.opcode == "p_unit_test" for i in program.instructions())
-        self.results = frozenset(() if has_outputs else program.unread_temps())
+        self.is_allocated = program.is_allocated
+        self.flow = AllocatedDataflow(program) if self.is_allocated else Dataflow(program)
+        self.pinned: set[str | None] = set()
+        """The results of instructions that must stay exact, as a part of them also runs elsewhere."""
+        self.outlines: dict[str | None, Outline] = {}
 
     def run(self, rules: Sequence[Rule]) -> Program:
-        """A later stage waits until the earlier ones have nothing to do. Each rewrite spends fuel, so this ends."""
-        program = without_dead_code(self.program, self.results)
-        stages = [chosen for stage in STAGES if (chosen := [rule for rule in rules if rule.stage == stage])]
-        position = 0
-        while position < len(stages):
-            fuel, flow = self.fuel, Dataflow(program, self.results)
-            blocks = tuple(self._sweep(block, stages[position], flow) for block in program.blocks)
-            program = without_dead_code(replace(program, blocks=blocks), self.results)
-            position = position + 1 if self.fuel == fuel else 0
-        return program
+        """A stage's rules join those before them once these have nothing to do. Rewrites spend fuel, so this ends."""
+        blocks = self.program.blocks
+        chosen: tuple[Rule, ...] = ()
+        for stage in STAGES:
+            joining = [r for r in rules if r.stage == stage and (r.after_allocation or not self.is_allocated)]
+            chosen, fuel = (*chosen, *joining), None
+            while joining and fuel != self.fuel:
+                fuel, index = self.fuel, index_of(chosen, self.program.wave)
+                self.flow.restart()
+                blocks = tuple(self._sweep(block, index) for block in blocks)
+        return replace(self.program, blocks=tuple(replace(b, instructions=tuple(self._finished(b))) for b in blocks))
 
-    def _sweep(self, block: Block, rules: list[Rule], flow: Dataflow) -> Block:
-        done, pending = [], list(reversed(block.instructions))
+    def _finished(self, block: Block) -> Iterator[Instruction]:
+        """What is live. Instruction selection has been seen to overfill the constant bus, which a copy mends."""
+        for instruction in filter(self.flow.is_live, block.instructions):
+            mended = None
+            if not self.is_allocated and may_overfill_bus(instruction, self.target.gfx):
+                mended = encodable([instruction], self.target, self.program.wave, self.new_name)
+            yield from mended or [instruction]
+
+    def _sweep(self, block: Block, index: Index) -> Block:
+        flow, done, pending = self.flow, [], list(reversed(block.instructions))
+        flow.enter(block)
         while pending:
             instruction = pending.pop()
-            if new := self._rewrite(instruction, rules, block.mode, flow):
-                flow.replace(instruction, new)
-                pending += reversed(new)
+            if not flow.is_live(instruction):
+                continue
+            outline, producers = self._outline(instruction)
+            for rule, rewrite, position in index.candidates(outline, producers) if self.fuel else ():
+                matches = find(rewrite, instruction, self.program.wave, flow, position)
+                if new := next(filter(None, (self._apply(rule, match, block.mode) for match in matches)), None):
+                    pending += reversed(new)
+                    break
             else:
                 flow.visit(instruction)
+                for definition in instruction.definitions:
+                    self.outlines[definition.temp.name] = outline
                 done.append(instruction)
-        flow.leave_block()
         return replace(block, instructions=tuple(done))
 
-    def _rewrite(
-        self, root: Instruction, rules: list[Rule], mode: FloatMode, flow: Dataflow
-    ) -> list[Instruction] | None:
-        if not (self.fuel and is_pure(root)):
+    def _outline(self, instruction: Instruction) -> tuple[Outline, tuple[Outline | None, ...]]:
+        has_constant, producers = False, []
+        for operand in instruction.operands:
+            source, above = operand.source, None
+            if isinstance(source, Temp) and self.flow.producer(source):
+                above = self.outlines[source.name]
+            has_constant |= isinstance(source, Constant) or above == ("p_parallelcopy", True)
+            producers.append(above)
+        return Outline(instruction.opcode, has_constant), tuple(producers)
+
+    def _apply(self, rule: Rule, match: Match, mode: FloatMode) -> list[Instruction] | None:
+        """Make the rewrite, if it is right here, worth making and can be encoded."""
+        root, flow, wave = match.root, self.flow, self.program.wave
+        if match.position is None and not (is_pure(root) and self._covers_what_is_read(match)):
             return None
-        wave = self.program.wave
-        for rule in rules:
-            for rewrite in rule.by_root.get(root.opcode, ()):
-                match = find(rewrite, root, wave, flow)
-                if match and match.admitted(self.target, mode):
-                    built, may_copy = build(match, self.new_name), rule.stage == "lower"
-                    if built and (new := encodable(built, self.target, wave, self.new_name if may_copy else None)):
-                        self.fuel -= 1
-                        self.fired[rule.name] += 1
-                        return new
-        return None
+        needed = match.permits_needed(match.case(self.target, mode))
+        if needed is None or not match.has_permits(needed, mode):
+            return None
+        shared = staying(match, flow)
+        if not all(self._may_share(instruction, rule, match) for instruction in shared):
+            return None
+        doubled = [instruction for instruction in shared if not MOVES.fullmatch(instruction.opcode)]
+        if any(self._is_pinned(i) or any(i is other for other in doubled) for i in choosers(match, needed)):
+            return None
+        built = build(match, self.new_name)
+        if not built or (rule.pays and not rule.pays(root, built, self.target.gfx)):
+            return None
+        new = encodable(built, self.target, wave, self.new_name if rule.stage == "lower" else None)
+        if new:
+            if doubled or any(map(self._is_pinned, match.producers.values())):
+                # A stand-in's instruction takes in an operand, and with it nothing that its own liberties could change.
+                exact = [*doubled, *(new if match.position is None else new[:-1])]
+                self.pinned.update(instruction.definitions[0].temp.name for instruction in exact)
+            flow.replace(root, new)
+            self.fuel -= 1
+            self.fired[rule.name] += 1
+        return new
+
+    def _is_pinned(self, instruction: Instruction) -> bool:
+        return instruction.definitions[0].temp.name in self.pinned
+
+    def _covers_what_is_read(self, match: Match) -> bool:
+        pattern = match.pattern
+        pairs = zip(pattern.root.writes(), match.root.writes(), strict=True)
+        return all(written in pattern.results or not self.flow.readers[temp.name] for written, temp in pairs)
+
+    def _may_share(self, instruction: Instruction, rule: Rule, match: Match) -> bool:
+        if not (has_one_behaviour(instruction) and self.flow.can_stay(instruction)):
+            return False
+        if MOVES.fullmatch(instruction.opcode) or (rule.shared and match.pattern.reader):
+            return True
+        served = roots(rule, self.program.wave) if rule.shared else ()
+        return all(opcode in served for temp in instruction.writes() for opcode in self.flow.readers[temp.name])

@@ -8,6 +8,7 @@ from ir.mode import FloatMode, field_suffix
 from ir.program import Operand
 from ir.target import Gfx, Target
 from ir.types import FORMATS, Type
+from opt.expressions import Expression, parse_expression
 
 MODE_GROUPS = frozenset({"32", "16_64", "mix"})
 OPERANDS = "operands"
@@ -67,6 +68,8 @@ class Guard:
     temps: tuple[str, ...] = ()
     bounds: tuple[str, str] | None = None
     """Two constants that must be in this order."""
+    condition: Expression | None = None
+    """What must hold of the constants."""
 
 
 def when(name: str, test: Callable[[Case], bool]) -> Guard:
@@ -77,6 +80,11 @@ def when(name: str, test: Callable[[Case], bool]) -> Guard:
 def needs(permit: Permit, *temps: str, unless: Callable[[Case], bool] = lambda case: False) -> Guard:
     """The rewrite relies on a liberty of the instructions that define these temporaries."""
     return Guard(f"needs {permit.liberty}", unless, permit, tuple(name.lstrip("%") for name in temps))
+
+
+def where(condition: str) -> Guard:
+    """A condition on the pattern's constants, such as `$k < 24`. It is its own name."""
+    return Guard(condition, lambda case: True, condition=parse_expression(condition))
 
 
 def ordered(low: str, high: str) -> Guard:

@@ -1,32 +1,42 @@
 """Find a rewrite's pattern at an instruction, and ask its guards."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from ir.constants import Constant
 from ir.dpp import ANY_CONTROL
 from ir.liberties import Permit
 from ir.mode import FloatMode
 from ir.opcodes import find_opcode
-from ir.program import Instruction, Operand
+from ir.program import SCC, Instruction, Operand, Temp
 from ir.syntax import ANY_MODIFIERS
 from ir.target import Gfx, Target
 from ir.types import Type
-from opt.declaration import CONSTANT_PREFIX, Pattern, Rewrite, variable_name
+from opt.constants import bits_of, fetched, has_own_inline_constants, type_at, width_read
+from opt.declaration import Rewrite
+from opt.expressions import CONSTANT_PREFIX
 from opt.guards import Case, Guard, in_order
+from opt.modifiers import same_modifiers
+from opt.pattern import CARRIED, CLAIMS, Pattern, variable_name
+from opt.readers import as_stand_in, crosses_lanes, flushes_from, is_float
+from opt.swaps import SWAPS
 
-CARRIED = "~"
+Needed = tuple[tuple[Permit, str], ...]
+"""Permits, each with the temporary of the pattern whose instruction must have it."""
 
 
 class Surroundings(Protocol):
     """What the matcher may know of the program around an instruction."""
 
-    def producer(self, name: str) -> Instruction | None:
-        """The instruction that defines a temporary, if it may be absorbed into the one being matched."""
+    def producer(self, temp: Temp) -> Instruction | None:
+        """The instruction that defines a temporary, if it would compute the same where the root is."""
 
-    def constant(self, operand: Operand, type_: Type) -> int | None:
-        """The bits of an operand that is known to be constant."""
+    def constant(self, temp: Temp) -> int | None:
+        """The bits of a temporary that is a copy of a constant."""
 
-    def is_constant(self, operand: Operand, type_: Type) -> bool: ...
+    def is_symbolic(self, temp: Temp) -> bool:
+        """Whether a proof takes this input for a constant."""
 
 
 @dataclass(slots=True)
@@ -34,31 +44,46 @@ class Match:
     rewrite: Rewrite
     pattern: Pattern
     root: Instruction
+    position: int | None = None
+    """If the pattern ends in a stand-in: which of the root's operands that stands for."""
     operands: dict[str, Operand] = field(default_factory=dict)
     """What each variable stands for; and under `~`, the operand that `~%t` matched."""
     constants: dict[str, int | None] = field(default_factory=dict)
+    """The register that a variable finds in a constant. Only in a proof is it left open."""
     producers: dict[str, Instruction] = field(default_factory=dict)
     """The instruction that defines each of the pattern's temporaries."""
     routed: Instruction | None = None
     """The one that matched `any_dpp`."""
 
+    def fork(self) -> "Match":
+        bound = (dict(self.operands), dict(self.constants), dict(self.producers))
+        return Match(self.rewrite, self.pattern, self.root, self.position, *bound, self.routed)
+
+    @property
+    def values(self) -> dict[str, int | None]:
+        """Each constant at the width at which the pattern first reads it."""
+        types = self.pattern.types
+        return {name: x and x % (1 << types[name].bits * types[name].count) for name, x in self.constants.items()}
+
     def case(self, target: Target, mode: FloatMode) -> Case:
         writes_all = self.routed is not None and _writes_every_lane(self.routed, target, self.pattern.before.wave)
         return Case(target, mode, self.operands, writes_all)
 
-    def permits_needed(self, case: Case) -> list[tuple[Permit, str]] | None:
-        """The permits that the guards ask of each temporary in this case, or None if no permit would do."""
+    def permits_needed(self, case: Case) -> Needed | None:
+        """The permits that the guards ask for in this case, or None if no permit would do."""
+        reader = self.pattern.reader
+        if self.position is not None and reader and is_float(reader) and case.gfx < flushes_from(self.root.opcode):
+            return None
         needed: list[tuple[Permit, str]] = []
         for guard in self.rewrite.guards:
-            if not (guard.test(case) and self._bounds_hold(guard)):
+            if not (guard.test(case) and self._constants_pass(guard)):
                 if guard.permit is None:
                     return None
                 needed += ((guard.permit, name) for name in guard.temps)
-        return needed
+        return tuple(needed)
 
-    def admitted(self, target: Target, mode: FloatMode) -> bool:
-        needed = self.permits_needed(self.case(target, mode))
-        return needed is not None and all(
+    def has_permits(self, needed: Needed, mode: FloatMode) -> bool:
+        return all(
             permit.granted(self.producers[name].definitions[0].flags, mode, bits)
             for permit, name in needed
             for bits in self.widths(name)
@@ -71,14 +96,16 @@ class Match:
             {16} if opcode.is_mix else set()
         ) or {32}
 
-    def _bounds_hold(self, guard: Guard) -> bool:
+    def _constants_pass(self, guard: Guard) -> bool:
+        """Where a constant is left open, what the guard says of it is an assumption of the proof."""
+        if guard.condition:
+            return guard.condition.value(self.values) != 0
         if guard.bounds is None:
             return True
-        names = [variable_name(name) for name in guard.bounds]
-        if not all(name in self.constants for name in names):
+        names, values = [variable_name(name) for name in guard.bounds], self.values
+        if not all(name in values and name.startswith(CONSTANT_PREFIX) for name in names):
             return False
-        low, high = (self.constants[name] for name in names)
-        # Only in a proof does a constant have no value, and there the order is an assumption.
+        low, high = (values[name] for name in names)
         return low is None or high is None or in_order(low, high, self.pattern.types[names[0]])
 
 
@@ -93,82 +120,159 @@ def _writes_every_lane(instruction: Instruction, target: Target, wave: int) -> b
     return reads_inactive and all(dpp.source(lane) is not None for lane in range(wave))
 
 
-def find(rewrite: Rewrite, root: Instruction, wave: int, around: Surroundings) -> Match | None:
+def find(
+    rewrite: Rewrite, root: Instruction, wave: int, around: Surroundings, position: int | None = None
+) -> Iterator[Match]:
+    """Every way in which the pattern matches. With `position`, its stand-in is that operand of the root."""
     pattern = rewrite.pattern(wave)
-    match = Match(rewrite, pattern, root)
-    return match if _Matcher(match, around).instruction(pattern.root, root) else None
+    seen: Instruction | None = root
+    if pattern.reader and position is not None:
+        seen = as_stand_in(root, position, pattern.reader, pattern.root)
+    return (
+        _Matcher(pattern, around).instruction(Match(rewrite, pattern, root, position), pattern.root, seen)
+        if seen
+        else iter(())
+    )
 
 
+def _orders(opcode: str, found: Instruction) -> list[Sequence[int]]:
+    """The orders in which its operands make it an instruction with that opcode, the one that it has first."""
+    orders: list[Sequence[int]] = [range(len(found.operands))] if found.opcode == opcode else []
+    if not (found.dpp or found.sdwa):
+        orders += [swap.order for swap in SWAPS.get(found.opcode, ()) if swap.opcode == opcode]
+    return orders
+
+
+@dataclass(slots=True)
 class _Matcher:
-    def __init__(self, match: Match, around: Surroundings) -> None:
-        self.match = match
-        self.around = around
-        self.defining = {t.name: i for i in match.pattern.before.instructions() for t in i.writes()}
+    """A match that is passed in may be changed, so it is forked wherever there is a choice."""
 
-    def instruction(self, wanted: Instruction, found: Instruction) -> bool:
-        if wanted.opcode != found.opcode or found.dual:
-            return False
-        if [t.reg_class for t in wanted.writes()] != [t.reg_class for t in found.writes()]:
-            return False
-        for temp in wanted.writes():
-            if self.match.producers.setdefault(temp.name or "", found) is not found:
-                return False
-        expected = replace(wanted, definitions=found.definitions, operands=found.operands)
-        if wanted is self.match.pattern.root and self.match.pattern.keeps_output_modifiers:
-            expected = with_output_modifiers(expected, found)
-        if wanted.dpp and wanted.dpp.control == ANY_CONTROL and found.dpp:
-            expected, self.match.routed = with_route(expected, found), found
-        if found.opcode.endswith("_inreg"):
-            # wait_exp is a matter of timing.
-            expected = replace(expected, fields=found.fields)
-        if expected != found:
-            return False
-        types = find_opcode(found.opcode).operands
-        crosses = bool(found.dpp) or any(word in found.opcode for word in ("lane", "interp"))
-        return all(self.operand(*pair, crosses) for pair in zip(wanted.operands, found.operands, types, strict=True))
+    pattern: Pattern
+    around: Surroundings
 
-    def operand(self, wanted: Operand, found: Operand, type_: Type, crosses_lanes: bool) -> bool:
-        name = wanted.name
-        if found.temp and found.name is None:
+    def instruction(self, match: Match, wanted: Instruction, found: Instruction) -> Iterator[Match]:
+        orders = _orders(wanted.opcode, found)
+        if not (orders and self._same_shape(wanted, found)):
+            return
+        for definition in wanted.definitions:
+            if match.producers.setdefault(definition.temp.name or "", found) is not found:
+                return
+        if wanted.dpp and wanted.dpp.control == ANY_CONTROL:
+            match.routed = found
+        for order in orders:
+            yield from self._operands(match if order is orders[-1] else match.fork(), wanted, found, order, 0)
+
+    def _same_shape(self, wanted: Instruction, found: Instruction) -> bool:
+        """Whether all but the opcode and the operands is as the pattern says."""
+        counts = len(wanted.definitions) == len(found.definitions) and len(wanted.operands) == len(found.operands)
+        if not counts or found.dual or wanted.sdwa != found.sdwa:
             return False
-        if name is None:
-            # A copy of a constant holds it only in the lanes that were active.
-            if crosses_lanes and found.is_vgpr:
+        for index, (a, b) in enumerate(zip(wanted.definitions, found.definitions, strict=True)):
+            if a.temp.reg_class != b.temp.reg_class or (
+                b.temp.register and not a.temp.register and _truncates(found, index)
+            ):
                 return False
-            value = self.around.constant(found, type_)
-            return _same_modifiers(wanted, found) and value is not None and value == self.around.constant(wanted, type_)
-        if name not in self.defining:
-            return self.variable(name, found, type_, crosses_lanes)
-        if ANY_MODIFIERS in wanted.flags:
-            self.match.operands[CARRIED] = found
-        elif not _same_modifiers(wanted, found):
+        keeps = self.pattern.keeps_output_modifiers and wanted is self.pattern.root
+        if not keeps and (wanted.omod, wanted.clamp, wanted.opsel_hi) != (found.omod, found.clamp, found.opsel_hi):
             return False
-        inner, producer = self.defining[name], self.around.producer(found.name or "")
-        if producer is None or not self.instruction(inner, producer):
+        # wait_exp is a matter of timing.
+        if wanted.fields != found.fields and not found.opcode.endswith("_inreg"):
             return False
-        return (name, found.name) in zip(
-            (t.name for t in inner.writes()), (t.name for t in producer.writes()), strict=True
+        if wanted.dpp and wanted.dpp.control == ANY_CONTROL:
+            return found.dpp is not None
+        return (wanted.dpp, wanted.bound_ctrl, wanted.fetch_inactive) == (
+            found.dpp,
+            found.bound_ctrl,
+            found.fetch_inactive,
         )
 
-    def variable(self, name: str, found: Operand, type_: Type, crosses_lanes: bool) -> bool:
-        match = self.match
-        if name not in match.pattern.one_type and (found.has_modifiers or not found.temp):
+    def _operands(
+        self, match: Match, wanted: Instruction, found: Instruction, order: Sequence[int], start: int
+    ) -> Iterator[Match]:
+        for index in range(start, len(order)):
+            written, operand = wanted.operands[index], found.operands[order[index]]
+            inner = self.pattern.defining.get(written.name)
+            if inner is None:
+                if not self._leaf(match, written, found, order[index], type_at(wanted, index)):
+                    return
+                continue
+            if ANY_MODIFIERS in written.flags:
+                match.operands[CARRIED] = operand
+            elif not same_modifiers(written, operand):
+                return
+            producer = self.around.producer(operand.source) if isinstance(operand.source, Temp) else None
+            if producer and _place(written, inner) == _place(operand, producer):
+                for deeper in self.instruction(match, inner, producer):
+                    yield from self._operands(deeper, wanted, found, order, index + 1)
+            return
+        yield match
+
+    def _leaf(self, match: Match, written: Operand, found: Instruction, index: int, type_: Type) -> bool:
+        operand, name = found.operands[index], written.name
+        # Only its size says how much of an operand a pseudo instruction moves.
+        if type_.kind == "copy" and type_at(found, index) != type_:
             return False
-        if name.startswith(CONSTANT_PREFIX):
-            if found.has_modifiers or (crosses_lanes and found.is_vgpr) or not self.around.is_constant(found, type_):
+        if name is not None:
+            return self._variable(match, name, written, found, index)
+        if not isinstance(written.source, Constant):
+            return written == operand
+        if has_own_inline_constants(found.opcode) or type_.kind == "iu" or not type_.bits:
+            return written == operand
+        bits = self._constant(found, index)
+        return (
+            bits is not None
+            and type_at(found, index) == type_
+            and (not found.sdwa or (bits == bits_of(written.source, type_) and same_modifiers(written, operand)))
+            and fetched(bits, operand, type_) == fetched(bits_of(written.source, type_), written, type_)
+        )
+
+    def _constant(self, found: Instruction, index: int) -> int | None:
+        operand, type_ = found.operands[index], type_at(found, index)
+        source = operand.source
+        if isinstance(source, Constant):
+            is_open = has_own_inline_constants(found.opcode) and source.kind != "literal"
+            return None if is_open or not type_.bits else bits_of(source, type_)
+        # A copy of a constant holds it only in the lanes that were active.
+        if not isinstance(source, Temp) or (operand.is_vgpr and (found.dpp or crosses_lanes(found.opcode))):
+            return None
+        is_wide_enough = 0 < width_read(operand, type_, bool(found.sdwa)) <= 8 * source.reg_class.size
+        return self.around.constant(source) if is_wide_enough else None
+
+    def _variable(self, match: Match, name: str, written: Operand, found: Instruction, index: int) -> bool:
+        operand, pattern = found.operands[index], self.pattern
+        source, declared = operand.source, pattern.variables[name].reg_class
+        if operand.has_modifiers and name not in pattern.one_type:
+            return False
+        if written.flags and not operand.flags & (written.flags | {"is16bit"}) & CLAIMS:
+            return False
+        if isinstance(source, Temp):
+            held = source.reg_class
+            is_bare = source.name is None and not (source.register and source.register.is_exec)
+            is_misfit = (held.is_vgpr and not declared.is_vgpr) or (
+                name in pattern.sized and held.size != declared.size
+            )
+            if is_bare or is_misfit or held.linear:
                 return False
-            match.constants[name] = self.around.constant(found, type_)
-        bound = match.operands.setdefault(name, found)
-        return bound.source == found.source and _same_modifiers(bound, found)
+        elif not isinstance(source, Constant):
+            return False
+        if name.startswith(CONSTANT_PREFIX) or (isinstance(source, Constant) and name in pattern.respelt):
+            if operand.has_modifiers:
+                return False
+            bits, is_wide = self._constant(found, index), type_at(found, index).bits > 32
+            if bits is None and not (isinstance(source, Temp) and self.around.is_symbolic(source)):
+                return False
+            if match.constants.setdefault(name, bits) != bits or is_wide != (declared.size == 8):
+                return False
+        bound = match.operands.setdefault(name, operand)
+        return bound is operand or (bound.source == source and same_modifiers(bound, operand))
 
 
-def _same_modifiers(a: Operand, b: Operand) -> bool:
-    return (a.neg, a.abs, a.half, a.swizzle, a.neg_half) == (b.neg, b.abs, b.half, b.swizzle, b.neg_half)
+def _place(operand: Operand, producer: Instruction) -> int:
+    """Which of the producer's results the operand reads."""
+    return [definition.temp.name for definition in producer.definitions].index(operand.name)
 
 
-def with_output_modifiers(instruction: Instruction, model: Instruction) -> Instruction:
-    return replace(instruction, omod=model.omod, clamp=model.clamp, opsel_hi=model.opsel_hi)
-
-
-def with_route(instruction: Instruction, model: Instruction) -> Instruction:
-    return replace(instruction, dpp=model.dpp, bound_ctrl=model.bound_ctrl, fetch_inactive=model.fetch_inactive)
+def _truncates(instruction: Instruction, index: int) -> bool:
+    """Whether a result that is more than a truth is put in scc, which keeps one bit."""
+    register, types = instruction.definitions[index].temp.register, find_opcode(instruction.opcode).results
+    return bool(register and register.is_special(SCC)) and not (types and types[index].kind == "scc")

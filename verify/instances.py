@@ -2,21 +2,40 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import product
 from typing import Any
 
+from ir.binding import natural_class
 from ir.constants import Constant
 from ir.dpp import ANY_CONTROL, Dpp
-from ir.opcodes import find_opcode
+from ir.opcodes import OPCODES, Opcode, find_opcode
 from ir.program import Block, Definition, Instruction, Operand, Program, RegClass, Temp
 from ir.syntax import ANY_MODIFIERS
-from opt.declaration import CONSTANT_PREFIX, Pattern
-from opt.match import CARRIED
+from ir.types import Type
+from opt.expressions import CONSTANT_PREFIX
+from opt.pattern import CARRIED, Pattern
+from opt.readers import ANY_USE, stand_ins
 
 Form = Mapping[str, Any]
 """Fields of an `Operand`, or of an `Instruction`, that are to be changed."""
 
 SIGN_FORMS: tuple[Form, ...] = ({"neg": True}, {"abs": True}, {"neg": True, "abs": True})
+# Between them they have every way of taking an operand: by position, from a half, widened, unflushed, and as a scalar.
+_TYPICAL_READERS = (
+    "v_sub_f32 v_fma_f16 v_mul_f16 v_add_f64_e64 v_cmp_lt_f32 v_cndmask_b32 v_sub_u32 v_add_u16 v_fma_mix_f32 "
+    "v_pk_add_f16 v_pk_sub_u16 s_sub_u32 s_and_b64"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """A real instruction in place of a stand-in."""
+
+    opcode: str
+    position: int
+    form: Form = field(default_factory=dict)
+    """The modifiers with which it reads the pattern's value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +48,24 @@ class Dressing:
     """The variables that are in SGPRs."""
     route: Form = field(default_factory=lambda: {"bound_ctrl": True})
     output: Form = field(default_factory=dict)
+    reader: Reader | None = None
 
 
 def instantiate(pattern: Pattern, dressing: Dressing) -> Program:
     """A whole program: the pattern between its inputs and its results."""
     inputs = {
         name: Temp(name, RegClass(False, temp.reg_class.size)) if name in dressing.scalars else temp
-        for name, temp in pattern.before.free_temps().items()
+        for name, temp in pattern.variables.items()
     }
 
     def dressed(operand: Operand) -> Operand:
         if ANY_MODIFIERS in operand.flags:
             return Operand(operand.source, **dressing.operands.get(CARRIED, {}))
         if operand.name in inputs:
-            return replace(Operand(inputs[operand.name]), **dressing.operands.get(operand.name, {}))
+            form = dressing.operands.get(operand.name, {})
+            return replace(
+                Operand(inputs[operand.name], flags=frozenset() if "source" in form else operand.flags), **form
+            )
         return operand
 
     body = []
@@ -51,10 +74,65 @@ def instantiate(pattern: Pattern, dressing: Dressing) -> Program:
         if instruction is pattern.root and pattern.keeps_output_modifiers:
             changes |= dressing.output
         body.append(replace(instruction, operands=tuple(map(dressed, instruction.operands)), **changes))
-    start = Instruction("p_startpgm", tuple(map(Definition, inputs.values())))
-    results = enumerate(pattern.root.writes())
-    outputs = (Instruction("p_unit_test", (), (Operand(Constant(str(n))), Operand(temp))) for n, temp in results)
+    # In a proof, a computed constant is an input of which its formula is assumed.
+    others = [temp for name, temp in pattern.after.free_temps().items() if name in pattern.computed]
+    results = pattern.results
+    if reader := dressing.reader:
+        body[-1] = _real_reader(reader, pattern.root.operands[0], pattern.before.wave)
+        others += (o.temp for i, o in enumerate(body[-1].operands) if o.temp and i != reader.position)
+        results = tuple(body[-1].writes())
+    start = Instruction("p_startpgm", tuple(map(Definition, (*inputs.values(), *others))))
+    outputs = (Instruction("p_unit_test", (), (Operand(Constant(str(n))), Operand(t))) for n, t in enumerate(results))
     return Program((Block((start, *body, *outputs)),), pattern.before.wave)
+
+
+def _real_reader(reader: Reader, read: Operand, wave: int) -> Instruction:
+    opcode = find_opcode(reader.opcode)
+
+    def temps(stem: str, types: tuple[Type, ...], result: bool) -> list[Temp]:
+        return [Temp(f"{stem}{i}", natural_class(opcode, t, wave, result=result)) for i, t in enumerate(types)]
+
+    operands = list(map(Operand, temps("other", opcode.operands, False)))
+    operands[reader.position] = replace(read, **reader.form)
+    return Instruction(opcode.name, tuple(map(Definition, temps("result", opcode.results, True))), tuple(operands))
+
+
+@cache
+def real_readers(stand_in: str, held: RegClass, wave: int, names: str = "") -> list[list[Reader]]:
+    """For each operand that a stand-in stands for and that can read that class, every form. `names` narrows them."""
+    found = []
+    for opcode in map(find_opcode, names.split()) if names else OPCODES.values():
+        for position, type_ in enumerate(opcode.operands if opcode.results else ()):
+            natural = natural_class(opcode, type_, wave, result=False)
+            forms = [
+                Reader(opcode.name, position, form)
+                for form in ({}, *_forms(opcode, type_))
+                if stand_in in stand_ins(opcode.name, position, "half" in form)
+                and (stand_in == ANY_USE or form.get("half") != "hi")
+            ]
+            fits = max(held.size, 4) == natural.size and (natural.is_vgpr or not held.is_vgpr)
+            if forms and fits and type_.kind != "scc" and (held.size >= type_.size(wave) or stand_in != ANY_USE):
+                found.append(forms)
+    return found
+
+
+def read_class(pattern: Pattern) -> RegClass:
+    """The class of what the pattern's stand-in reads."""
+    return next(pattern.root.reads()).reg_class
+
+
+def _forms(opcode: Opcode, type_: Type) -> list[Form]:
+    """The modifiers that an operand of that type can have."""
+    found = list(SIGN_FORMS) if type_.takes_sign_modifiers and opcode.is_valu else []
+    if type_.count == 2:
+        signs: list[Form] = [{"neg": True}, {"neg_half": "lo"}, {"neg_half": "hi"}] if found else []
+        return [*({"swizzle": swizzle} for swizzle in ("xx", "yx", "yy")), *signs]
+    if type_.kind == "iu":
+        return [{"neg_half": "lo"}]
+    if opcode.is_valu and (type_.bits == 16 or opcode.is_mix):
+        halves = ("hi", "lo") if opcode.is_mix else ("hi",)
+        found += [{"half": half, **sign} for half in halves for sign in ({}, *found[:1])]
+    return found
 
 
 def operand_forms(pattern: Pattern) -> dict[str, list[Form]]:
@@ -62,21 +140,10 @@ def operand_forms(pattern: Pattern) -> dict[str, list[Form]]:
     forms: dict[str, list[Form]] = {}
     for instruction in pattern.before.instructions():
         opcode = find_opcode(instruction.opcode)
-        for operand, type_ in zip(instruction.operands, opcode.operands, strict=True):
+        for operand, type_ in zip(instruction.operands, opcode.operands, strict=False):
             name = CARRIED if ANY_MODIFIERS in operand.flags else operand.name or ""
-            if name != CARRIED and (name not in pattern.one_type or name.startswith(CONSTANT_PREFIX)):
-                continue
-            found = list(SIGN_FORMS) if type_.takes_sign_modifiers and opcode.is_valu else []
-            if type_.count == 2:
-                signs: list[Form] = [{"neg": True}, {"neg_half": "lo"}, {"neg_half": "hi"}] if found else []
-                found = [{"swizzle": swizzle} for swizzle in ("xx", "yx", "yy")]
-                found += signs
-            elif type_.kind == "iu":
-                found = [{"neg_half": "lo"}]
-            elif opcode.is_valu and (type_.bits == 16 or opcode.is_mix):
-                halves = ("hi", "lo") if opcode.is_mix else ("hi",)
-                found += [{"half": half, **sign} for half in halves for sign in ({}, *found[:1])]
-            forms.setdefault(name, found)
+            if name == CARRIED or (name in pattern.one_type and not name.startswith(CONSTANT_PREFIX)):
+                forms.setdefault(name, _forms(opcode, type_))
     return forms
 
 
@@ -119,10 +186,20 @@ def special_dressings(pattern: Pattern) -> Iterator[Dressing]:
     }
     for turn in range(max(map(len, others.values()), default=0)):
         yield Dressing({name: found[(turn + i) % len(found)] for i, (name, found) in enumerate(others.items())})
-    variables = [name for name, type_ in pattern.types.items() if name in pattern.one_type and type_.bits]
-    for name in variables[-1:]:
-        yield Dressing({name: {"source": Constant("2.0" if pattern.types[name].is_float else "-3")}})
+    variables = [name for name, type_ in pattern.types.items() if 0 < type_.bits <= 64]
+    # A constant that moves to an operand of another type is written anew.
+    for name in dict.fromkeys([*variables[-1:], *(name for name in variables if name in pattern.respelt)][:2]):
+        yield Dressing({name: _constant_for(pattern.types[name])})
+    if pattern.reader:
+        for readers in real_readers(pattern.reader, read_class(pattern), pattern.before.wave, _TYPICAL_READERS):
+            yield Dressing(reader=readers[-1])
+            yield Dressing({name: _constant_for(pattern.types[name]) for name in variables[-1:]}, reader=readers[0])
     for form in output_forms(pattern):
         yield Dressing(output=form)
     if has_any_dpp(pattern):
         yield Dressing(route={"dpp": Dpp("row_shr", (1,)), "bound_ctrl": True})
+
+
+def _constant_for(type_: Type) -> Form:
+    is_float = type_.is_float or (type_.kind == "copy" and type_.bits > 8)
+    return {"source": Constant("2.0" if is_float else "-3")}

@@ -4,17 +4,17 @@ A case is a program that the pattern matches, a target and a float mode. Its `af
 matcher and builder, so what is proved is what runs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice, product
 from typing import Any
 
 from emu.machine import Machine
 from emu.semantics import SEMANTICS
-from emu.terms.bits import all_of
+from emu.terms.bits import all_of, popcount
 from emu.terms.floats import fmin, is_nan
-from emu.terms.term import Term, variable
+from emu.terms.term import Term, const, variable
 from ir.dpp import ANY_CONTROL
 from ir.liberties import Permit
 from ir.mode import DENORM_MODES, ROUND_MODES, FloatMode, field_suffix
@@ -25,18 +25,33 @@ from ir.syntax import ANY_MODIFIERS
 from ir.target import GENERATIONS, Gfx, Target, parse_target
 from opt.build import build, encodable
 from opt.dataflow import Dataflow
-from opt.declaration import CONSTANT_PREFIX, Pattern, Rewrite, variable_name
+from opt.declaration import Rewrite
 from opt.engine import namer
+from opt.expressions import CONSTANT_PREFIX, Expression
 from opt.guards import MODE_GROUPS, OPERANDS
-from opt.match import CARRIED, Match, find
+from opt.match import Match, Needed, find
+from opt.pattern import CARRIED, Pattern, variable_name
 from verify.instances import Dressing, general_dressings, has_any_dpp, instantiate, special_dressings
 
 _STRICTEST_FLAGS = PRECISE | frozenset(PRESERVED)
-Needed = tuple[tuple[Permit, str], ...]
 Replacement = tuple[Instruction, ...]
+ON_TERMS: dict[str, Callable[..., Term]] = {
+    "add": Term.__add__,
+    "sub": Term.__sub__,
+    "mul": Term.__mul__,
+    "and": Term.__and__,
+    "or": Term.__or__,
+    "xor": Term.__xor__,
+    "shl": Term.__lshift__,
+    "shr": Term.__rshift__,
+    "eq": lambda a, b: a.eq(b).resize(32),
+    "lt": lambda a, b: a.lt(b).resize(32),
+    "popcount": popcount,
+}
+"""The primitives of an expression."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Instance:
     """One program that a pattern matches."""
 
@@ -44,27 +59,40 @@ class Instance:
     program: Program
     may_copy: bool
 
+    @cached_property
+    def _built(self) -> list[Instruction] | None:
+        return build(self.match, namer(self.program))
+
     def replacement(self, target: Target, must_encode: bool) -> Replacement | None:
-        new_name = namer(self.program)
-        built = build(self.match, new_name)
+        built = self._built
         if built is None or not all(
             find_opcode(i.opcode, target.gfx).exists_on(target) for i in (*self.match.producers.values(), *built)
         ):
             return None
         if must_encode:
-            built = encodable(built, target, self.program.wave, new_name if self.may_copy else None)
+            names = namer(Program((Block((*self.program.instructions(), *built)),))) if self.may_copy else None
+            built = encodable(built, target, self.program.wave, names)
         return tuple(built) if built else None
 
     def mode_groups(self) -> frozenset[str]:
         """The groups of mode fields that the instructions read."""
-        opcodes = [find_opcode(instruction.opcode) for instruction in _instructions(self.match.pattern)]
+        opcodes = [
+            find_opcode(instruction.opcode) for instruction in (*_instructions(self.match.pattern), self.match.root)
+        ]
         groups = {field_suffix(t.bits) for o in opcodes for t in (*o.results, *o.operands) if t.kind in ("f", "bf")}
         return frozenset(groups | ({"mix", "16_64"} if any(opcode.is_mix for opcode in opcodes) else set()))
 
     def given(self) -> Term:
-        """What the `ordered` guards say of constants whose values are left open."""
-        conditions = []
-        for guard in self.match.rewrite.guards:
+        """What the guards and formulas say of constants whose values are left open."""
+        match = self.match
+        conditions = [
+            self._value(name).eq(self._term(formula).resize(self._value(name).width))
+            for name, formula in match.pattern.computed.items()
+            if formula.value(match.values) is None
+        ]
+        for guard in match.rewrite.guards:
+            if guard.condition:
+                conditions.append(self._term(guard.condition).ne(0))
             names = [variable_name(name) for name in guard.bounds or ()]
             if names and any(self.match.constants[name] is None for name in names):
                 type_ = self.match.pattern.types[names[0]]
@@ -76,9 +104,19 @@ class Instance:
         return all_of(conditions)
 
     def _value(self, name: str) -> Term:
-        reg_class = self.match.pattern.before.free_temps()[name].reg_class
-        term, known = variable(name, 8 * reg_class.size, reg_class.is_vgpr), self.match.constants[name]
+        assert self.program.start
+        reg_class = next(temp.reg_class for temp in self.program.start.writes() if temp.name == name)
+        term, known = variable(name, 8 * reg_class.size, reg_class.is_vgpr), self.match.constants.get(name)
         return term if known is None else term.like(known)
+
+    def _term(self, expression: Expression) -> Term:
+        def leaf(name: int | str) -> Term:
+            if isinstance(name, int):
+                return const(name, 32)
+            type_ = self.match.pattern.types[name]
+            return self._value(name).resize(type_.bits * type_.count).resize(32)
+
+        return expression.fold(leaf, ON_TERMS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +184,9 @@ class Cases:
         opcodes = [find_opcode(instruction.opcode) for instruction in instructions]
         knows_lanes = any((i.dpp and i.dpp.control != ANY_CONTROL) or "lane" in i.opcode for i in instructions)
         knows_lanes = knows_lanes or any("mbcnt" in opcode.name for opcode in opcodes)
-        has_masks = any(type_.is_lane_mask for opcode in opcodes for type_ in (*opcode.results, *opcode.operands))
+        has_masks = "_lm" in self.rewrite.text or any(
+            type_.is_lane_mask for opcode in opcodes for type_ in (*opcode.results, *opcode.operands)
+        )
         plain_is_admitted = False
         for dressing in general_dressings(self.pattern):
             for case in self._admitted(self.wave, dressing, general=True):
@@ -200,11 +240,12 @@ class Cases:
         pattern = self.rewrite.pattern(wave)
         program = instantiate(pattern, dressing)
         constants = frozenset(name for name in pattern.types if name.startswith(CONSTANT_PREFIX))
-        flow = Dataflow(program, frozenset(), constants)
+        flow = Dataflow(program, constants)
         *above, root = (i for i in program.instructions() if i.opcode != "p_unit_test")
         for instruction in above:
             flow.visit(instruction)
-        match = find(self.rewrite, root, wave, flow)
+        position = dressing.reader.position if dressing.reader else None
+        match = next(find(self.rewrite, root, wave, flow, position), None)
         return Instance(match, program, self.may_copy) if match else None
 
     def _admitted(self, wave: int, dressing: Dressing, general: bool) -> Iterator[RuleCase]:
@@ -231,7 +272,7 @@ class Cases:
             read |= case.read
             self.read |= case.read
             if needed is not None:
-                yield mode, tuple(needed)
+                yield mode, needed
             elif case.read <= {OPERANDS}:
                 return
         if read & MODE_GROUPS != groups:

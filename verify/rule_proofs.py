@@ -91,7 +91,7 @@ def prove_without(rule: Rule, guard: str, settings: Settings = DEFAULTS) -> Rule
 
 def _kept_out(rewrite: Rewrite, guard: str) -> Rewrite:
     kept = [g for g in rewrite.guards if g.name != guard]
-    if dropped := [g for g in rewrite.guards if g.name == guard and not g.bounds]:
+    if dropped := [g for g in rewrite.guards if g.name == guard and not (g.bounds or g.condition)]:
         kept.append(when(f"not {guard}", lambda case: not all(g.test(case) for g in dropped)))
     return Rewrite(rewrite.text, tuple(kept))
 

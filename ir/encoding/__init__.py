@@ -13,6 +13,8 @@ from ir.target import Target
 
 __all__ = ["problems", "takes_dpp", "takes_opsel"]
 
+_ABSTRACT = ("SOURCE", "READER")
+
 
 def problems(instruction: Instruction, target: Target, wave: int) -> list[str]:
     """The reasons that a bound instruction cannot be encoded; none if it can.
@@ -42,10 +44,10 @@ def problems(instruction: Instruction, target: Target, wave: int) -> list[str]:
 
 
 def _is_present(opcode: Opcode, target: Target) -> bool:
-    return opcode.format != "SOURCE" and opcode.exists_on(target)
+    return opcode.format not in _ABSTRACT and opcode.exists_on(target)
 
 
 def _absence(opcode: Opcode, target: Target) -> str:
-    if opcode.format == "SOURCE":
+    if opcode.format in _ABSTRACT:
         return f"{opcode.name} is no machine instruction: it must be lowered"
     return f"{opcode.name} does not exist on {target}"

@@ -1,6 +1,7 @@
-"""A conversion to f16, folded into the arithmetic that it reads."""
+"""Conversions between f16 and f32, folded into the arithmetic beside them."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from ir.liberties import Permit
 from opt.declaration import Rewrite, rewrite, rule
@@ -11,11 +12,14 @@ _AS_MIX = {
     "v_mul_f32 %a, %b": "%a, %b, -0",
     "v_add_f32 %a, %b": "1.0, %a, %b",
     "v_sub_f32 %a, %b": "1.0, %a, -%b",
-    "v_subrev_f32 %a, %b": "1.0, -%a, %b",
     "v_fma_f32 %a, %b, %c": "%a, %b, %c",
     "v_fma_mix_f32 %a, %b, %c": "%a, %b, %c",
     "v_interp_p2_f32_inreg %a, %b, %c": f"%a, %b, %c {LIKE_INTERP_P2}",
 }
+_FLUSHES_IF_UNFUSED = when(
+    "the unfused mix flushes everything",
+    lambda case: case.fused_mad_mix or case.denorm(32) == case.denorm(16) == "flush",
+)
 
 
 def _guards(producer: str) -> Iterator[Guard]:
@@ -24,10 +28,7 @@ def _guards(producer: str) -> Iterator[Guard]:
         return not case.fused_mad_mix and not producer.startswith(("v_fma_f32", "v_interp"))
 
     yield needs(Permit.CONTRACT, "%t", "%r", unless=rounds_as_before)
-    yield when(
-        "the unfused mix flushes everything",
-        lambda case: case.fused_mad_mix or case.denorm(32) == case.denorm(16) == "flush",
-    )
+    yield _FLUSHES_IF_UNFUSED
     if producer.startswith("v_mul"):
         # Rounding down, +0 plus -0 is -0.
         yield needs(
@@ -49,3 +50,44 @@ def narrow_to_mixlo() -> Iterator[Rewrite]:
                 """,
                 *_guards(producer),
             )
+
+
+_WIDENING = {
+    "v_mul_f32 {}, %b": "{}, %b, -0",
+    "v_add_f32 {}, %b": "1.0, {}, %b",
+    "v_sub_f32 {}, %b": "1.0, {}, -%b",
+    "v_sub_f32 %b, {}": "-1.0, {}, %b",
+    "v_fma_f32 {}, %b, %c": "{}, %b, %c",
+    "v_fma_f32 %b, %c, {}": "%b, %c, {}",
+    "v_mad_f32 {}, %b, %c": "{}, %b, %c",
+    "v_mad_f32 %b, %c, {}": "%b, %c, {}",
+}
+
+
+def _widened(reader: str, operands: str, use: str, *guards: Guard) -> Rewrite:
+    half = use.replace("%t", "lo(%a)")
+    return rewrite(
+        f"%t = v_cvt_f32_f16 %a; %r = {reader.format(use)} => %r = v_fma_mix_f32 {operands.format(half)}", *guards
+    )
+
+
+@rule(shared=True)
+def widen_to_mix() -> Iterator[Rewrite]:
+    """A multiply, add or multiply-add of an f16 that was converted to f32 becomes v_fma_mix_f32."""
+    for reader, operands in _WIDENING.items():
+        guards = [_FLUSHES_IF_UNFUSED]
+        if reader.startswith("v_mul"):
+            guards.append(needs(Permit.SIGNED_ZERO, "%r", unless=lambda case: case.rounding(32) != "ni"))
+        if reader.startswith("v_fma"):
+            guards.append(when("the mix rounds as often", lambda case: case.fused_mad_mix))
+        if reader.startswith("v_mad"):
+            guards.append(when("the mix rounds as often", lambda case: not case.fused_mad_mix))
+        yield _widened(reader, operands, "%t", *guards)
+
+
+@rule(shared=True)
+def widen_into_mix() -> Iterator[Rewrite]:
+    """A mix reads such an f16 itself."""
+    flushes = when("the unfused mix flushes f16", lambda case: case.fused_mad_mix or case.denorm(16) == "flush")
+    for operands, use in product(("{}, %b, %c", "%b, %c, {}"), ("%t", "-%t", "|%t|")):
+        yield _widened(f"v_fma_mix_f32 {operands}", operands, use, flushes)

@@ -11,8 +11,9 @@ from opt.guards import needs, when
 
 _MIN_MAX = expand("v_{min,max,min3,max3}_f{16,32}")
 _PRODUCERS = _MIN_MAX + expand(
-    """v_{add,sub,subrev,mul,fma}_f{16,32} v_mul_legacy_f32 v_mad_f32 v_{add,mul}_f64_e64 v_fma_f64
-    v_{rcp,rsq,sqrt,exp,log,floor,fract}_f32 v_{rcp,sqrt}_f16 v_cvt_f32_{i32,u32,f16}"""
+    """v_{add,sub,subrev,mul,fma}_f{16,32} v_mul_legacy_f32 v_mad_f{16,32} v_{add,mul}_f64_e64 v_fma_f64
+    v_{mad,fma}_legacy_f16 v_{rcp,rsq,sqrt,exp,log,sin,cos,floor,fract,minmax,maxmin}_f32 v_{rcp,sqrt}_f16
+    v_cvt_f32_{i32,u32,f16}"""
 )
 _WITHOUT_OMOD = expand(
     "v_fma_mix_f32 v_fma_mixlo_f16 v_interp_{p10,p2}_{,f16_,rtz_f16_}f32_inreg",
@@ -21,16 +22,16 @@ _WITHOUT_OMOD = expand(
 LIKE_INTERP_P2 = "quad_perm:[2,2,2,2] fi"
 
 
-def _call(opcode: str) -> str:
+def call(opcode: str) -> str:
     return f"{opcode} {', '.join(('%a', '%b', '%c')[: len(OPCODES[opcode].operands)])}"
 
 
-def _bits(opcode: str) -> int:
+def result_bits(opcode: str) -> int:
     return OPCODES[opcode].results[0].bits
 
 
 def _fold_clamp(opcode: str, modifiers: str = "") -> Rewrite:
-    bits = _bits(opcode)
+    bits = result_bits(opcode)
     saturate = "v_add_f64_e64 %t, 0 clamp" if bits == 64 else f"v_med3_f{bits} 0, 1.0, %t"
     # The saturate flushes its operand and clamp does not, so the producer must leave nothing to flush.
     guards = [when("no denormal result is flushed on reading", lambda case: case.denorm(bits) != "keep_out")]
@@ -38,10 +39,10 @@ def _fold_clamp(opcode: str, modifiers: str = "") -> Rewrite:
         guards.append(when("min and max flush", lambda case: case.gfx >= Gfx.GFX9 or case.denorm(bits) != "flush"))
     return rewrite(
         f"""
-        %t = {_call(opcode)} {modifiers}
+        %t = {call(opcode)} {modifiers}
         %r = {saturate}
         =>
-        %r = {_call(opcode)} {modifiers} clamp
+        %r = {call(opcode)} {modifiers} clamp
         """,
         *guards,
     )
@@ -68,10 +69,9 @@ def _fold_omod(producer: str, replacement: str, bits: int) -> Iterator[Rewrite]:
         factor = float(omod[1:])
         folded = f"=> %r = {replacement} {omod}"
         # omod turns -0 into +0, as only the legacy multiply does.
-        for operands in (f"{factor}, %t", f"%t, {factor}"):
-            yield rewrite(
-                f"%t = {producer}; %r = {multiply} {operands} {folded}", flushes, needs(Permit.SIGNED_ZERO, "%r")
-            )
+        yield rewrite(
+            f"%t = {producer}; %r = {multiply} {factor}, %t {folded}", flushes, needs(Permit.SIGNED_ZERO, "%r")
+        )
         if bits == 32:
             yield rewrite(f"%t = {producer}; %r = v_mul_legacy_f32 {factor}, %t {folded}", flushes)
 
@@ -80,7 +80,7 @@ def _fold_omod(producer: str, replacement: str, bits: int) -> Iterator[Rewrite]:
 def fold_omod() -> Iterator[Rewrite]:
     """A multiply by 2, 4 or 0.5 becomes the omod of its producer."""
     for opcode in _PRODUCERS:
-        yield from _fold_omod(_call(opcode), _call(opcode), _bits(opcode))
+        yield from _fold_omod(call(opcode), call(opcode), result_bits(opcode))
 
 
 @rule

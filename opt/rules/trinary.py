@@ -13,6 +13,7 @@ _HARDWARE_TYPES = [(t, t) for t in ("f16", "f32", "i16", "i32", "u16", "u32")] +
     ("i16", "i16_e64"),
     ("u16", "u16_e64"),
 ]
+_BOTH_WAYS = (("min", "max"), ("max", "min"))
 
 
 def _two_operand_opcodes() -> Iterator[tuple[str, str, str]]:
@@ -54,25 +55,27 @@ def expand_trinary() -> Iterator[Rewrite]:
         yield from _expand(t, low, high, ("%a", "%b", "%c"))
 
 
-def _either_order(a: str, b: str) -> tuple[str, str]:
-    return f"{a}, {b}", f"{b}, {a}"
+def _nestings(t: str, same: str, opposite: str) -> list[tuple[str, str, str]]:
+    """An inner operation, how it is read, and its operands as `same` would take them."""
+    return [(same, "%t", "%a, %b")] + [(opposite, "-%t", "-%a, -%b")] * (t[0] == "f")
 
 
 @rule
 def combine_min3_max3() -> Iterator[Rewrite]:
     """Two nested minima or maxima become v_min3 or v_max3. A negated maximum is a minimum of negations."""
-    for (t, suffix), (outer, other) in product(_HARDWARE_TYPES, (("min", "max"), ("max", "min"))):
-        nestings = [(outer, "%t", "%a, %b")] + [(other, "-%t", "-%a, -%b")] * (t[0] == "f")
-        for inner, use, operands in nestings:
-            for order in _either_order(use, "%c"):
-                yield rewrite(
-                    f"""
-                    %t = v_{inner}_{suffix} %a, %b
-                    %r = v_{outer}_{suffix} {order}
-                    =>
-                    %r = v_{outer}3_{t} {operands}, %c
-                    """
-                )
+    for (t, suffix), (outer, other) in product(_HARDWARE_TYPES, _BOTH_WAYS):
+        for inner, use, operands in _nestings(t, outer, other):
+            before = f"%t = v_{inner}_{suffix} %a, %b; %r = v_{outer}_{suffix} {use}, %c"
+            yield rewrite(f"{before} => %r = v_{outer}3_{t} {operands}, %c")
+
+
+@rule
+def combine_minmax() -> Iterator[Rewrite]:
+    """The maximum of a minimum becomes v_minmax, and the minimum of a maximum v_maxmin."""
+    for t, (outer, other) in product(("f16", "f32", "i32", "u32"), _BOTH_WAYS):
+        for inner, use, operands in _nestings(t, other, outer):
+            before = f"%t = v_{inner}_{t} %a, %b; %r = v_{outer}_{t} {use}, %c"
+            yield rewrite(f"{before} => %r = v_{other}{outer}_{t} {operands}, %c")
 
 
 def med3_guards(bits: int) -> list[Guard]:
@@ -89,39 +92,37 @@ def _med3_guards(t: str) -> list[Guard]:
 @rule
 def combine_med3() -> Iterator[Rewrite]:
     """A value limited to the range between two others becomes v_med3."""
-    for (t, suffix), (outer, inner) in product(_HARDWARE_TYPES, (("min", "max"), ("max", "min"))):
+    for (t, suffix), (outer, inner) in product(_HARDWARE_TYPES, _BOTH_WAYS):
         # Given a NaN, med3 is a minimum, which these steps are not.
         guards = _med3_guards(t) + [needs(Permit.NAN_IN_MINMAX, "%l", "%u", "%t", "%r")] * (t[0] == "f")
-        for first, second in product(_either_order("%a", "%l"), _either_order("%t", "%u")):
-            yield rewrite(
-                f"""
-                %l = v_{outer}_{suffix} %b, %c
-                %u = v_{inner}_{suffix} %b, %c
-                %t = v_{inner}_{suffix} {first}
-                %r = v_{outer}_{suffix} {second}
-                =>
-                %r = v_med3_{t} %a, %b, %c
-                """,
-                *guards,
-            )
+        yield rewrite(
+            f"""
+            %l = v_{outer}_{suffix} %b, %c
+            %u = v_{inner}_{suffix} %b, %c
+            %t = v_{inner}_{suffix} %a, %l
+            %r = v_{outer}_{suffix} %t, %u
+            =>
+            %r = v_med3_{t} %a, %b, %c
+            """,
+            *guards,
+        )
 
 
 @rule
 def combine_med3_constants() -> Iterator[Rewrite]:
     """A value limited to the range between two constants becomes v_med3."""
     bounds = {"max": "$low", "min": "$high"}
-    for (t, suffix), (outer, inner) in product(_HARDWARE_TYPES, (("min", "max"), ("max", "min"))):
+    for (t, suffix), (outer, inner) in product(_HARDWARE_TYPES, _BOTH_WAYS):
         guards = [ordered("$low", "$high"), *_med3_guards(t)]
         if t[0] == "f" and inner == "min":
             # Taking the minimum first sends a NaN to the upper bound, and med3 sends it to the lower.
             guards.append(needs(Permit.NAN_IN_MINMAX, "%t"))
-        for first, second in product(_either_order(bounds[inner], "%a"), _either_order(bounds[outer], "%t")):
-            yield rewrite(
-                f"""
-                %t = v_{inner}_{suffix} {first}
-                %r = v_{outer}_{suffix} {second}
-                =>
-                %r = v_med3_{t} $low, $high, %a
-                """,
-                *guards,
-            )
+        yield rewrite(
+            f"""
+            %t = v_{inner}_{suffix} {bounds[inner]}, %a
+            %r = v_{outer}_{suffix} {bounds[outer]}, %t
+            =>
+            %r = v_med3_{t} $low, $high, %a
+            """,
+            *guards,
+        )

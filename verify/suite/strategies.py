@@ -1,6 +1,7 @@
 """Programs that a rule may match, as hypothesis draws them. numpy fills in the lanes."""
 
 from dataclasses import replace
+from functools import cache
 
 from hypothesis import strategies as st
 
@@ -10,8 +11,9 @@ from ir.mode import DENORM_MODES, ROUND_MODES, FloatMode
 from ir.opcodes import find_opcode
 from ir.program import PRECISE, Block, Program, Source
 from ir.target import GENERATIONS, Gfx
-from opt.declaration import CONSTANT_PREFIX
-from verify.instances import Dressing, instantiate, operand_forms, output_forms
+from opt.constants import bits_of
+from opt.expressions import CONSTANT_PREFIX
+from verify.instances import Dressing, instantiate, operand_forms, output_forms, read_class, real_readers
 from verify.samples import special_floats, special_integers
 
 
@@ -54,34 +56,52 @@ dpps = st.one_of(
 )
 
 
-def constants(type_):
+@cache
+def _constants(type_):
     if type_.is_float:
         literals = [x >> max(type_.bits - 32, 0) for x in special_floats(type_.bits)]
     else:
-        literals = special_integers(min(type_.bits, 32))
-    return st.sampled_from(["0", "1", "-3", "64", *INLINE_FLOATS, *map(hex, literals)]).map(Constant)
+        literals = special_integers(min(max(type_.bits, 8), 32))
+    floats = INLINE_FLOATS if type_.bits > 8 else ()
+    return [Constant(text) for text in ("0", "1", "-3", "7", "64", *floats, *map(hex, literals))]
+
+
+def constants(type_):
+    return st.sampled_from(_constants(type_))
+
+
+def _wanted_constants(name, type_, guards):
+    """Mostly those that meet the conditions on this constant alone, which few do by chance."""
+    conditions = [g.condition for g in guards if g.condition and g.condition.names == {name}]
+    mask = (1 << type_.bits * type_.count) - 1
+    fitting = [c for c in _constants(type_) if all(x.value({name: bits_of(c, type_) & mask}) for x in conditions)]
+    return mostly(st.sampled_from(fitting), constants(type_)) if conditions and fitting else constants(type_)
 
 
 @st.composite
-def dressings(draw, pattern, gfx):
-    operands, scalars = {}, set()
+def dressings(draw, pattern, gfx, guards=()):
+    operands, scalars, reader = {}, set(), None
     for name, forms in operand_forms(pattern).items():
-        operands[name] = dict(draw(st.sampled_from([{}, {}, *forms])))
+        operands[name] = dict(draw(mostly(st.sampled_from([{}, {}, *forms]), st.just({}))))
     for name, type_ in pattern.types.items():
         kind = draw(st.sampled_from(["vgpr"] * 8 + ["sgpr", "constant"]))
-        if name.startswith(CONSTANT_PREFIX) or (kind == "constant" and type_.bits):
-            operands.setdefault(name, {})["source"] = draw(constants(type_))
-        elif kind == "sgpr":
+        if name.startswith(CONSTANT_PREFIX) or (kind == "constant" and type_.bits and type_.kind != "copy"):
+            operands.setdefault(name, {})["source"] = draw(_wanted_constants(name, type_, guards))
+        elif kind == "sgpr" and pattern.variables[name].reg_class.size % 4 == 0:
             scalars.add(name)
+    if pattern.reader:
+        readers = real_readers(pattern.reader, read_class(pattern), pattern.before.wave)
+        if readers := [forms for forms in readers if gfx in find_opcode(forms[0].opcode).generations]:
+            forms = draw(st.sampled_from(readers))
+            reader = draw(st.sampled_from([forms[0], *forms]))
     dpp = draw(dpps)
     route = {
         "dpp": dpp if dpp.exists_on(gfx) else Dpp("row_mirror"),
         "bound_ctrl": not dpp.is_dpp8 and not draw(_seldom),
         "fetch_inactive": gfx >= Gfx.GFX10 and draw(st.booleans()),
     }
-    return Dressing(
-        operands, frozenset(scalars), route, draw(mostly(st.just({}), st.sampled_from([{}, *output_forms(pattern)])))
-    )
+    output = draw(mostly(st.just({}), st.sampled_from([{}, *output_forms(pattern)])))
+    return Dressing(operands, frozenset(scalars), route, output, reader)
 
 
 @st.composite
@@ -89,10 +109,12 @@ def programs(draw, rule):
     """An instance of one of the rule's patterns, with any operands, flags, mode and target. The guards have no say."""
     rewrite = draw(st.sampled_from(rule.rewrites))
     used = [find_opcode(i.opcode) for i in rewrite.pattern(64).before.instructions()]
+    if not draw(_seldom):
+        used += (find_opcode(i.opcode) for i in rewrite.pattern(64).after.instructions())
     targets = [target for target in reversed(GENERATIONS) if all(opcode.exists_on(target) for opcode in used)]
     target = draw(st.sampled_from(targets or GENERATIONS))
     pattern = rewrite.pattern(draw(st.sampled_from((64, 32))) if target.gfx >= Gfx.GFX10 else 64)
-    program = instantiate(pattern, draw(dressings(pattern, target.gfx)))
+    program = instantiate(pattern, draw(dressings(pattern, target.gfx, rewrite.guards)))
     start, *rest = program.instructions()
     flagged = [replace(i, definitions=tuple(replace(d, flags=draw(flags)) for d in i.definitions)) for i in rest]
     return Source(Program((Block((start, *flagged), draw(modes)),), program.wave), None, (target,), file=rule.name)
