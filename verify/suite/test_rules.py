@@ -9,7 +9,7 @@ from opt import optimise
 from verify import Settings, Verdict, check, prove
 from verify.cli.report import result_lines
 from verify.rule_proofs import prove_without
-from verify.suite.strategies import programs
+from verify.strategies import programs
 
 Z3_ALONE = Settings(solvers=("z3",), timeout=120)
 

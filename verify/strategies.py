@@ -1,7 +1,9 @@
 """Programs that a rule may match, as hypothesis draws them. numpy fills in the lanes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
@@ -11,13 +13,19 @@ from ir.mode import DENORM_MODES, ROUND_MODES, FloatMode
 from ir.opcodes import find_opcode
 from ir.program import PRECISE, Block, Program, Source
 from ir.target import GENERATIONS, Gfx
+from ir.types import Type
 from opt.constants import bits_of
+from opt.declaration import Rule
 from opt.expressions import CONSTANT_PREFIX
+from opt.guards import Guard
+from opt.pattern import Pattern
 from verify.instances import Dressing, instantiate, operand_forms, output_forms, read_class, real_readers
 from verify.samples import special_floats, special_integers
 
+T = TypeVar("T")
 
-def mostly(common, rare):
+
+def mostly(common: st.SearchStrategy[T], rare: st.SearchStrategy[T]) -> st.SearchStrategy[T]:
     return st.integers(0, 3).flatmap(lambda n: rare if n == 3 else common)
 
 
@@ -51,26 +59,26 @@ _controls = st.one_of(
     st.tuples(st.just("row_bcast"), st.sampled_from(((15,), (31,)))),
 )
 dpps = st.one_of(
-    st.builds(lambda control, rows, banks: Dpp(*control, rows, banks), _controls, _masks, _masks),
+    st.builds(lambda control, rows, banks: Dpp(control[0], control[1], rows, banks), _controls, _masks, _masks),
     st.builds(Dpp, st.just("dpp8"), st.tuples(*[st.integers(0, 7)] * 8)),
 )
 
 
 @cache
-def _constants(type_):
+def _constants(type_: Type) -> list[Constant]:
     if type_.is_float:
         literals = [x >> max(type_.bits - 32, 0) for x in special_floats(type_.bits)]
     else:
-        literals = special_integers(min(max(type_.bits, 8), 32))
+        literals = list(special_integers(min(max(type_.bits, 8), 32)))
     floats = INLINE_FLOATS if type_.bits > 8 else ()
     return [Constant(text) for text in ("0", "1", "-3", "7", "64", *floats, *map(hex, literals))]
 
 
-def constants(type_):
+def constants(type_: Type) -> st.SearchStrategy[Constant]:
     return st.sampled_from(_constants(type_))
 
 
-def _wanted_constants(name, type_, guards):
+def _wanted_constants(name: str, type_: Type, guards: Sequence[Guard]) -> st.SearchStrategy[Constant]:
     """Mostly those that meet the conditions on this constant alone, which few do by chance."""
     conditions = [g.condition for g in guards if g.condition and g.condition.names == {name}]
     mask = (1 << type_.bits * type_.count) - 1
@@ -79,8 +87,9 @@ def _wanted_constants(name, type_, guards):
 
 
 @st.composite
-def dressings(draw, pattern, gfx, guards=()):
-    operands, scalars, reader = {}, set(), None
+def dressings(draw: st.DrawFn, pattern: Pattern, gfx: Gfx, guards: Sequence[Guard] = ()) -> Dressing:
+    operands: dict[str, dict[str, Any]] = {}
+    scalars, reader = set(), None
     for name, forms in operand_forms(pattern).items():
         operands[name] = dict(draw(mostly(st.sampled_from([{}, {}, *forms]), st.just({}))))
     for name, type_ in pattern.types.items():
@@ -92,8 +101,8 @@ def dressings(draw, pattern, gfx, guards=()):
     if pattern.reader:
         readers = real_readers(pattern.reader, read_class(pattern), pattern.before.wave)
         if readers := [forms for forms in readers if gfx in find_opcode(forms[0].opcode).generations]:
-            forms = draw(st.sampled_from(readers))
-            reader = draw(st.sampled_from([forms[0], *forms]))
+            chosen = draw(st.sampled_from(readers))
+            reader = draw(st.sampled_from([chosen[0], *chosen]))
     dpp = draw(dpps)
     route = {
         "dpp": dpp if dpp.exists_on(gfx) else Dpp("row_mirror"),
@@ -105,7 +114,7 @@ def dressings(draw, pattern, gfx, guards=()):
 
 
 @st.composite
-def programs(draw, rule):
+def programs(draw: st.DrawFn, rule: Rule) -> Source:
     """An instance of one of the rule's patterns, with any operands, flags, mode and target. The guards have no say."""
     rewrite = draw(st.sampled_from(rule.rewrites))
     used = [find_opcode(i.opcode) for i in rewrite.pattern(64).before.instructions()]
