@@ -24,7 +24,12 @@ from verify.cli.prove import choose_rules, rule_files_option
 def opt(
     file: str, pair: bool, names: tuple[str, ...], rule_files: tuple[str, ...], overrides: Overrides, as_json: bool
 ) -> None:
-    """Print the optimised program; of a pair, its before."""
+    """Print the optimised program; of a pair, its before.
+
+    \b
+    Example:
+      wavecheck opt examples/saturate.aco --pair | wavecheck check -
+    """
     with common.reporting(as_json):
         source = load(file, overrides)
         chosen = choose_rules(names, rule_files, built_in=True)

@@ -45,16 +45,16 @@ def outcome_of(found: Result | LocatedError, name: str) -> Outcome:
         status = UNREADABLE if isinstance(found, InputError) else NOT_CHECKED
         reason = f"line {found.line}: " * bool(found.line) + found.cause.removeprefix(f"{name}: ")
         return Outcome(found.file or "", name, status, reason=reason, report=str(found))
-    reason = report = ""
-    if found.verdict != Verdict.PROVED:
-        reason = next((describe(o) for o in found.obligations if o.verdict == found.verdict), "")
+    verdict, reason, report = found.verdict, "", ""
+    if verdict != Verdict.PROVED:
+        reason = next((describe(o) for o in found.obligations if o.verdict == verdict), "")
         report = "\n".join(line.plain for line in result_lines(found, None))
     if example := found.counterexample:
         reason = f"line {example.before_line} gives {example.before} and line {example.after_line} {example.after}"
     return Outcome(
         found.file,
         name,
-        found.verdict,
+        verdict,
         found.target,
         found.seconds,
         reason,
