@@ -9,9 +9,11 @@ from ir.target import Target
 from ir.text import END, Line
 
 HUNK = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9}(?:,\d{1,9})? @@")
-_FENCE = re.compile(r"(?:`{3,}|~{3,}) ?([^`]*)")
+_FENCE = re.compile(r"(?:`{3,}+|~{3,}+) ?([^`]*)")
 _OTHER_LANGUAGES = ("sh", "bash", "shell", "console", "glsl", "hlsl", "python", "json")
-_PROGRAM_TEXT = re.compile(r"^[-+]? ?\.[A-Za-z]+\b(?!/)|%\w+(:\S+)? ?= ?[a-z]|^[-+]? ?p_unit_test|[\d\]] = [vsp]_")
+_PROGRAM_TEXT = re.compile(
+    r"^[-+]? ?\.[A-Za-z]+\b(?!/)|%\w{1,80}(:\S{1,40})? ?= ?[a-z]|^[-+]? ?p_unit_test|[\d\]] = [vsp]_"
+)
 _CHECK = re.compile(r"//(?:~(?P<variant>\S{1,200}?))?(?:!|>>) ?(?P<text>.*)")
 _CODE = re.compile(r"[^#]*[;{}]|[^#%]*[(,]")
 
@@ -99,6 +101,8 @@ def from_test_checks(lines: Sequence[Line], target: Target | None) -> Iterator[L
 
 
 def _holds_for(variant: str, target: Target, number: int) -> bool:
+    if len(variant) > 60 or len(re.findall("[*+{]", variant)) > 4:
+        raise InputError("this variant is too intricate to match in good time", line=number)
     try:
         return bool(re.fullmatch(variant, target.gfx.name.lower()))
     except (re.error, OverflowError) as error:

@@ -8,6 +8,8 @@ PROGRAM_LINES = 500_000
 PROGRAM_CHARACTERS = 64 << 20
 """Both hold for a `.aco` file, and for each dump in a log."""
 VECTOR_DWORDS = 64
+COPIES = 1024
+"""In a `p_parallelcopy` that has one on each line."""
 EXPANSION = 500
 """How many times its own size a compressed file may grow to, beyond `FREE_EXPANSION` bytes."""
 FREE_EXPANSION = 16 << 20

@@ -90,7 +90,7 @@ MEMORY_OPCODE = re.compile(
     r"|s_(load|store|buffer|scratch|atomic|dcache|gl1|atc|prefetch|memtime|memrealtime|get_waveid)\w*"
 )
 UNKNOWN_PREFIX = "unknown_"
-"""Stands before the name of an opcode that a driver printed and the table lacks."""
+"""Stands before an opcode or a field that a driver printed and the tables lack."""
 _OLD_NAMES = {"p_cvt_f16_f32_rtne": "p_v_cvt_f16_f32_rtne"}
 _VOP3_BEFORE_GFX12 = frozenset(expand("v_{add,mul,min,max}_f64 v_lshlrev_b64"))
 

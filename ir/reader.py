@@ -43,7 +43,7 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|(?P<open>$))|(?:#|//).*")
 _DUMP_TITLE = re.compile(r"After [\w ]+:")
 _ASIDE = re.compile(r"live (in|out):( %\d+)*|demand: \d+ vgpr, \d+ sgpr")
 _CONSTANT_DATA = re.compile(r"\[(\d{1,9})\]((?: [0-9a-f]{8})+)")
-_BLOCK_INFO = re.compile(r"/\* logical preds:([^/]*)/ linear preds:([^/]*)/ kind:([^/]*)\*/")
+_BLOCK_INFO = re.compile(r"/\* logical preds:([B\d, ]*)/ linear preds:([B\d, ]*)/ kind:([\w, -]*)\*/")
 _STATISTICS = re.compile(r"^\( ?\d+ (vgpr, ?\d+ sgpr|clk)\)")
 _LOG = "this is a driver's log, which only check and lint read; check --save-failing writes pairs as .aco files"
 
@@ -215,7 +215,9 @@ class _Reader:
         line = _COMMENT.sub(_without_comment, text).strip() if "/" in text or "#" in text else text
         if line.startswith("("):
             line = _STATISTICS.sub("", line).strip()
-        if info := _BLOCK_INFO.match(text):
+        if text.startswith("/* logical preds:"):
+            if not (info := _BLOCK_INFO.match(text)):
+                raise InputError("expected a line like /* logical preds: BB0, / linear preds: BB0, / kind: uniform, */")
             self._describe_block(*(tuple(part.replace(",", " ").split()) for part in info.groups()))
         if line.startswith("."):
             self._directive(*line.lower().split(), number=number)
@@ -248,6 +250,8 @@ class _Reader:
 
     def _instruction(self, instructions: list[Instruction], line: str, number: int) -> None:
         if self.lists_copies and instructions and re.search(r"=(?! ?[a-z]\w*(?![\w:(]))", line):
+            if len(instructions[-1].operands) >= limits.COPIES:
+                raise InputError(f"a p_parallelcopy has at most {limits.COPIES:,} copies")
             copy, whole = parse_instruction(line.replace("=", "= p_parallelcopy ", 1), number), instructions[-1]
             instructions[-1] = replace(
                 whole, definitions=whole.definitions + copy.definitions, operands=whole.operands + copy.operands

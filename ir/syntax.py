@@ -11,6 +11,7 @@ from ir import limits
 from ir.constants import INLINE_FLOATS, INLINE_INTEGERS, Constant
 from ir.dpp import ANY_CONTROL, CONTROL_NAMES, Dpp
 from ir.errors import InputError, unknown
+from ir.fields import as_field
 from ir.opcodes import UNKNOWN_PREFIX, Opcode, find_opcode, is_known
 from ir.program import (
     OMODS,
@@ -51,7 +52,7 @@ _NAME = re.compile(r"[a-z]\w*")
 _OPCODE_FIRST = re.compile(r"[a-z][^\W_]*_\w+ ")
 _GROUP = re.compile(r"(?<![\w)])\(((?=[^ ]{0,80}%)[^ ]{1,80}(?:, (?=[^ ]{0,80}%)[^ ]{1,80}){1,64})\)(?=[ ,]|$)")
 """Newer Mesa brackets operands that must sit in adjacent registers."""
-_LOOSE_SPACE = re.compile(r"(?<=[\d\[],) |(?<=\*) ")
+_LOOSE_SPACE = re.compile(r"(?<=[\d\[],) |(?<=\*) (?=\d)")
 _REGISTER = re.compile(r"([sv])\[(\d{1,3})(?:-(\d{1,3}))?\](?:\[(\d{1,3}):(\d{1,3})\])?")
 _BARE_REGISTER = re.compile(
     r"(?<![\w:.])(?:(?P<bank>[sv])(?P<number>\d{1,3})(?![\w:])|[sv](?=\[\d)"
@@ -59,7 +60,6 @@ _BARE_REGISTER = re.compile(
 )
 """With ACO_DEBUG=perfinfo, and from the hardware passes on, registers are printed without temporaries."""
 _PRINTED_OPCODE = re.compile(r"(?:[^=]*= )?([vsp]_\w+)")
-_PRINTED_FIELD = re.compile(r"(BB\d+,?)+|[a-z0-9][a-z0-9_.]*(:(BB\d+|[a-z0-9_,*-]+))?|[a-z_]+\([\w,]*\)?|[a-z0-9_,]+\)")
 _SELECTIONS = {"dword": Selection()} | {
     str(selection): selection
     for size in (1, 2)
@@ -69,10 +69,6 @@ _SELECTIONS = {"dword": Selection()} | {
 _OPERAND_FLAGS = ("is16bit", "is24bit", "kill", "latekill", "lateKill")
 _SWITCHES = {"clamp": "clamp", "opsel_hi": "opsel_hi", "fi": "fetch_inactive", "bound_ctrl:1": "bound_ctrl"}
 _MODIFIERS = (*_SWITCHES, *OMODS, *CONTROL_NAMES, "row_mask", "bank_mask", "dst_sel", "src0_sel", "src1_sel")
-_NUMBER = r"(-?(0|[1-9]\d{0,9})|0x[0-9a-f]{1,8})"
-_ATTRIBUTE = r"attr\d+\.[xyzw]|high"
-_FIELDS = {"SOPK": f"imm:{_NUMBER}", "SOPP": rf"imm:{_NUMBER}|block:BB\d+", "VINTERP_INREG": r"wait_exp:[0-7]"}
-_FREE_FORM_FIELDS = ("s_wait", "s_sendmsg", "s_delay_alu")
 _remembered = lru_cache(1 << 14)
 """Shaders are made of the same few thousand words."""
 
@@ -89,15 +85,12 @@ def parse_instruction(text: str, line: int = 0, *, pattern: bool = False, printe
             f"the line holds the invisible character U+{next(ord(c) for c in text if not c.isprintable()):04X}"
         )
     first, dual, second = text.partition("::")
-    instruction = _parse_part(first.strip(), line, pattern)
+    instruction = _parse_part(first.strip(), line, pattern, printed)
     if dual:
-        instruction = replace(instruction, dual=_parse_part(second.strip(), line, pattern))
+        instruction = replace(instruction, dual=_parse_part(second.strip(), line, pattern, printed))
     for part in instruction.parts:
         if (find_opcode(part.opcode).format == "VOPD") != bool(dual):
             raise InputError("v_dual opcodes come in pairs joined by ::, and only they do")
-    for word in instruction.fields if printed else ():
-        if not _PRINTED_FIELD.fullmatch(word):
-            raise InputError(f"other output is mixed into this instruction: {word[:60]}")
     return instruction
 
 
@@ -106,7 +99,7 @@ def _as_temp(found: re.Match[str]) -> str:
     return f"%0:{bank}[{number}]" if bank else f"%0:{found[0]}"
 
 
-def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
+def _parse_part(text: str, line: int, pattern: bool, printed: bool) -> Instruction:
     left, equals, right = text.partition("=")
     if not equals or "%" not in left or _OPCODE_FIRST.match(left):
         left, right = "", text
@@ -127,7 +120,7 @@ def _parse_part(text: str, line: int, pattern: bool) -> Instruction:
             if operands[index].half == "hi":
                 operands[index] = replace(operands[index], half=None)
                 words.append(word)
-    modifiers = _parse_modifiers(tuple(words), opcode.name, pattern)
+    modifiers = _parse_modifiers(tuple(words), opcode.name, pattern, printed)
     if "sdwa" in modifiers and any(
         selection != Selection() for selection in modifiers["sdwa"].sources[len(operands) :]
     ):
@@ -298,15 +291,6 @@ def float_bits(text: str, bits: int) -> int:
     return pattern
 
 
-def _is_field(word: str, opcode: Opcode) -> bool:
-    if opcode.format in ("MEMORY", "UNKNOWN") or opcode.name.startswith(_FREE_FORM_FIELDS):
-        return True
-    if opcode.format == "PSEUDO":
-        return opcode.name.startswith(("p_branch", "p_cbranch", "p_barrier", "p_reduce", "p_inclusive", "p_exclusive"))
-    reads_lds = opcode.name.startswith("v_interp") and opcode.format != "VINTERP_INREG"
-    return bool(re.fullmatch(_ATTRIBUTE if reads_lds else _FIELDS.get(opcode.format, ""), word))
-
-
 def _numbers(word: str) -> tuple[int, ...]:
     text = word.partition(":")[2]
     if not re.fullmatch(r"|(0|[1-9]\d?|0x[0-9a-f]{1,3})|\[\d(,\d)*\]", text):
@@ -315,7 +299,7 @@ def _numbers(word: str) -> tuple[int, ...]:
 
 
 @_remembered
-def _parse_modifiers(words: tuple[str, ...], name: str, pattern: bool) -> Mapping[str, Any]:
+def _parse_modifiers(words: tuple[str, ...], name: str, pattern: bool, printed: bool) -> Mapping[str, Any]:
     opcode = find_opcode(name)
     found: dict[str, Any] = {}
 
@@ -327,8 +311,8 @@ def _parse_modifiers(words: tuple[str, ...], name: str, pattern: bool) -> Mappin
     fields = []
     for word in words:
         key, _, argument = word.partition(":")
-        if _is_field(word, opcode):
-            fields.append(word)
+        if field := as_field(word, opcode, printed):
+            fields.append(field)
         elif not opcode.is_valu:
             raise InputError(f"unknown modifier {word} on {opcode.name}")
         elif word in _SWITCHES:

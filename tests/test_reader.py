@@ -73,6 +73,11 @@ def test_two_spellings_of_one_program(other: str, usual: str) -> None:
     assert instructions(other) == instructions(usual)
 
 
+def test_fields_are_kept_word_by_word() -> None:
+    export, message = instructions("exp %a, v1: undef en:r*** done pos0\ns_sendmsg %0:m0 sendmsg(gs, emit, 0)")
+    assert (export.fields, " ".join(message.fields)) == (("en:r***", "done", "pos0"), "sendmsg(gs, emit, 0)")
+
+
 def test_every_part_of_an_instruction() -> None:
     line = "v2b: (SzNaNPreserve)%r:v[1][16:32] = v_add_f16 -|hi((lateKill)%a:v[0])|, neg(1.0) *0.5 clamp opsel_hi"
     (add,) = instructions(f"{line} row_shl:2 row_mask:0x3 bank_mask:0x5 bound_ctrl:1 fi")
@@ -192,6 +197,10 @@ def test_an_error_names_the_file_that_it_is_in(before: str, after: str, message:
         ("%r = v_add_f32 %a, %b clmap", "unknown modifier clmap; did you mean clamp?"),
         ("%r = v_add_f32 %a, %b *2 *4", "*4 repeats or contradicts"),
         ("%r = s_mov_b32 %a clamp", "unknown modifier clamp on s_mov_b32"),
+        ("ds_write_b32 %a, %b ofset0:4", "unknown modifier ofset0:4; did you mean offset0:N?"),
+        ("buffer_store_dword %d, %a, 0, %b offset:four", "unknown modifier offset:four"),
+        ("p_branch 2 BB", "unknown modifier BB"),
+        ("BB0\n/* logical preds: <b> / linear preds: / kind: */", "expected a line like"),
         ("s_nop clamp", "unknown modifier clamp on s_nop"),
         ("%r = s_mov_b32 -%a", "take no modifiers"),
         ("(presice)%r = v_mov_b32 %a", "unknown flag presice; did you mean precise?"),

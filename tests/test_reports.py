@@ -175,13 +175,13 @@ class Elements(HTMLParser):
 
 
 def test_the_page_stands_alone_and_shows_input_as_text() -> None:
-    Path("field.aco").write_text(pair("ds_write_b32 %a, %b <script>\n%r = v_mov_b32 %a", "%r = v_mov_b32 %a"))
+    Path("field.aco").write_text(pair("unknown_op %a, %b <script>\n%r = v_mov_b32 %a", "%r = v_mov_b32 %a"))
     Path("error.aco").write_text("<script>")
     wavecheck(f"{CHECK} log field.aco error.aco --html r.html --", HOSTILE)
     found = Elements("r.html")
     assert not [e for e in found.all if e["tag"] in ("script", "link") or e.keys() & {"src", "href"}]
     assert HOSTILE.replace("\x1b", "\\x1b") in found.texts("dd") and "url(" not in found.texts("style")[0]
-    assert any("ds_write_b32 %a, %b <script>" in text for text in found.texts("p"))
+    assert any("unknown_op %a, %b <script>" in text for text in found.texts("p"))
     assert len(found.texts("details", "pair")) == 6
 
 
