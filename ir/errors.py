@@ -34,4 +34,4 @@ def unknown(what: str, word: str, known: Iterable[str]) -> InputError:
         hint = f"; did you mean {close[0]}?"
     else:
         hint = f"; expected one of {', '.join(words)}" if 0 < len(words) <= 12 else ""
-    return InputError(f"unknown {what} {word[:80]}{hint}")
+    return InputError(f"unknown {what} {word}{hint}")

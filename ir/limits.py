@@ -10,6 +10,6 @@ PROGRAM_CHARACTERS = 64 << 20
 VECTOR_DWORDS = 64
 COPIES = 1024
 """In a `p_parallelcopy` that has one on each line."""
-EXPANSION = 500
-"""How many times its own size a compressed file may grow to, beyond `FREE_EXPANSION` bytes."""
-FREE_EXPANSION = 16 << 20
+EXPANSION = 100
+FREE_EXPANSION = 4 << 20
+"""A compressed file may grow to more than `EXPANSION` times its size only if it has a dump every so many bytes."""

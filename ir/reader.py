@@ -208,7 +208,8 @@ class _Reader:
                 self._line(text, number)
             except InputError as error:
                 is_log = not self.printed and not self.markers and sum(opens_log(text) for _, text in lines) > 1
-                raise InputError(_LOG if is_log else error.cause, self.file, error.line or number) from None
+                cause = _LOG if is_log else re.sub(r"(\S{100})\S{20,}", r"\1…", error.cause)
+                raise InputError(cause, self.file, error.line or number) from None
 
     def _line(self, text: str, number: int) -> None:
         blocks = self.sides[-1]

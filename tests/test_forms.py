@@ -130,9 +130,10 @@ def test_what_cannot_be_read_safely_is_refused(text: str, line: int, cause: str)
         ("PROGRAM_LINES", 20, ("talk\n" * 99 + shader()).encode(), [None]),
         ("LINE", 99, f"{'talk' * 99}\n{shader()}".encode(), [None]),
         ("FOREIGN_LINE", 999, bytes(1000), ["longer than 999"]),
-        ("FREE_EXPANSION", 1000, gzip.compress(b" " * 10**6), ["expands over 500-fold"]),
+        ("FREE_EXPANSION", 1000, gzip.compress(b" " * 10**6), ["expands over 100-fold"]),
+        ("FREE_EXPANSION", 70_000, zstd.compress(shader().encode() * 300), [None] * 300),
     ],
-    ids=["lines", "characters", "one dump", "talk before a log", "a foreign line", "no line ends", "a bomb"],
+    ids=["lines", "characters", "one dump", "talk before a log", "a foreign line", "no line ends", "a bomb", "repeats"],
 )
 def test_limits(limit: str, value: int, data: bytes, causes: list, tmp_path: Path, monkeypatch) -> None:
     monkeypatch.setattr(limits, limit, value)
