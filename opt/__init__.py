@@ -5,6 +5,7 @@ from ir.target import Gfx
 from opt.declaration import Rewrite, Rule, family, rewrite, rule
 from opt.engine import Optimised, optimise
 from opt.guards import Case, needs, ordered, when, where
+from opt.one_line import parse_rule
 from opt.rule_files import load_rules
 from opt.rules import RULES
 
@@ -21,6 +22,7 @@ __all__ = [
     "needs",
     "optimise",
     "ordered",
+    "parse_rule",
     "rewrite",
     "rule",
     "when",

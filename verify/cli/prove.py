@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache, partial
 from itertools import groupby
+from typing import Any
 
 import click
 from rich.text import Text
@@ -13,29 +14,46 @@ from rich.text import Text
 from ir.errors import InputError, LocatedError, unknown
 from ir.reader import Overrides
 from opt.declaration import Rule
+from opt.one_line import is_one_line, parse_rule
 from opt.rule_files import blaming, load_rules
 from opt.rules import RULES
 from verify import rule_proofs
 from verify.cli import common
-from verify.cli.report import counted, headline, result_lines, summary
+from verify.cli.report import counted, headline, labelled, result_lines, shell_command, summary
 from verify.cli.workers import in_parallel
+from verify.rule_failures import diagnose
 from verify.rule_proofs import RuleResult
 from verify.settings import Settings
 
+RULE_ARGUMENTS = "[RULE|FILE.py|'A -> B']..."
+_MOST_SHOWN = 4
+
 rule_files_option = click.option(
-    "--rules", "rule_files", multiple=True, metavar="FILE.py", help="Also use the rules that this file declares."
+    "--rules",
+    "rule_files",
+    multiple=True,
+    metavar="FILE.py",
+    help="Also use the rules of this file, or a rule in one line.",
 )
 
 
 @cache
-def _rules_in(file: str | None) -> Sequence[Rule]:
-    return load_rules(file) if file else RULES
+def rules_in(origin: str | None) -> Sequence[Rule]:
+    """The built-in rules, those of a file, or the one that a line states."""
+    if origin is None:
+        return RULES
+    if origin.endswith(".py") or not is_one_line(origin):
+        return load_rules(origin)
+    try:
+        return [parse_rule(origin)]
+    except InputError as error:
+        raise error.at(origin) from None
 
 
 def choose_rules(names: Sequence[str], files: Sequence[str], built_in: bool) -> list[tuple[str | None, Rule]]:
-    """Each rule with its file. A name may be a file, which stands for all its rules unless some of them are named."""
-    given = [name for name in names if name.endswith(".py") or (not name.isidentifier() and os.path.isfile(name))]
-    own = [(file, rule) for file in dict.fromkeys([*files, *given]) for rule in _rules_in(file)]
+    """Each rule with its origin. A name may be a file, which stands for all its rules unless some of them are named."""
+    given = [n for n in names if n.endswith(".py") or is_one_line(n) or (not n.isidentifier() and os.path.isfile(n))]
+    own = [(file, rule) for file in dict.fromkeys([*files, *given]) for rule in rules_in(file)]
     known: list[tuple[str | None, Rule]] = [*own, *((None, rule) for rule in RULES)]
     by_name = {rule.name: (file, rule) for file, rule in reversed(known)}
     wanted = [name for name in names if name not in given]
@@ -50,11 +68,16 @@ def choose_rules(names: Sequence[str], files: Sequence[str], built_in: bool) -> 
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[RULE|FILE.py]...")
+@click.argument("names", nargs=-1, metavar=RULE_ARGUMENTS)
 @rule_files_option
 @common.json_option
 def rules(names: tuple[str, ...], rule_files: tuple[str, ...], as_json: bool) -> None:
-    """List the rules. A rule that is named is shown with all its rewrites."""
+    """List the rules. A rule that is named is shown with all its rewrites.
+
+    \b
+    Example:
+      wavecheck rules fold_omod
+    """
     with common.reporting(as_json):
         chosen = choose_rules(names, rule_files, built_in=False)
     for _, rule in chosen:
@@ -73,26 +96,42 @@ def _prove(task: tuple[str | None, int, slice], settings: Settings, overrides: O
     file, position, part = task
     try:
         with blaming(*filter(None, [file])):
-            return rule_proofs.prove(_rules_in(file)[position], settings, overrides, part)
+            return rule_proofs.prove(rules_in(file)[position], settings, overrides, part)
     except InputError as error:
         return error.at(file)
     except Exception as error:
         return common.internal_error(error, file)
 
 
-def _lines(result: RuleResult) -> Iterator[Text]:
+def rule_lines(rule: Rule, result: RuleResult, settings: Settings) -> Iterator[Text]:
+    """The condition comes last, and takes a few seconds."""
     remark = f"{counted(result.cases, 'case')} as {counted(len(result.verdicts), 'obligation')}, {result.seconds:.1f} s"
     yield headline(result.verdict, result.name, remark)
+    if is_one_line(rule.name):
+        yield from (labelled("read as", str(rewrite)) for rewrite in rule.rewrites[:_MOST_SHOWN])
     if not result.cases:
         yield Text("  no target and mode both pass the guards and can encode the replacement")
     if result.failure and result.failing_pair:
         for number, line in enumerate(result.failing_pair.splitlines(), 1):
             yield Text.assemble((f"  {number:>3} ", "dim"), line)
         yield from list(result_lines(result.failure, None))[1:]
+    if diagnosis := diagnose(rule, result, settings):
+        yield labelled("this pair ", diagnosis.explanation.sentence)
+        if diagnosis.guard and is_one_line(rule.name):
+            guarded = f"{rule.name}{',' if ' if ' in rule.name else ' if'} {diagnosis.guard}"
+            yield labelled("try", shell_command(["wavecheck", "prove", guarded]))
+        elif diagnosis.guard:
+            yield labelled("try", f"guards for {diagnosis.guard}")
+
+
+def _record(rule: Rule, result: RuleResult, settings: Settings) -> dict[str, Any]:
+    diagnosis = diagnose(rule, result, settings)
+    condition = diagnosis and diagnosis.explanation.to_json() | {"guard": diagnosis.guard}
+    return result.to_json() | {"condition": condition}
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[RULE|FILE.py]...")
+@click.argument("names", nargs=-1, metavar=RULE_ARGUMENTS)
 @rule_files_option
 @common.with_overrides
 @common.with_settings
@@ -106,17 +145,21 @@ def prove(
     require_proof: bool,
     as_json: bool,
 ) -> None:
-    """Prove rules for every case that their guards admit: the built-in ones, those named, or those in a file.
+    """Prove rules for every case that their guards admit: built in, from a file, or given in one line.
 
     --target, --wave and --mode narrow the cases. The exit statuses are those of check.
+
+    \b
+    Example:
+      wavecheck prove 'v_and_b32(a, v_not_b32(b)) -> v_bfi_b32(b, 0, a)'
     """
     with common.reporting(as_json):
         chosen = choose_rules(names, rule_files, built_in=False)
-    tasks = [(file, _rules_in(file).index(rule), part) for file, rule in chosen for part in rule_proofs.parts_of(rule)]
+    tasks = [(file, rules_in(file).index(rule), part) for file, rule in chosen for part in rule_proofs.parts_of(rule)]
     verdicts, errors = [], []
     prove_part = partial(_prove, settings=settings, overrides=overrides)
     with closing(in_parallel(prove_part, tasks, jobs, "proving")) as outcomes:
-        for _, group in groupby(tasks, lambda task: task[:2]):
+        for (file, position), group in groupby(tasks, lambda task: task[:2]):
             parts = [next(outcomes) for _ in group]
             if error_found := next((part for part in parts if isinstance(part, LocatedError)), None):
                 errors.append(error_found)
@@ -124,10 +167,12 @@ def prove(
                 continue
             result = rule_proofs.combined([part for part in parts if isinstance(part, RuleResult)])
             verdicts.append(result.verdict)
+            rule = rules_in(file)[position]
             if as_json:
-                common.emit(result.to_json())
+                common.emit(_record(rule, result, settings))
             else:
-                common.show(*_lines(result))
+                for line in rule_lines(rule, result, settings):
+                    common.show(line)
     if len(chosen) > 1 and not as_json:
         common.show(summary(verdicts, errors))
     sys.exit(common.exit_status(verdicts, errors, require_proof))
