@@ -3,17 +3,33 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Counterexample", "Explanation", "Result", "RuleResult", "Settings", "Verdict", "check", "explain", "prove"]
+__all__ = [
+    "Counterexample",
+    "Explanation",
+    "Fuzzed",
+    "Mutant",
+    "Result",
+    "RuleResult",
+    "Settings",
+    "Verdict",
+    "check",
+    "explain",
+    "fuzz",
+    "mutate",
+    "prove",
+]
 
 if TYPE_CHECKING:
     from verify.checker import check
+    from verify.fuzzing import Fuzzed, fuzz
+    from verify.mutation import Mutant, mutate
     from verify.preconditions import Explanation, explain
     from verify.results import Counterexample, Result, Verdict
     from verify.rule_proofs import RuleResult, prove
     from verify.settings import Settings
 else:
     # The command line is part of this package, and its help must not wait for numpy.
-    _MODULES = ("results", "settings", "checker", "rule_proofs", "preconditions")
+    _MODULES = ("results", "settings", "checker", "rule_proofs", "preconditions", "mutation", "fuzzing")
 
     def __getattr__(name):
         for module in _MODULES if name in __all__ else ():

@@ -14,6 +14,8 @@ _COMMANDS = {
     "opt": ("opt", "Print the optimised program."),
     "rules": ("prove", "List the rules."),
     "prove": ("prove", "Prove rules, built in or from a file."),
+    "mutate": ("mutate", "Break rules on purpose, to test the checker."),
+    "fuzz": ("fuzz", "Generate programs, optimise them and check the result."),
 }
 """For each, its module and its line in the help."""
 _INTERRUPTED = 130
