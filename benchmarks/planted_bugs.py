@@ -12,11 +12,14 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from unittest.mock import patch
 
+from ir import parse
+from ir.lint import lint
 from ir.program import Instruction, Operand
-from opt import RULES, Rewrite, Rule
+from opt import RULES, Rewrite, Rule, optimise
 from opt.allocated import AllocatedDataflow
 from opt.modifiers import on_top
-from verify.fuzzing import QUICK, fuzz
+from verify import Settings, check
+from verify.fuzzing import QUICK, Fuzzed, fuzz
 
 SECONDS, MOST_INSTRUCTIONS = 60, 5
 Bug = Callable[[], Sequence[Rule]]
@@ -76,12 +79,20 @@ BUGS = {
 }
 
 
-def hunt(name: str, seed: int) -> tuple[bool, str]:
-    run = fuzz(BUGS[name](), replace(QUICK, seed=seed), seconds=SECONDS, clock=time.process_time)
-    for found in run.failures:
-        remark = f"{found.seconds:5.1f} s {run.programs:5} programs {found.instructions} instructions"
-        return found.instructions <= MOST_INSTRUCTIONS, f"{remark}  {found.fault}: {', '.join(found.rules)}"
-    return False, f"not found in {run.programs} programs"
+def hunt(name: str, seed: int) -> Fuzzed:
+    return fuzz(BUGS[name](), replace(QUICK, seed=seed), seconds=SECONDS, clock=time.process_time)
+
+
+def judged(run: Fuzzed) -> tuple[bool, str]:
+    """This runs where no bug is planted, so what fails here too is another bug."""
+    if not run.failures:
+        return False, f"not found in {run.programs} programs"
+    [found] = run.failures
+    pair = optimise(parse(found.pair)).source
+    if lint(replace(pair, before=pair.programs[-1])) or check(pair, Settings(method="test"))[0].verdict != "tested":
+        return False, f"another bug was found first:\n{found.pair}"
+    remark = f"{found.seconds:5.1f} s {run.programs:5} programs {found.instructions} instructions"
+    return found.instructions <= MOST_INSTRUCTIONS, f"{remark}  {found.fault}: {', '.join(found.rules)}"
 
 
 def main() -> None:
@@ -92,7 +103,7 @@ def main() -> None:
     outcomes = []
     for name in arguments.bugs or BUGS:
         with ProcessPoolExecutor(1) as pool:
-            is_caught, remark = pool.submit(hunt, name, arguments.seed).result()
+            is_caught, remark = judged(pool.submit(hunt, name, arguments.seed).result())
         outcomes.append(is_caught)
         print(f"{name:<30} {remark}", flush=True)
     print(f"{sum(outcomes)} of {len(outcomes)} found within {SECONDS} s and shrunk to {MOST_INSTRUCTIONS} or fewer")
