@@ -5,35 +5,40 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from ir.errors import InputError
+from ir.parser import is_directive
 from ir.target import Target
 from ir.text import END, Line
 
 HUNK = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+\d{1,9}(?:,\d{1,9})? @@")
 _FENCE = re.compile(r"(?:`{3,}+|~{3,}+) ?([^`]*)")
 _OTHER_LANGUAGES = ("sh", "bash", "shell", "console", "glsl", "hlsl", "python", "json")
-_PROGRAM_TEXT = re.compile(
-    r"^[-+]? ?\.[A-Za-z]+\b(?!/)|%\w{1,80}(:\S{1,40})? ?= ?[a-z]|^[-+]? ?p_unit_test|[\d\]] = [vsp]_"
-)
+_INSTRUCTION = re.compile(r"%\w{1,80}(:\S{1,40})? ?= ?[a-z]|^[-+]? ?[a-z0-9]{1,9}_\w+ [^=(]*%\w|[\d\]] = [vsp]_")
 _CHECK = re.compile(r"//(?:~(?P<variant>\S{1,200}?))?(?:!|>>) ?(?P<text>.*)")
 _CODE = re.compile(r"[^#]*[;{}]|[^#%]*[(,]")
 
 
 def unfenced(lines: Sequence[Line]) -> Sequence[Line]:
-    """Of Markdown, what is in those fences that hold ACO IR."""
+    """Of Markdown, what is in those fences that hold ACO IR, and any directives between them."""
     fences = [(index, fence[1]) for index, (_, text) in enumerate(lines) if (fence := _FENCE.fullmatch(text))]
     if not fences:
         return lines
     if len(fences) % 2:
         raise InputError("this Markdown fence is never closed", line=lines[fences[-1][0]][0])
     kept: list[Line] = []
+    prose = 0
     for (start, language), (end, _) in zip(fences[::2], fences[1::2], strict=True):
-        inside = lines[start + 1 : end]
-        if language not in _OTHER_LANGUAGES and any(_PROGRAM_TEXT.search(text) for _, text in inside):
+        kept += (line for line in lines[prose:start] if is_directive(line[1]))
+        inside, prose = lines[start + 1 : end], end
+        if language not in _OTHER_LANGUAGES and any(_is_program_text(text) for _, text in inside):
             last = lines[end][0] - 1
             kept += [*inside, (last, END)] if inside[-1][0] < last else inside
     if not kept:
         raise InputError("no Markdown fence holds ACO IR", line=lines[fences[0][0]][0])
-    return kept
+    return kept + [line for line in lines[prose:] if is_directive(line[1])]
+
+
+def _is_program_text(text: str) -> bool:
+    return is_directive(text.lstrip("+- ")) or bool(_INSTRUCTION.search(text))
 
 
 def diff_sides(lines: Sequence[Line]) -> tuple[list[Line], list[Line]] | None:
@@ -46,6 +51,12 @@ def diff_sides(lines: Sequence[Line]) -> tuple[list[Line], list[Line]] | None:
         raise InputError(cause, line=lines[hunks[1]][0])
     if hunks:
         lines = [*(line for line in lines[: hunks[0]] if line[1][0] == "."), *_hunk(lines[hunks[0] :])]
+
+    for number, text in lines:
+        if text[0] == "-" and is_directive(text[1:].strip()):
+            raise InputError(
+                "the diff changes a directive; its sides must be one program each, in one mode", line=number
+            )
 
     def side(own: str, other: str) -> list[Line]:
         kept = ((number, text.removeprefix(own).strip()) for number, text in lines if text[0] != other)
@@ -63,7 +74,7 @@ def _hunk(lines: Sequence[Line]) -> list[Line]:
     for number, text in body:
         # Blank lines are not delivered, and are common to both sides.
         old, new, previous = old - (number - previous - 1), new - (number - previous - 1), number
-        if max(old, new) <= 0 and (text[0] not in "+-" or text == "--") and not _PROGRAM_TEXT.search(text):
+        if max(old, new) <= 0 and (text[0] not in "+-" or text == "--") and not _is_program_text(text):
             break
         if text[0] != "\\":
             old, new = old - (text[0] != "+"), new - (text[0] != "-")
@@ -92,7 +103,7 @@ def from_test_checks(lines: Sequence[Line], target: Target | None) -> Iterator[L
         if text.startswith("//;"):
             raise InputError("the Python in aco_tests (//;) is not run; write out what it would check", line=number)
         if not (check := _CHECK.match(text)):
-            if text.startswith("//") or not _CODE.fullmatch(text.partition("//")[0].strip()):
+            if text.startswith("//") or _is_program_text(text) or not _CODE.fullmatch(text.partition("//")[0].strip()):
                 yield number, text
         elif not check["variant"] or (target and _holds_for(check["variant"], target, number)):
             if placeholder := re.search(r"[#$@]\w+", check["text"]):

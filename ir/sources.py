@@ -10,8 +10,9 @@ from ir.dumps import HEADINGS, SELECTED, opens_log
 from ir.errors import InputError
 from ir.forms import HUNK, is_before
 from ir.log import DumpPair, find_shaders
+from ir.parser import is_directive
 from ir.program import Source
-from ir.reader import NO_OVERRIDES, Overrides, directives_as_overrides, is_directive, read_document
+from ir.reader import NO_OVERRIDES, Overrides, directives_as_overrides, read_document
 from ir.text import Excerpt, Line, file_lines
 
 

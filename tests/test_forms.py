@@ -69,6 +69,11 @@ def test_forms_combine_and_keep_their_line_numbers(notation: str, wrapping: str,
         assert all(i.opcode in text.split("\n")[i.line - 1] for p in source.programs for i in p.instructions())
 
 
+def test_directives_between_fences_count() -> None:
+    text = f"{HEAD}.before\n```\n{BEFORE}```\nIt became\n.after\n```asm\n{AFTER.removesuffix(END)}```\n```\n{END}```"
+    assert parse(text) == parse(PAIR)
+
+
 def test_the_variants_of_a_test_give_each_target_its_own_program(tmp_path: Path) -> None:
     (path := tmp_path / "x").write_text(NOTATIONS["aco_tests"].replace("gfx9\n", "gfx8 gfx9 navi21\n"))
     found = {" ".join(map(str, s.targets)): s.after.blocks[0].instructions[1].opcode for s in read_sources(path)}
@@ -99,6 +104,8 @@ def test_registers_without_temporaries(bare: str, usual: str) -> None:
         (DIFF.removesuffix(f"+v1: %r = v_lshl_add_u32 %a, 5, %b\n {END}"), 3, "number of lines"),
         (DIFF.removesuffix(f" {END}"), 3, "number of lines"),
         (f"{DIFF}@@ -40 +40 @@\n-s_nop\n+s_endpgm\n", 11, "diff -U999999"),
+        (f"{HEAD}-.mode denorm32=keep\n s_nop", 2, "changes a directive"),
+        (f"{HEAD}//! s_nop\nds_write_b32 %a, %b;", 3, "cannot read the operand %b;"),
         (f"{HEAD}//~gfx(9! s_nop", 2, "not a regular expression"),
         (f"{HEAD}//! v1: %r = v_mov_b32 %a row_shl:#n", 2, "#n stands for any text"),
         (f"{HEAD}//! s_nop\n//; insert_pattern(x)", 3, "is not run"),
