@@ -26,16 +26,19 @@ def build(match: Match, new_name: Namer) -> list[Instruction] | None:
     """The replacement, or None if an operand cannot be written as the rule wants it."""
     pattern, root = match.pattern, match.root
     # What was forbidden to any of the old instructions is forbidden to all of the new.
-    flags = _INHERITED_FLAGS & frozenset().union(*(i.definitions[0].flags for i in match.producers.values()))
+    flags = _INHERITED_FLAGS & frozenset().union(*[i.definitions[0].flags for i in match.producers.values()])
     seen = match.producers[pattern.root.definitions[0].temp.name or ""]
     results = {old.name: new for old, new in zip(pattern.root.writes(), seen.writes(), strict=True)}
     defined: dict[str | None, Temp] = {}
     wanted = pattern.after.blocks[0].instructions
-    built = []
+    built: list[Instruction] = []
     for instruction in wanted:
         operands = [_operand(match, instruction, index, defined) for index in range(len(instruction.operands))]
         if not all(operands):
             return None
+        if pattern.reader and match.position is not None and instruction is wanted[-1]:
+            real = operands[0] and from_stand_in(root, match.position, pattern.reader, instruction, operands[0])
+            return [*built, real] if isinstance(real, Instruction) else None
         types = find_opcode(instruction.opcode).results
         for index, temp in enumerate(instruction.writes()):
             register = _SCC if types and types[index].kind == "scc" else temp.register
@@ -44,14 +47,11 @@ def build(match: Match, new_name: Namer) -> list[Instruction] | None:
         new = replace(instruction, definitions=definitions, operands=tuple(filter(None, operands)), line=root.line)
         if new.dpp and new.dpp.control == ANY_CONTROL and match.routed:
             new = with_route(new, match.routed)
-        if instruction is wanted[-1] and pattern.keeps_output_modifiers:
+        if instruction is wanted[-1] and pattern.keeps_output_modifiers and (root.omod or root.clamp or root.opsel_hi):
             new = with_output_modifiers(new, root)
         if new.opcode.endswith("_inreg"):
             new = replace(new, fields=next((i.fields for i in match.producers.values() if i.opcode == new.opcode), ()))
         built.append(new)
-    if pattern.reader and match.position is not None:
-        real = from_stand_in(root, match.position, pattern.reader, built.pop())
-        return [*built, real] if real else None
     return built
 
 

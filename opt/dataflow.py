@@ -20,7 +20,7 @@ _OUTSIDE = ""
 
 @cache
 def _computes(name: str) -> bool:
-    return bool((find_opcode(name).results and not _IMPURE_ALU.search(name)) or MOVES.fullmatch(name))
+    return bool((find_opcode(name).results and not _IMPURE_ALU.search(name)) or name in MOVES)
 
 
 @cache
@@ -32,7 +32,7 @@ def _keeps_exec(name: str) -> bool:
 def _ignores_exec_and_mode(name: str) -> bool:
     opcode = find_opcode(name)
     is_integer = opcode.is_salu and not any(type_.is_float for type_ in (*opcode.results, *opcode.operands))
-    return is_integer or bool(MOVES.fullmatch(name))
+    return is_integer or name in MOVES
 
 
 def _writes_exec(instruction: Instruction) -> bool:
@@ -76,6 +76,8 @@ class Dataflow:
         self._near: dict[str | None, Instruction] = {}
         self._scalars: dict[str | None, Instruction] = {}
         self._constants: dict[str | None, int] = {}
+        self._counts: dict[str | None, int] = {}
+        """How many readers there were at the top, of the temporaries whose readers have changed."""
         self._previous: Block | None = None
         instructions = list(program.instructions())
         for instruction in instructions:
@@ -93,7 +95,9 @@ class Dataflow:
 
     def _add(self, instruction: Instruction) -> None:
         for temp in instruction.reads():
-            self.readers[temp.name].append(instruction.opcode)
+            readers = self.readers[temp.name]
+            self._counts.setdefault(temp.name, len(readers))
+            readers.append(instruction.opcode)
         for temp in instruction.writes():
             self._definers[temp.name] = instruction
 
@@ -108,13 +112,18 @@ class Dataflow:
                 suspects += self._remove(instruction)
 
     def _remove(self, instruction: Instruction) -> list[Instruction]:
-        """Returns the instructions that it read."""
+        """Returns the instructions with a result that only it read."""
         for temp in instruction.writes():
             if self._definers.get(temp.name) is instruction:
                 del self._definers[temp.name]
+        unread = []
         for temp in instruction.reads():
-            self.readers[temp.name].remove(instruction.opcode)
-        return [self._definers[temp.name] for temp in instruction.reads() if temp.name in self._definers]
+            readers = self.readers[temp.name]
+            self._counts.setdefault(temp.name, len(readers))
+            readers.remove(instruction.opcode)
+            if not readers and temp.name in self._definers:
+                unread.append(self._definers[temp.name])
+        return unread
 
     def is_live(self, instruction: Instruction) -> bool:
         name = instruction.definitions[0].temp.name if instruction.definitions else None
@@ -125,9 +134,13 @@ class Dataflow:
             self._add(instruction)
         self._release([*self._remove(old), *new])
 
-    def restart(self) -> None:
+    def restart(self) -> list[str | None]:
+        """Go back to the top. Returns the results of computations that have lost a reader since the last time."""
         self._previous = None
         self._scalars.clear()
+        thinned = [name for name, count in self._counts.items() if len(self.readers[name]) < count]
+        self._counts.clear()
+        return [name for name in thinned if name in self._definers and self._definers[name].opcode not in MOVES]
 
     def enter(self, block: Block) -> None:
         """exec stays as it is into a block that only follows the one above."""

@@ -1,7 +1,7 @@
 """How a rule is declared. Its matcher, its proof obligations and its property test all come from this one text."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias, get_args, overload
@@ -12,18 +12,11 @@ from ir.opcodes import expand, find_opcode
 from ir.program import Instruction
 from ir.target import Gfx
 from opt.guards import Guard
-from opt.pattern import Pattern, check_expression, for_wave, lines_of, parse_pattern, variable_name
+from opt.pattern import Pattern, check_expression, for_wave, parse_pattern, variable_name
 from opt.readers import is_float
 
 Stage: TypeAlias = Literal["lower", "propagate", "combine", "select"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-
-
-class Outline(NamedTuple):
-    """An instruction, as far as it takes to rule out most patterns."""
-
-    opcode: str
-    has_constant: bool
 
 
 @dataclass(frozen=True)
@@ -31,19 +24,10 @@ class Rewrite:
     text: str
     guards: tuple[Guard, ...]
 
-    def outlines(self, wave: int) -> list[Outline]:
-        """Of the root and, if there is one, of the instruction above it, which it must read.
-
-        Found without parsing, as there are thousands of rewrites of which a program needs a few.
-        """
-        lines = lines_of(for_wave(self.text.partition("=>")[0], wave))
-        found = [call for line in lines if (call := re.search(r"= *(?!p_startpgm)(\w+)(.*)", line))]
-        if not found:
-            self.pattern(wave)
-        return [
-            Outline(call[1], bool(re.search(r"(^|,) *-?[\d$]", re.sub(r"\[.*?\]", "", call[2]))))
-            for call in found[:-3:-1]
-        ]
+    def opcodes(self, wave: int) -> list[str]:
+        """The pattern's. Found without parsing, as there are thousands of rewrites of which a program needs a few."""
+        found = re.findall(r"= *(?!p_startpgm)(\w+)", for_wave(self.text.partition("=>")[0], wave))
+        return found or [self.pattern(wave).root.opcode]
 
     def pattern(self, wave: int) -> Pattern:
         if wave not in self._patterns:
@@ -87,9 +71,19 @@ def family(names: str) -> list[str]:
     return [find_opcode(name).name for name in expand(names)]
 
 
+class Site(NamedTuple):
+    """Where a rule is about to be tried."""
+
+    root: Instruction
+    position: int | None
+    """The operand that a stand-in is to stand for."""
+    constants: Mapping[int, int]
+    """The operands that are constants or copies of one, by position."""
+    gfx: Gfx
+
+
 Declaration: TypeAlias = Callable[[], Iterable[Rewrite]]
-Pays: TypeAlias = Callable[[Instruction, Sequence[Instruction], Gfx], bool]
-"""From a root, its replacement and the generation, to whether the change is worth making."""
+Pays: TypeAlias = Callable[[Site], bool]
 
 
 @dataclass(frozen=True)

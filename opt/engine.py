@@ -5,22 +5,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from ir.constants import Constant
 from ir.errors import InputError
 from ir.mode import FloatMode
 from ir.program import Block, Instruction, Program, Source, Temp
 from ir.target import Target
 from opt.allocated import AllocatedDataflow
 from opt.build import Namer, build, encodable, may_overfill_bus
+from opt.constants import register_bits
 from opt.dataflow import Dataflow, is_pure
-from opt.declaration import STAGES, Outline, Rule
-from opt.index import Index, index_of, roots
+from opt.declaration import STAGES, Rule, Site, Stage
+from opt.index import Index, Outline, index_of, outline, roots
 from opt.match import Match, find
 from opt.pattern import MOVES
+from opt.readers import READERS
 from opt.rules import RULES
 from opt.sharing import choosers, has_one_behaviour, staying
 
 _REWRITES_PER_INSTRUCTION = 32
+_OUT_OF_REACH = 6
+"""A distance between instructions that no pattern is expected to span."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +66,8 @@ class _Engine:
         self.pinned: set[str | None] = set()
         """The results of instructions that must stay exact, as a part of them also runs elsewhere."""
         self.outlines: dict[str | None, Outline] = {}
+        self.changed: dict[str | None, int] = {}
+        """How many instructions above each result this sweep has made a change."""
 
     def run(self, rules: Sequence[Rule]) -> Program:
         """A stage's rules join those before them once these have nothing to do. Rewrites spend fuel, so this ends."""
@@ -70,11 +75,16 @@ class _Engine:
         chosen: tuple[Rule, ...] = ()
         for stage in STAGES:
             joining = [r for r in rules if r.stage == stage and (r.after_allocation or not self.is_allocated)]
-            chosen, fuel = (*chosen, *joining), None
-            while joining and fuel != self.fuel:
-                fuel, index = self.fuel, index_of(chosen, self.program.wave)
-                self.flow.restart()
-                blocks = tuple(self._sweep(block, index) for block in blocks)
+            chosen = (*chosen, *joining)
+            opcodes = {instruction.opcode for block in blocks for instruction in block.instructions} | READERS
+            if all(opcodes.isdisjoint(roots(rule, self.program.wave)) for rule in joining):
+                continue
+            index = index_of(chosen, self.program.wave)
+            untried: Stage | None = stage
+            while (thinned := self.flow.restart()) or untried:
+                self.changed = dict.fromkeys(thinned, 1)
+                blocks = tuple(self._sweep(block, index, untried) for block in blocks)
+                untried = None
         return replace(self.program, blocks=tuple(replace(b, instructions=tuple(self._finished(b))) for b in blocks))
 
     def _finished(self, block: Block) -> Iterator[Instruction]:
@@ -85,52 +95,79 @@ class _Engine:
                 mended = encodable([instruction], self.target, self.program.wave, self.new_name)
             yield from mended or [instruction]
 
-    def _sweep(self, block: Block, index: Index) -> Block:
-        flow, done, pending = self.flow, [], list(reversed(block.instructions))
+    def _sweep(self, block: Block, index: Index, untried: Stage | None) -> Block:
+        """A rewrite is tried again only where a change is within the reach of its pattern."""
+        flow, done = self.flow, []
+        pending = [(instruction, False) for instruction in reversed(block.instructions)]
         flow.enter(block)
         while pending:
-            instruction = pending.pop()
+            instruction, is_new = pending.pop()
             if not flow.is_live(instruction):
                 continue
-            outline, producers = self._outline(instruction)
-            for rule, rewrite, position in index.candidates(outline, producers) if self.fuel else ():
-                matches = find(rewrite, instruction, self.program.wave, flow, position)
-                if new := next(filter(None, (self._apply(rule, match, block.mode) for match in matches)), None):
-                    pending += reversed(new)
-                    break
-            else:
-                flow.visit(instruction)
-                for definition in instruction.definitions:
-                    self.outlines[definition.temp.name] = outline
-                done.append(instruction)
+            distance = 0 if is_new else self._distance(instruction)
+            is_near = distance < _OUT_OF_REACH
+            if (untried or is_near) and (new := self._rewrite(instruction, index, distance, untried, block.mode)):
+                pending += [(item, True) for item in reversed(new)]
+                continue
+            flow.visit(instruction)
+            for definition in instruction.definitions if is_near else ():
+                name = definition.temp.name
+                self.changed[name] = min(distance + 1, self.changed.get(name, _OUT_OF_REACH))
+            done.append(instruction)
         return replace(block, instructions=tuple(done))
 
-    def _outline(self, instruction: Instruction) -> tuple[Outline, tuple[Outline | None, ...]]:
-        has_constant, producers = False, []
+    def _distance(self, instruction: Instruction) -> int:
+        """To the nearest change, which may be that one of its own results has lost a reader."""
+        nearest, changed = _OUT_OF_REACH, self.changed
         for operand in instruction.operands:
-            source, above = operand.source, None
-            if isinstance(source, Temp) and self.flow.producer(source):
-                above = self.outlines[source.name]
-            has_constant |= isinstance(source, Constant) or above == ("p_parallelcopy", True)
-            producers.append(above)
-        return Outline(instruction.opcode, has_constant), tuple(producers)
+            if isinstance(operand.source, Temp) and (distance := changed.get(operand.source.name, nearest)) < nearest:
+                nearest = distance
+        has_several = len(instruction.definitions) > 1
+        return 0 if has_several and any(temp.name in changed for temp in instruction.writes()) else nearest
+
+    def _rewrite(
+        self, root: Instruction, index: Index, distance: int, untried: Stage | None, mode: FloatMode
+    ) -> list[Instruction] | None:
+        flow, producers = self.flow, []
+        constants = {}
+        for position, operand in enumerate(root.operands):
+            source, copied = operand.source, None
+            if isinstance(source, Temp):
+                if not flow.producer(source):
+                    continue
+                producers.append((position, self.outlines[source.name], len(flow.readers[source.name]) > 1))
+                if (copied := flow.constant(source)) is None:
+                    continue
+            if (bits := register_bits(root, position, copied)) is not None:
+                constants[position] = bits
+        own = outline(root, constants)
+        for definition in root.definitions:
+            self.outlines[definition.temp.name] = own
+        for _, read, depth, _, rule, rewrite in index.candidates(own, producers) if self.fuel else ():
+            # A change just above the pattern counts, as it may have made a constant.
+            is_due = distance <= depth or rule.stage == untried
+            if is_due and (rule.pays is None or rule.pays(Site(root, read, constants, self.target.gfx))):
+                for match in find(rewrite, root, self.program.wave, flow, read):
+                    if new := self._apply(rule, match, mode):
+                        return new
+        return None
 
     def _apply(self, rule: Rule, match: Match, mode: FloatMode) -> list[Instruction] | None:
         """Make the rewrite, if it is right here, worth making and can be encoded."""
         root, flow, wave = match.root, self.flow, self.program.wave
-        if match.position is None and not (is_pure(root) and self._covers_what_is_read(match)):
+        if match.position is None and not is_pure(root):
             return None
         needed = match.permits_needed(match.case(self.target, mode))
         if needed is None or not match.has_permits(needed, mode):
             return None
         shared = staying(match, flow)
-        if not all(self._may_share(instruction, rule, match) for instruction in shared):
+        if not (self._covers_what_is_read(match) and all(self._may_share(i, rule, match) for i in shared)):
             return None
-        doubled = [instruction for instruction in shared if not MOVES.fullmatch(instruction.opcode)]
+        doubled = [instruction for instruction in shared if instruction.opcode not in MOVES]
         if any(self._is_pinned(i) or any(i is other for other in doubled) for i in choosers(match, needed)):
             return None
         built = build(match, self.new_name)
-        if not built or (rule.pays and not rule.pays(root, built, self.target.gfx)):
+        if not built:
             return None
         new = encodable(built, self.target, wave, self.new_name if rule.stage == "lower" else None)
         if new:
@@ -148,13 +185,15 @@ class _Engine:
 
     def _covers_what_is_read(self, match: Match) -> bool:
         pattern = match.pattern
+        if pattern.reader or len(pattern.results) == len(match.root.definitions):
+            return True
         pairs = zip(pattern.root.writes(), match.root.writes(), strict=True)
         return all(written in pattern.results or not self.flow.readers[temp.name] for written, temp in pairs)
 
     def _may_share(self, instruction: Instruction, rule: Rule, match: Match) -> bool:
         if not (has_one_behaviour(instruction) and self.flow.can_stay(instruction)):
             return False
-        if MOVES.fullmatch(instruction.opcode) or (rule.shared and match.pattern.reader):
+        if instruction.opcode in MOVES or (rule.shared and match.pattern.reader):
             return True
         served = roots(rule, self.program.wave) if rule.shared else ()
         return all(opcode in served for temp in instruction.writes() for opcode in self.flow.readers[temp.name])

@@ -13,7 +13,7 @@ from ir.program import SCC, Instruction, Operand, Temp
 from ir.syntax import ANY_MODIFIERS
 from ir.target import Gfx, Target
 from ir.types import Type
-from opt.constants import bits_of, fetched, has_own_inline_constants, type_at, width_read
+from opt.constants import bits_of, fetched, has_own_inline_constants, register_bits, type_at
 from opt.declaration import Rewrite
 from opt.expressions import CONSTANT_PREFIX
 from opt.guards import Case, Guard, in_order
@@ -227,16 +227,11 @@ class _Matcher:
         )
 
     def _constant(self, found: Instruction, index: int) -> int | None:
-        operand, type_ = found.operands[index], type_at(found, index)
-        source = operand.source
-        if isinstance(source, Constant):
-            is_open = has_own_inline_constants(found.opcode) and source.kind != "literal"
-            return None if is_open or not type_.bits else bits_of(source, type_)
+        operand, copied = found.operands[index], None
         # A copy of a constant holds it only in the lanes that were active.
-        if not isinstance(source, Temp) or (operand.is_vgpr and (found.dpp or crosses_lanes(found.opcode))):
-            return None
-        is_wide_enough = 0 < width_read(operand, type_, bool(found.sdwa)) <= 8 * source.reg_class.size
-        return self.around.constant(source) if is_wide_enough else None
+        if operand.temp and not (operand.is_vgpr and (found.dpp or crosses_lanes(found.opcode))):
+            copied = self.around.constant(operand.temp)
+        return register_bits(found, index, copied)
 
     def _variable(self, match: Match, name: str, written: Operand, found: Instruction, index: int) -> bool:
         operand, pattern = found.operands[index], self.pattern

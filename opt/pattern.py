@@ -14,7 +14,7 @@ from functools import cache
 from ir.binding import bind
 from ir.dpp import ANY_CONTROL
 from ir.errors import InputError
-from ir.opcodes import find_opcode
+from ir.opcodes import expand, find_opcode
 from ir.program import SCC, Block, Instruction, Program, Temp
 from ir.syntax import ANY_MODIFIERS, parse_instruction
 from ir.types import Type
@@ -24,7 +24,7 @@ from opt.readers import ANY_USE, READERS
 
 CARRIED = "~"
 """The name under which a match keeps the operand that `~%t` matched."""
-MOVES = re.compile(r"p_(parallelcopy|(create|split|extract)_vector|extract|insert|as_uniform)")
+MOVES = frozenset(expand("p_{parallelcopy,extract,insert,as_uniform} p_{create,split,extract}_vector"))
 """The pseudo instructions that only move bits."""
 CLAIMS = frozenset({"is16bit", "is24bit"})
 _COMPUTED = "computed_"
@@ -172,7 +172,7 @@ def _check_instructions(pattern: Pattern) -> None:
     for instruction in (*old, *new):
         opcode = find_opcode(instruction.opcode)
         touches_exec = re.search("cmpx|exec|writelane", opcode.name)
-        if touches_exec or instruction.dual or not (opcode.results or MOVES.fullmatch(opcode.name)):
+        if touches_exec or instruction.dual or not (opcode.results or opcode.name in MOVES):
             raise InputError(
                 f"a rule cannot use {opcode.name}: only ALU instructions that leave exec and inactive lanes alone"
             )

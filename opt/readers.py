@@ -15,6 +15,7 @@ from ir.errors import InputError
 from ir.opcodes import STAND_INS, find_opcode
 from ir.program import Instruction, Operand, Sdwa, Selection, Temp
 from ir.target import Gfx
+from ir.types import Type
 from opt.constants import bits_of, has_own_inline_constants, spelt, type_at, width_read
 from opt.modifiers import on_top
 
@@ -79,23 +80,25 @@ def as_stand_in(instruction: Instruction, index: int, reader: str, model: Instru
     return Instruction(model.opcode, model.definitions, (Operand(temp),))
 
 
-def from_stand_in(instruction: Instruction, index: int, reader: str, new: Instruction) -> Instruction | None:
-    """The instruction, reading what the stand-in `new` reads."""
-    old, (operand,) = instruction.operands[index], new.operands
-    # What a flag says of the value holds of a copy.
-    operand = replace(operand, flags=old.flags) if reader == ANY_USE else operand
-    found = on_top(old, operand) if _may_read(instruction, old, operand) else None
+def from_stand_in(
+    instruction: Instruction, index: int, reader: str, model: Instruction, operand: Operand
+) -> Instruction | None:
+    """The instruction, reading what the stand-in `model` reads when it is given that operand."""
+    old, source = instruction.operands[index], operand.source
+    if not _may_read(instruction, old, operand):
+        return None
+    if reader == ANY_USE:
+        # What a flag says of the value holds of a copy.
+        operand = Operand(source, flags=old.flags if isinstance(source, Temp) else frozenset())
+    found = on_top(old, operand)
+    if found and isinstance(source, Constant):
+        found = None if model.sdwa else _respelt(instruction, index, found, source, type_at(model, 0))
     if found is None:
         return None
-    result = replace(instruction, operands=_with(instruction.operands, index, found))
-    if new.sdwa:
-        selected = _selecting(result, index, new.sdwa.sources[0])
-        return None if isinstance(found.source, Constant) else selected
-    return _respelt(instruction, result, index, new) if isinstance(found.source, Constant) else result
-
-
-def _with(operands: tuple[Operand, ...], index: int, operand: Operand) -> tuple[Operand, ...]:
-    return (*operands[:index], operand, *operands[index + 1 :])
+    result = replace(instruction, operands=(*instruction.operands[:index], found, *instruction.operands[index + 1 :]))
+    if result.opcode == "p_create_vector" and not _has_sizes_of(result, instruction):
+        return None
+    return _selecting(result, index, model.sdwa.sources[0]) if model.sdwa else result
 
 
 def _may_read(instruction: Instruction, old: Operand, new: Operand) -> bool:
@@ -122,19 +125,20 @@ def _selecting(instruction: Instruction, index: int, selection: Selection) -> In
     return replace(instruction, sdwa=replace(sdwa, sources=(first, selection) if index else (selection, second)))
 
 
-def _respelt(old: Instruction, result: Instruction, index: int, new: Instruction) -> Instruction | None:
-    operand, held, type_ = result.operands[index], type_at(new, 0), type_at(old, index)
-    assert isinstance(operand.source, Constant)
-    width = width_read(operand, type_, bool(old.sdwa))
-    if not 0 < width <= held.bits * held.count or has_own_inline_constants(old.opcode):
+def _respelt(reader: Instruction, index: int, operand: Operand, constant: Constant, held: Type) -> Operand | None:
+    type_ = type_at(reader, index)
+    width = width_read(operand, type_, bool(reader.sdwa))
+    if not 0 < width <= held.bits * held.count or has_own_inline_constants(reader.opcode):
         return None
-    constant = spelt(bits_of(operand.source, held), type_, width)
-    if constant is None:
+    written = spelt(bits_of(constant, held), type_, width)
+    if written is None:
         return None
-    flagless = replace(operand, source=constant, flags=frozenset())
-    result = replace(result, operands=_with(result.operands, index, flagless))
+    return replace(operand, source=written) if operand.has_modifiers else Operand(written)
+
+
+def _has_sizes_of(vector: Instruction, model: Instruction) -> bool:
+    """A vector's text must still tell how wide each constant is."""
     try:
-        # A vector's text must still tell how wide each constant is.
-        return result if old.opcode != "p_create_vector" or operand_sizes(result) == operand_sizes(old) else None
+        return operand_sizes(vector) == operand_sizes(model)
     except InputError:
-        return None
+        return False

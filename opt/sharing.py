@@ -4,8 +4,6 @@ It then runs twice: on its own, and within the replacement. A liberty other than
 readers of a value, so from then on both must compute just what the hardware does.
 """
 
-from collections import Counter
-
 from ir.liberties import Permit
 from ir.opcodes import find_opcode
 from ir.program import Instruction
@@ -15,14 +13,16 @@ from opt.match import Match, Needed
 
 def staying(match: Match, flow: Dataflow) -> list[Instruction]:
     """The matched instructions that something else will still read."""
-    *inner, root = (match.producers[i.definitions[0].temp.name or ""] for i in match.pattern.before.instructions())
-    going = Counter(temp.name for temp in root.reads())
+    written = match.pattern.before.blocks[0].instructions
+    *inner, root = [match.producers[instruction.definitions[0].temp.name or ""] for instruction in written]
+    going = [operand.name for operand in root.operands]
     found = []
     for instruction in {id(instruction): instruction for instruction in reversed(inner)}.values():
-        if any(len(flow.readers[temp.name]) > going[temp.name] for temp in instruction.writes()):
+        names = [definition.temp.name for definition in instruction.definitions]
+        if any(len(flow.readers[name]) > going.count(name) for name in names):
             found.append(instruction)
         else:
-            going.update(temp.name for temp in instruction.reads())
+            going += [operand.name for operand in instruction.operands]
     return found
 
 

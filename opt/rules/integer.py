@@ -1,8 +1,10 @@
 """Two integer VALU instructions that one can do."""
 
+import re
 from collections.abc import Iterator
 from itertools import product
 
+from ir.opcodes import find_opcode
 from opt.declaration import Rewrite, rewrite, rule
 from opt.guards import where
 
@@ -16,7 +18,10 @@ def adds(result: str) -> list[str]:
 
 
 def _added(producer: str, replacement: str) -> Iterator[Rewrite]:
-    return (rewrite(f"{producer}; {add} %t, %c => %r = {replacement}") for add in adds("%r"))
+    for add in adds("%r"):
+        item = rewrite(f"{producer}; {add} %t, %c => %r = {replacement}")
+        if frozenset.intersection(*(find_opcode(name).generations for name in re.findall(r"= (\w+)", item.text))):
+            yield item
 
 
 @rule

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ir.liberties import Permit
 from opt.declaration import Rewrite, rewrite, rule
 from opt.guards import Guard, needs, when
-from opt.rules.costs import fma_is_fast, needs_literal
+from opt.rules.costs import fma_is_fast, has_literal_addend, has_literal_factor
 from opt.rules.signs import rounds_symmetrically
 
 _SUMS = {
@@ -17,11 +17,18 @@ _SUMS = {
 }
 
 
+def _sign_guards(opcode: str, modifier: str, bits: int) -> Iterator[Guard]:
+    """For neg or abs that moves from the product to its factors."""
+    if "mad" in opcode and modifier in "-|":
+        yield rounds_symmetrically(bits)
+    if opcode.endswith("legacy_f32") and modifier == "-":
+        # A legacy product with a zero is +0 whatever the signs of its factors.
+        yield needs(Permit.SIGNED_ZERO, "%r")
+
+
 def _combined(multiply: str, suffix: str, opcode: str, *guards: Guard) -> Iterator[Rewrite]:
     for (add, sum_operands), operands in _SUMS.items():
         if add == "add" or "64" not in suffix:
-            # An unfused product is rounded before its sign changes.
-            moves_sign = "mad" in opcode and not operands.startswith("%a")
             yield rewrite(
                 f"""
                 %t = {multiply} %a, %b
@@ -30,7 +37,7 @@ def _combined(multiply: str, suffix: str, opcode: str, *guards: Guard) -> Iterat
                 %r = {opcode} {operands} ...
                 """,
                 *guards,
-                *[rounds_symmetrically(int(suffix[1:3]))] * moves_sign,
+                *_sign_guards(opcode, operands[0], int(suffix[1:3])),
             )
 
 
@@ -76,14 +83,14 @@ def scale_add_to_fma() -> Iterator[Rewrite]:
 _WITH_LITERAL = [(f"v_{stem}_{t}", f"v_{stem}{{}}_{t}") for stem in ("mad", "fma") for t in ("f32", "f16")]
 
 
-@rule(stage="select", pays=needs_literal)
+@rule(stage="select", pays=has_literal_addend)
 def literal_addend() -> Iterator[Rewrite]:
     """A multiply-add of a literal becomes v_madak or v_fmaak."""
     for opcode, short in _WITH_LITERAL:
         yield rewrite(f"%r = {opcode} %a, %b, $k => %r = {short.format('ak')} %a, %b, $($k)")
 
 
-@rule(stage="select", pays=needs_literal)
+@rule(stage="select", pays=has_literal_factor)
 def literal_factor() -> Iterator[Rewrite]:
     """A multiply-add by a literal becomes v_madmk or v_fmamk."""
     for opcode, short in _WITH_LITERAL:

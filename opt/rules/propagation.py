@@ -52,7 +52,7 @@ def propagate_copy() -> Iterator[Rewrite]:
         yield _through("p_parallelcopy", held, held, "%a")
 
 
-@rule(stage="propagate", shared=True, pays=adds_no_literal)
+@rule(stage="propagate", shared=True)
 def propagate_mov() -> Iterator[Rewrite]:
     """So does a plain move."""
     for copy, held in (("v_mov_b32", "v1"), ("s_mov_b32", "s1"), ("s_mov_b64", "s2")):
