@@ -34,8 +34,8 @@ class Generator:
         """By the opcode of an instruction, and by rule: the rewrites that may absorb it."""
         for rule in self.rules:
             for rewrite in rule.rewrites:
-                for outline in rewrite.outlines(64)[1:]:
-                    self._continuing.setdefault(outline.opcode, {}).setdefault(rule.name, []).append(rewrite)
+                for opcode in rewrite.opcodes(64)[-2:-1]:
+                    self._continuing.setdefault(opcode, {}).setdefault(rule.name, []).append(rewrite)
 
         # Hypothesis's own search stays near the examples that it has, and would leave most rules out.
         @hypothesis.settings(database=None, deadline=None)
