@@ -300,3 +300,11 @@ def test_a_broken_rule_file(old: str, new: str, line: int, cause: str, tmp_path:
     (record,) = records(result.stdout)
     assert (result.exit_code, record["file"], record["line"]) == (2, file, line)
     assert cause in record["error"]
+
+
+@pytest.mark.parametrize("command", ["check", "run", "lint", "opt"])
+def test_a_chain_that_is_deeper_than_the_stack(command: str) -> None:
+    chain = "".join(f"%{n + 1} = v_{'xor_b32' if n % 2 else 'add_u32'} %{n}, %b\n" for n in range(1, 1200))
+    sides = (f"%1 = v_add_u32 {operands}\n{chain}%r = v_not_b32 %1200" for operands in ("%a, %b", "%b, %a"))
+    Path("deep.aco").write_text(pair(*sides))
+    assert wavecheck(f"{command} deep.aco").exit_code == 0

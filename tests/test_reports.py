@@ -20,6 +20,7 @@ from tests.commands import COMMAND, process, records, wavecheck
 from tests.logs import nir, selected, shader
 from tests.test_cli import FILES, pair
 from verify import checker
+from verify.cli import main
 from verify.cli.reports import page
 from verify.cli.workers import in_parallel
 from verify.results import Obligation, Verdict
@@ -267,6 +268,6 @@ def test_help_imports_nothing_heavy(option: str) -> None:
     assert done.returncode == 0 and not re.search(r"\| +(numpy|rich|jinja2|ir)$", done.stderr, re.MULTILINE)
 
 
-@pytest.mark.parametrize("command", ["check", "run", "lint", "opt"])
+@pytest.mark.parametrize("command", main.list_commands(None))
 def test_each_command_has_an_example(command: str) -> None:
     assert re.search(rf"Examples?:\n(.*\n)*? +wavecheck {command}\b", wavecheck(f"{command} --help").stdout)

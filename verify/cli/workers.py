@@ -135,8 +135,14 @@ def in_parallel(
     total = len(items) if isinstance(items, Sized) else None
     jobs = min(jobs or cores, sys.maxsize if total is None else total)
     columns = (SpinnerColumn(), TextColumn(label), MofNCompleteColumn(), TimeElapsedColumn())
+    # The streams are left as they are, since workers inherit them.
     progress = Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        disable=not sys.stderr.isatty(),
     )
     task = progress.add_task(label, total=total)
     results = _pooled(work, items, jobs, lost) if jobs > 1 else (work(item) for item in items)
