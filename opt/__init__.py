@@ -2,7 +2,7 @@
 
 from ir.liberties import Permit
 from ir.target import Gfx
-from opt.declaration import Rewrite, Rule, family, rewrite, rule
+from opt.declaration import Rewrite, Rule, Site, family, rewrite, rule
 from opt.engine import Optimised, optimise
 from opt.guards import Case, needs, ordered, when, where
 from opt.one_line import parse_rule
@@ -17,6 +17,7 @@ __all__ = [
     "Permit",
     "Rewrite",
     "Rule",
+    "Site",
     "family",
     "load_rules",
     "needs",

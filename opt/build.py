@@ -107,8 +107,11 @@ def encodable(
 
 
 def _movable(instruction: Instruction) -> list[int]:
+    """The operands that a VGPR could hold, with those that take up the constant bus last."""
     pairs = zip(instruction.operands, find_opcode(instruction.opcode).operands, strict=False)
-    return [i for i, (operand, type_) in enumerate(pairs) if type_.bits and not operand.is_vgpr]
+    scalars = {i: operand.source for i, (operand, type_) in enumerate(pairs) if type_.bits and not operand.is_vgpr}
+    inline = [i for i, source in scalars.items() if isinstance(source, Constant) and source.kind != "literal"]
+    return [*inline, *(i for i in scalars if i not in inline)]
 
 
 def _through_vgpr(instruction: Instruction, index: int, name: str) -> tuple[Instruction, Instruction]:

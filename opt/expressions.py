@@ -94,9 +94,10 @@ def _names(node: Node) -> Iterator[str]:
 
 def parse_expression(text: str) -> Expression:
     try:
-        return Expression(_node(ast.parse(text.strip().replace("$", CONSTANT_PREFIX), mode="eval").body))
+        parsed = ast.parse(text.strip().replace("$", CONSTANT_PREFIX), mode="eval")
     except (SyntaxError, ValueError):
         raise InputError(f"cannot read the expression {text}") from None
+    return Expression(_node(parsed.body))
 
 
 def _node(node: ast.expr) -> Node:

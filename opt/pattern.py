@@ -151,10 +151,15 @@ def _described(
         defining={temp.name: instruction for instruction in before.instructions() for temp in instruction.writes()},
         results=tuple(temp for temp in before.blocks[0].instructions[-1].writes() if temp.name in defined),
         types={name: found[0][0] for name, found in uses.items() if found},
-        one_type=frozenset(name for name, found in uses.items() if len({type_ for type_, _ in found}) == 1),
+        one_type=frozenset(name for name, found in uses.items() if len({_as_bits(t) for t, _ in found}) == 1),
         respelt=frozenset(name for name, found in uses.items() if len(set(found)) > 1),
         sized=frozenset(name for name, found in uses.items() if any(type_.kind == "copy" for type_, _ in found)),
     )
+
+
+def _as_bits(type_: Type) -> Type:
+    """neg, abs and hi() do the same to a float as to the raw bits of a move or a select."""
+    return replace(type_, kind="m") if type_.is_float else type_
 
 
 def _reads(program: Program) -> Iterator[tuple[str | None, Type, str]]:

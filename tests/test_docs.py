@@ -27,3 +27,8 @@ def test_the_example_pairs(folder, verdict):
 def test_the_example_rule_is_proved():
     [rule] = opt.load_rules(ROOT / "examples" / "my_rules.py")
     assert verify.prove(rule).verdict == "proved"
+
+
+def test_the_manual_lists_every_rule():
+    page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
+    assert [rule.name for rule in opt.RULES if f"`{rule.name}`" not in page] == []

@@ -70,7 +70,7 @@ FIRES = [
     ("mul_by_zero", "gfx9", "", "%t = v_mul_f32 %a, 0; %r = v_bfe_u32 %b, %t, %c", "%r = v_bfe_u32 %b, 0, %c"),
     ("neg_into_user", "gfx9", MUST_FLUSH, "%t = v_mul_f32 %a, -1.0; %r = v_cmp_lt_f32 -%t, %t", "%r = v_cmp_lt_f32 %a, -%a"),
     ("abs_into_user", "gfx8", MUST_FLUSH, "%t = v_mul_f32 1.0, |%a|; %r = v_sqrt_f32 -%t", "%r = v_sqrt_f32 -|%a|"),
-    ("sign_into_select", "gfx9", "denorm32=keep", "%t = v_mul_f32 -1.0, %a; %r = v_cndmask_b32 %t, %b, %m", "%r = v_cndmask_b32 -%a, %b, %m"),
+    ("sign_into_select", "gfx9", "denorm32=keep", "%t = v_mul_f32 -1.0, |%a|; %r = v_cndmask_b32 %t, %b, %m", "%r = v_cndmask_b32 -|%a|, %b, %m"),
     ("sign_bit_to_modifier", "gfx9", "", "s1: %k = p_parallelcopy 0x7fffffff; %t = v_and_b32 %a, %k; %r = v_rcp_f32 %t", "%r = v_rcp_f32 |%a|"),
     ("neg_into_product", "gfx9", "", "%t = v_mul_f32 %a, %b; %r = v_mul_f32 -1.0, %t", "%r = v_mul_f32 -%a, %b"),
     ("abs_into_product", "gfx9", "", "%t = v_mul_f32 -%a, %b; %r = v_mul_f32 1.0, |%t|", "%r = v_mul_f32 |%a|, |%b|"),
