@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
 import emu.ops  # noqa: F401  (registers every opcode's function)
@@ -15,7 +15,7 @@ from emu.storage import Bytes, Storage, assemble, bytes_of, input_terms, piece_s
 from emu.terms.bits import all_of
 from emu.terms.term import TRUE, Term, const, make, variable
 from ir.constants import Constant
-from ir.mode import DENORM_MODES, ROUND_MODES
+from ir.mode import DENORM_MODES, ROUND_MODES, FloatMode
 from ir.opcodes import Opcode, expand, find_opcode
 from ir.printer import format_instruction
 from ir.program import SCC, Definition, Instruction, Program, Temp
@@ -72,6 +72,8 @@ class Lifted:
     steps: list[Step] = field(default_factory=list)
     unmodelled: dict[str, tuple[int, str]] = field(default_factory=dict)
     """The line and name of what an opaque term stands for, by the term's first parameter."""
+    opaque: list[tuple[int, str]] = field(default_factory=list)
+    """The line and name of each instruction that has no model."""
     trusted_until: float = math.inf
     """The first site at which something not modelled may change any register, the mode or the flow of control."""
     unsupported: list[tuple[int, str]] = field(default_factory=list)
@@ -82,18 +84,21 @@ def lift(
     program: Program, machine: Machine, freedom: Freedom, peer: Program | None = None, first: bool = True
 ) -> Lifted:
     """The meaning of a program. In a pair, `peer` is the other side, and `first` says that this one is `before`."""
-    return _Lifter(program, machine, freedom, peer, first).run()
+    return Lifter(program, machine, Storage(machine.wave, program.is_allocated, freedom), peer, first).run()
 
 
-class _Lifter:
-    def __init__(self, program: Program, machine: Machine, freedom: Freedom, peer: Program | None, first: bool) -> None:
+class Lifter:
+    """Runs straight-line code."""
+
+    def __init__(self, program: Program, machine: Machine, storage: Storage, peer: Program | None, first: bool) -> None:
         self.program, self.peer, self.first = program, peer, first
         self.machine = machine
-        self.storage = Storage(machine.wave, program.is_allocated, freedom)
+        self.storage = storage
         self.lifted = Lifted()
         self.output_counts: Counter[str] = Counter()
         self.effects = 0
         self.site = 0
+        self._stated_mode: FloatMode | None = None
         instructions = [i for side in (program, peer) if side for i in side.instructions()]
         self.names_registers = any(temp.register for i in instructions for temp in (*i.reads(), *i.writes()))
         self.results: Container[str] = ()
@@ -109,22 +114,30 @@ class _Lifter:
             self.lifted.unsupported.append((next(self.program.instructions()).line, "control flow between blocks"))
             return self.lifted
         self._bind_inputs()
-        stated = None
         for block in self.program.blocks:
-            if block.mode != stated:
-                stated, self.machine = block.mode, replace(self.machine, mode=block.mode)
-            ended = False
-            for instruction in block.instructions:
-                if ended and instruction.opcode not in NO_EFFECT | ENDS:
-                    self.lifted.unsupported.append((instruction.line, "an instruction after s_endpgm"))
-                    self.lifted.trusted_until = min(self.lifted.trusted_until, self.site)
-                ended = ended or instruction.opcode in ENDS
-                self._step(instruction)
-                self.site += 1
+            self._run_block(block.mode, block.instructions)
+        self._finish()
+        return self.lifted
+
+    def _run_block(self, mode: FloatMode, instructions: Iterable[Instruction]) -> None:
+        if mode != self._stated_mode:
+            self._stated_mode, self.machine = mode, replace(self.machine, mode=mode)
+        ended = False
+        for instruction in instructions:
+            if ended and instruction.opcode not in NO_EFFECT | ENDS:
+                self._distrust(instruction.line, "an instruction after s_endpgm")
+            ended = ended or instruction.opcode in ENDS
+            self._step(instruction)
+            self.site += 1
+
+    def _distrust(self, line: int, reason: str) -> None:
+        self.lifted.unsupported.append((line, reason))
+        self.lifted.trusted_until = min(self.lifted.trusted_until, self.site)
+
+    def _finish(self) -> None:
         if self.exec_is_a_result:
             self.site -= 1
             self._output("exec", bytes_of(self.storage.exec), None)
-        return self.lifted
 
     def _bind_inputs(self) -> None:
         start = self.program.start
@@ -167,7 +180,12 @@ class _Lifter:
                     raise UnsupportedError(problem)
             claim = self._execute(instruction, opcodes)
         except UnsupportedError as error:
+            self.lifted.opaque.append((instruction.line, str(error)))
             self._opaque(instruction, opcodes[0], str(error))
+        self._record(instruction, active, claim)
+
+    def _record(self, instruction: Instruction, active: Term, claim: Term) -> None:
+        storage = self.storage
         values = tuple(pieces(storage.on_active_lanes(storage.read(temp))) for temp in instruction.writes())
         self.lifted.steps.append(Step(instruction, values, active, claim))
         for temp in instruction.writes():
@@ -247,6 +265,7 @@ class _Lifter:
         shape = f"{_shape(instruction)} under {self.machine.mode}"
         operands = self._operands(instruction)
         seen = [storage.read_dwords(temp) if temp else data for data, temp in operands]
+        seen = [storage.on_all_lanes(x) if o.is_vgpr else x for x, o in zip(seen, instruction.operands, strict=True)]
         inputs = (storage.exec, const(self.effects, 32), *(x for data in seen for x in pieces(storage.for_bits(data))))
 
         def unknown(part: str, bits: int, varying: bool) -> Term:
@@ -256,8 +275,7 @@ class _Lifter:
         is_memory = opcode.format == "MEMORY"
         is_load = is_memory and _LOADS.search(opcode.name) and not re.search("volatile|atomic|acquire", shape)
         if _UPSETS_STATE.search(opcode.name):
-            self.lifted.unsupported.append((instruction.line, reason))
-            self.lifted.trusted_until = min(self.lifted.trusted_until, self.site)
+            self._distrust(instruction.line, reason)
         elif not (instruction.definitions and (is_load or opcode.is_valu)):
             self.effects += 1
             for data, temp in [(bytes_of(storage.exec), None), *operands]:

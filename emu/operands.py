@@ -41,6 +41,8 @@ class Fetcher:
         move = self._lane_move(index)
         if not (alu.semantics.whole_wave or (move and self._reads_inactive(index))):
             stored = self.storage.on_active_lanes(stored)
+        elif operand.is_vgpr:
+            stored = self.storage.on_all_lanes(stored)
 
         def take(start: int, size: int, as_float: bool = False) -> Term:
             data = stored[start : start + size]

@@ -128,6 +128,7 @@ def _start_linear_vgpr(mover: Mover) -> list[Bytes]:
 
 MOVES: dict[str, Callable[[Mover], list[Bytes]]] = {
     "p_parallelcopy": _parallelcopy,
+    "p_wqm": _parallelcopy,
     "p_create_vector": _create_vector,
     "p_split_vector": _split_vector,
     "p_extract_vector": _extract_vector,

@@ -12,6 +12,8 @@ from ir.program import EXEC, NULL, SCC, Register, Temp
 Byte: TypeAlias = tuple[Term, int]
 """A term, and which of its bytes."""
 Bytes: TypeAlias = Sequence[Byte]
+Place: TypeAlias = tuple[bool | str, int]
+"""A byte of the VGPRs (True), of the SGPRs (False), or of the spill slots with that name."""
 
 UNDEFINED_PREFIX = "undef:"
 
@@ -69,12 +71,15 @@ def input_terms(name: str, size: int, varying: bool) -> list[Term]:
 class Storage:
     """The state of a wave. Operands are found by register if `allocated`, else by name."""
 
+    keeps_lanes = True
+    """Whether the lanes that a temporary's definition skips keep what its register held. If not, they hold anything."""
+
     def __init__(self, wave: int, allocated: bool, freedom: Freedom) -> None:
         self.allocated = allocated
         self.freedom = freedom
         self._temps: dict[str, Bytes] = {}
         self._padding: dict[str, Bytes] = {}
-        self._registers: dict[tuple[bool, int], Byte] = {}
+        self._registers: dict[Place, Byte] = {}
         self._exec = Register(False, 4 * EXEC, wave // 8)
         self.set_exec(bytes_of(variable("exec", wave, False)))
 
@@ -98,7 +103,7 @@ class Storage:
         if register.is_special(NULL):
             return bytes_of(const(0, 8)) * register.size
         places = range(register.start, register.start + register.size)
-        return [self._registers.get((register.is_vgpr, at)) or _initial(register.is_vgpr, at) for at in places]
+        return [self._registers.get((register.is_vgpr, at)) or initial((register.is_vgpr, at)) for at in places]
 
     def _in_register(self, temp: Temp) -> Register | None:
         register = temp.register
@@ -128,6 +133,10 @@ class Storage:
         """The same bytes for a reader that cares only about the active lanes."""
         return map_terms(data, lambda t: t.args[1] if t.op == "select" and t.args[0] is self.active else t)
 
+    def on_all_lanes(self, data: Bytes) -> Bytes:
+        """The same bytes for a reader that looks at inactive lanes too."""
+        return data
+
     def for_bits(self, data: Bytes) -> list[Byte]:
         """The same bytes for a reader that can tell one NaN from another."""
         return map_terms(data, lambda term: self.freedom.read_bits(term, term))
@@ -144,6 +153,10 @@ class Storage:
         """What a definition's place holds before it is written, from `offset` bytes below it."""
         if register := self._in_register(temp):
             return self.register(Register(register.is_vgpr, register.start - offset, size))
+        return self._blank(temp, size)
+
+    @staticmethod
+    def _blank(temp: Temp, size: int) -> Bytes:
         names = [f"{UNDEFINED_PREFIX}{temp.name}{f'.{i}' if i else ''}" for i in range(-(-size // 4))]
         return bytes_of(*(variable(name, 32, temp.reg_class.is_vgpr) for name in names))[:size]
 
@@ -167,8 +180,9 @@ class Storage:
                 if (first := data[start]) is not None:
                     new = first[0].field(8 * first[1], 8 * size)
                     if lanes is not TRUE and is_open:
+                        rest = before if self.keeps_lanes else self._blank(temp, len(data))[start : start + size]
                         new = self.freedom.written(
-                            lanes, new, self.freedom.undefined(assemble(before), new, varying=True)
+                            lanes, new, self.freedom.undefined(assemble(rest), new, varying=True)
                         )
                     elif lanes is not TRUE:
                         new = select(lanes, *(assemble(self.for_bits(x)) for x in (bytes_of(new), before)))
@@ -183,7 +197,11 @@ class Storage:
             self._store(Register(register.is_vgpr, register.start - offset, len(complete)), complete)
 
 
-def _initial(is_vgpr: bool, position: int) -> Byte:
+def initial(place: Place) -> Byte:
+    """What a place holds before anything is written to it."""
+    is_vgpr, position = place
+    if isinstance(is_vgpr, str):
+        return variable(f"{is_vgpr}.slot{position // 4}", 32, False), position % 4
     register = Register(is_vgpr, position - position % 4, 4)
     name = format_register(register).replace("[", "").replace("]", "")
     term = variable(name, 1, False).resize(32) if register.is_special(SCC) else variable(name, 32, is_vgpr)

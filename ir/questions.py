@@ -87,6 +87,8 @@ QUESTIONS = dict((
               f32="is the low half of its f32 bits", f16="is its f16 bits"),
     _question("dot_inline", "A float inline constant as a packed operand of a float dot product",
               both_halves="fills both halves", f32="is its f32 bits", low_half="fills the low half"),
+    _question("address_wrap", "The sum of a memory access's registers and offsets",
+              wraps="wraps as a 32-bit add does", never="does not wrap"),
     _question("s_max_equal_scc", "SCC of `s_max` with equal operands, before GFX11", zero="is 0", one="is 1"),
 ))
 # fmt: on

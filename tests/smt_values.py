@@ -6,7 +6,8 @@ from emu.terms.bits import all_of, select
 from emu.terms.term import const, variable
 from verify.proof.lanes import LaneView
 from verify.proof.smt import Query
-from verify.proof.solver import Limits, solve
+from verify.proof.solver import solve
+from verify.settings import Limits
 
 
 class _Pinned(LaneView):

@@ -35,7 +35,7 @@ def test_verdict(row: dict[str, str]) -> None:
 
 @pytest.mark.parametrize("row", expectations("aco-tests", "post-ra"))
 def test_verdict_after_register_allocation(row: dict[str, str]) -> None:
-    assert_verdict(row, "unsupported" if load(row["path"]).before.has_control_flow else row["expected"])
+    assert_verdict(row, row["expected"])
 
 
 def renumbered(program: Program) -> list[str]:

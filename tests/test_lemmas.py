@@ -29,8 +29,9 @@ from verify.proof import normalise as steps
 from verify.proof.abstraction import EXPANSIONS
 from verify.proof.cuts import generalisations
 from verify.proof.smt import Query
-from verify.proof.solver import INSTALLED, Limits, solve
+from verify.proof.solver import solve
 from verify.samples import sample
+from verify.settings import INSTALLED, Limits
 
 ROUNDINGS = [Rounding(mode, flush) for mode in ("ne", "pi", "ni", "tz", "odd") for flush in (False, True)]
 

@@ -13,8 +13,8 @@ from emu.terms.term import Term, const, make, postorder, variable
 from ir.types import FORMATS
 from tests.smt_values import disagreements
 from verify.proof.smt import PRIMITIVES
-from verify.proof.solver import INSTALLED
 from verify.samples import sample, special_floats, special_integers
+from verify.settings import INSTALLED
 
 ROUNDINGS = ("ne", "pi", "ni", "tz", "odd")
 SCALE = variable("k", 32, True)
@@ -180,6 +180,8 @@ def test_shortcuts_keep_the_value(monkeypatch):
         ]
         signs = [floats.fneg(floats.fneg(a)), floats.fabs(floats.fneg(a)), floats.flush(floats.flush(a))]
         tests = [a.eq(a), a.sign.resize(32).eq(0), bits.select(a.sign, const(1, 1), 0), bits.select(a.sign, b, b)]
+        odd = mask.field(0, 1)
+        tests += [bits.lane_bit(bits.select(odd, logic, mask)), bits.lane_bit(odd.resize(64, signed=True))]
         return [*fields, *joined, *neutral, *signs, *tests, bits.lane_bit(logic), bits.read_lane(mask, a, 64)]
 
     short = build()

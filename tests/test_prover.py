@@ -15,8 +15,10 @@ from verify.proof import prover, solver
 from verify.proof.exhaustive import Space
 from verify.proof.prover import Attempt, Prover
 from verify.proof.smt import Query
-from verify.proof.solver import INSTALLED, Limits, solve
+from verify.proof.solver import solve
 from verify.refinement import UnsoundError
+from verify.settings import INSTALLED, Limits
+from verify.shader import local
 
 A, B, C = (variable(name, 32, True) for name in "abc")
 H, K = A.resize(16), B.resize(16)
@@ -34,8 +36,7 @@ EASY = ("%r = v_add_u32 %a, %a", "%r = v_lshlrev_b32 1, %a")
 @pytest.fixture(autouse=True)
 def no_remembered_answers():
     prover._solve.cache_clear()
-    yield
-    prover._solve.cache_clear()
+    local.solve.cache_clear()
 
 
 def doubled(x, rounding=NE):

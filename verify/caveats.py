@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from emu.terms.bits import all_of
-from emu.terms.term import TRUE, postorder, rewrite
+from emu.terms.term import TRUE, rewrite
 from ir.encoding import problems
 from ir.program import SCC, Program, Source
 from ir.target import Target
@@ -11,12 +11,17 @@ from verify.comparison import Pair, hardware
 from verify.proof.prover import Prover
 from verify.settings import Settings
 
+UNPROVED_CLAIM = "(nuw), (is16bit) or (is24bit) in after could not be proved"
 
-def warnings(pair: Pair, settings: Settings) -> Iterator[str]:
-    yield from _encoding_warnings(pair.source, pair.machine.target)
-    yield from _claim_warnings(pair, settings)
-    for program in pair.source.programs:
+
+def source_warnings(source: Source, target: Target) -> Iterator[str]:
+    yield from _encoding_warnings(source, target)
+    for program in source.programs if not source.provenance else ():
         yield from _register_warnings(program)
+
+
+def pair_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
+    yield from _claim_warnings(pair, settings)
     yield from _fragment_warnings(pair)
 
 
@@ -55,5 +60,5 @@ def _claim_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
     prover = Prover(pair.wave, settings)
     for step in claims:
         goal = ~all_of(stated) | step.claim
-        if any(term.op == "opaque" for term in postorder([goal])) or not prover.prove(goal).proved_by:
-            yield f"line {step.instruction.line}: (nuw), (is16bit) or (is24bit) in after could not be proved"
+        if not prover.prove(goal).proved_by:
+            yield f"line {step.instruction.line}: {UNPROVED_CLAIM}"

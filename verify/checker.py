@@ -1,92 +1,165 @@
-"""Check a pair: test it, prove it, and explain what fails."""
+"""Check a pair. Short straight-line code is decided whole, and anything else from cut points."""
 
 import time
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, product
 
-from ir.liberties import LIBERTIES, NAN_BITS
+from emu.machine import Machine
+from emu.terms.term import TRUE, postorder
+from ir.errors import InputError
+from ir.liberties import LIBERTIES
+from ir.printer import format_source
 from ir.program import Source
 from ir.questions import QUESTIONS
-from ir.usage import value_types
-from verify.caveats import warnings
-from verify.comparison import Comparison, Pair, sharing_choices
-from verify.counterexample import describe
+from ir.reader import parse
+from ir.target import Target
+from verify.caveats import pair_warnings, source_warnings
+from verify.comparison import Pair, machine_for
+from verify.direct import find, outcome_of
 from verify.proof.lanes import deep_recursion
-from verify.refinement import Difference, Finding, Group
-from verify.results import Counterexample, Obligation, Result, Verdict
+from verify.proof.prover import METHODS
+from verify.refinement import Finding
+from verify.results import Counterexample, Obligation, Outcome, Result, Verdict
 from verify.settings import Settings
-from verify.shrink import shrink
+from verify.shader.check import check_shader
+from verify.shader.effects import is_access
 
 DEFAULTS = Settings()
+_SMALL_CONE = 400
+"""Outputs of up to so many terms are first tried whole."""
+_LONG = 800
+"""A pair of more instructions than this never is."""
 
 
-@deep_recursion()
 def check(source: Source, settings: Settings = DEFAULTS) -> list[Result]:
     """Decide whether a pair's `after` is right, on each of its targets."""
-    return [check_pair(Pair(source, target, settings.strict), settings) for target in source.targets]
+    return [_check(source, target, settings, None) for target in source.targets]
 
 
 def check_pair(pair: Pair, settings: Settings) -> Result:
+    return _check(pair.source, pair.machine.target, settings, pair)
+
+
+@deep_recursion()
+def _check(source: Source, target: Target, settings: Settings, pair: Pair | None) -> Result:
     start = time.monotonic()
-    findings = [_with_fewest_liberties(finding, pair, settings) for finding in decide(pair, pair.comparisons, settings)]
-    by_output = {comparison: finding for finding in findings for comparison in finding.comparisons}
-    obligations = [Obligation(c.name, by_output[c].verdict, by_output[c].detail) for c in pair.comparisons]
-    obligations += [Obligation("", Verdict.UNSUPPORTED, what) for what in dict.fromkeys(pair.unsupported)]
-    differences = (by_output[comparison].difference for comparison in pair.comparisons)
-    difference = next(filter(None, differences), None)
-    used = {kind for finding in findings if finding.strategy for kind in finding.strategy.kinds}
-    machine = pair.machine
+    machine = pair.machine if pair else machine_for(source, target)
+    outcome = decide(source, machine, settings, pair)
+    if outcome.verdict == Verdict.REFUTED and source.provenance and source.provenance.mode == "defaulted":
+        outcome = _unless_another_mode_mends(outcome, source, target, settings)
+    example = outcome.counterexample
+    if example and not example.replay:
+        example = _completed(example, outcome.excerpt, source, machine, settings)
     return Result(
-        file=pair.source.file,
-        target=str(machine.target),
-        wave=pair.wave,
+        file=source.file,
+        target=str(target),
+        wave=machine.wave,
         mode=str(machine.mode),
-        obligations=tuple(obligations or [Obligation("", Verdict.VACUOUS, "the pair has no outputs")]),
-        liberties=tuple(liberty for liberty in LIBERTIES if liberty in used),
+        obligations=tuple(outcome.obligations or [Obligation("", Verdict.VACUOUS, "the pair has no outputs")]),
+        liberties=tuple(liberty for liberty in LIBERTIES if liberty in outcome.liberties),
         assumes=tuple(f"{name}={machine.answer(name)}" for name in machine.open_questions),
-        lanes_compared=sum(finding.lanes for finding in findings),
-        counterexample=_counterexample(difference, pair, settings) if difference else None,
-        warnings=tuple(warnings(pair, settings)),
+        lanes_compared=outcome.lanes,
+        counterexample=example,
+        warnings=(*source_warnings(source, target), *outcome.warnings),
         seconds=time.monotonic() - start,
-        provenance=pair.source.provenance,
+        unchecked=outcome.unchecked,
+        provenance=source.provenance,
     )
 
 
-def decide(pair: Pair, comparisons: list[Comparison], settings: Settings) -> Iterator[Finding]:
-    """Findings that cover the comparisons. Once an output has failed, the rest of its group is tried without it."""
-    for group in sharing_choices(comparisons):
-        finding = Group(pair, group, settings).decide()
-        yield finding
-        yield from decide(pair, [c for c in group if c not in finding.comparisons], settings)
+@deep_recursion()
+def decide(source: Source, machine: Machine, settings: Settings, pair: Pair | None, explains: bool = True) -> Outcome:
+    """Whole, all choices are weighed together. From cut points each is made for good, but the cost stays small.
+
+    If not `explains`, only the verdicts are worked out.
+    """
+    instructions = [instruction for program in source.programs for instruction in program.instructions()]
+    has_flow = any(program.has_control_flow for program in source.programs)
+    if source.provenance or has_flow or len(instructions) > _LONG or any(map(is_access, instructions)):
+        return check_shader(source, machine, settings, explains)
+    pair = pair or Pair(source, machine.target, settings.strict, machine=machine)
+    if pair.has_unmodelled:
+        return check_shader(source, machine, settings, explains)
+    can_sweep = pair.given is TRUE and not pair.unsupported
+    if can_sweep and any(len(postorder(comparison.before)) > _SMALL_CONE for comparison in pair.comparisons):
+        swept = check_shader(source, machine, settings, explains)
+        if swept.verdict in (Verdict.PROVED, Verdict.TESTED, Verdict.REFUTED):
+            return swept
+        can_sweep = False
+    can_sweep = can_sweep and settings.method != "test"
+    findings = list(find(pair, pair.comparisons, settings, cheaply=can_sweep))
+    if can_sweep and any(finding.verdict == Verdict.TESTED for finding in findings):
+        return _with_harder_proofs(findings, pair, settings, explains)
+    return outcome_of(findings, pair, settings, explains)
 
 
-def _with_fewest_liberties(finding: Finding, pair: Pair, settings: Settings) -> Finding:
-    """Each liberty was the cheapest for some lane, but another that is needed anyway may serve that lane too."""
-    for liberty in reversed(LIBERTIES):
-        used = finding.strategy.kinds & set(LIBERTIES) if finding.strategy else set()
-        if liberty in used and len(used - {NAN_BITS}) > 1 and finding.verdict in (Verdict.PROVED, Verdict.TESTED):
-            banned = set(LIBERTIES) - used | {liberty}
-            retry = Group(pair, finding.comparisons, settings, banned).decide(patient=False)
-            finding = retry if retry.verdict == finding.verdict else finding
-    return finding
+def _with_harder_proofs(findings: list[Finding], pair: Pair, settings: Settings, explains: bool) -> Outcome:
+    """Exact arithmetic is asked of a solver one rewrite at a time, if that settles all; else for whole outputs."""
+    if all(finding.verdict in (Verdict.PROVED, Verdict.TESTED) for finding in findings):
+        swept = check_shader(pair.source, pair.machine, settings, explains=False)
+        if swept.verdict in (Verdict.PROVED, Verdict.TESTED):
+            details = [obligation.detail for obligation in swept.obligations if obligation.verdict == swept.verdict]
+            detail = max(details, key=METHODS.index) if swept.verdict == Verdict.PROVED else details[0]
+            outcome = outcome_of(findings, pair, settings, explains=False)
+            return replace(
+                swept,
+                obligations=[
+                    replace(o, verdict=swept.verdict, detail=detail) if o.verdict == Verdict.TESTED else o
+                    for o in outcome.obligations
+                ],
+                lanes=outcome.lanes,
+                warnings=list(pair_warnings(pair, settings)) if explains else [],
+            )
+    retried = (find(pair, f.comparisons, settings) if f.verdict == Verdict.TESTED else [f] for f in findings)
+    return outcome_of(list(chain.from_iterable(retried)), pair, settings, explains)
 
 
-def _counterexample(difference: Difference, pair: Pair, settings: Settings) -> Counterexample:
-    difference = shrink(difference, pair, value_types(*pair.source.programs), settings)
-    return replace(describe(difference, pair), lifted_by=tuple(_lifting_answers(difference, pair, settings)))
+def _tested(source: Source, target: Target, settings: Settings) -> Verdict:
+    quick = replace(settings, method="test", exhaustive=False, waves=min(settings.waves, 512))
+    return decide(source, machine_for(source, target), quick, None, explains=False).verdict
 
 
-def _lifting_answers(difference: Difference, pair: Pair, settings: Settings) -> Iterator[str]:
-    """The other answers to open questions under which the output passes its tests, this counterexample among them."""
-    source, machine = pair.source, pair.machine
-    names = {comparison.name for comparison in difference.comparisons}
-    quick = replace(settings, method="test", waves=min(settings.waves, 512))
-    for question in machine.open_questions:
-        for answer in QUESTIONS[question].answers:
-            if answer != machine.answer(question):
-                answers = {**source.answers, question: answer}
-                other = Pair(replace(source, answers=answers), machine.target, settings.strict, pair.given)
-                comparisons = [comparison for comparison in other.comparisons if comparison.name in names]
-                finding = Group(other, comparisons, quick).decide(difference.wave, patient=False)
-                if finding.verdict == Verdict.TESTED:
-                    yield f"{question}={answer}"
+def _completed(
+    example: Counterexample, excerpt: Source | None, source: Source, machine: Machine, settings: Settings
+) -> Counterexample:
+    """A long program's counterexample, with its excerpt if that is refuted on its own too."""
+    with suppress(InputError):
+        small = parse(format_source(replace(excerpt, targets=(machine.target,)))) if excerpt else None
+        if small and _tested(small, machine.target, settings) == Verdict.REFUTED:
+            example, source = replace(example, excerpt=format_source(small)), small
+    if sum(1 for program in source.programs for _ in program.instructions()) > _LONG:
+        return example
+    others = ((name, answer) for name in machine.open_questions for answer in QUESTIONS[name].answers)
+    lifting = [
+        f"{name}={answer}"
+        for name, answer in others
+        if answer != machine.answer(name)
+        and _tested(replace(source, answers={**source.answers, name: answer}), machine.target, settings)
+        == Verdict.TESTED
+    ]
+    return replace(example, lifted_by=tuple(lifting))
+
+
+def _unless_another_mode_mends(outcome: Outcome, source: Source, target: Target, settings: Settings) -> Outcome:
+    """The log did not say its float mode. These are the ones that RADV sets."""
+    fields = {
+        "denorm32": ("flush", "keep"),
+        "denorm16_64": ("keep", "flush"),
+        "round32": ("ne", "tz"),
+        "round16_64": ("ne", "tz"),
+    }
+    for values in product(*fields.values()):
+        mode = source.before.blocks[0].mode.updated(dict(zip(fields, values, strict=True)))
+        before, after = (replace(p, blocks=tuple(replace(b, mode=mode) for b in p.blocks)) for p in source.programs)
+        if (
+            before != source.before
+            and _tested(replace(source, before=before, after=after), target, settings) != Verdict.REFUTED
+        ):
+            detail = f"it differs in the default float mode, but maybe not with {mode}; give the true one with --mode"
+            doubted = (
+                replace(o, verdict=Verdict.UNKNOWN, detail=detail) if o.verdict == Verdict.REFUTED else o
+                for o in outcome.obligations
+            )
+            return replace(outcome, obligations=list(doubted), counterexample=None, excerpt=None)
+    return outcome

@@ -82,10 +82,9 @@ class Behaviours:
         """For each comparison, whether `before` matches, with the choices still in it."""
         return [comparison.agrees(comparison.before) for comparison in self.comparisons]
 
-    def _agreements(self, resolve: Callable[[Term, list[Term]], Term]) -> list[Term]:
-        return rewrite(
-            self.free_agreements, lambda t, args: resolve(t, args) if t.op == "choice" else hardware(t, args)
-        )
+    @staticmethod
+    def _resolved(roots: Sequence[Term], resolve: Callable[[Term, list[Term]], Term]) -> list[Term]:
+        return rewrite(roots, lambda t, args: resolve(t, args) if t.op == "choice" else hardware(t, args))
 
     def _resolver(self, picks: Picks) -> Callable[[Term, list[Term]], Term]:
         def resolve(choice: Term, args: list[Term]) -> Term:
@@ -97,12 +96,22 @@ class Behaviours:
 
     def agreements(self, picks: Picks) -> list[Term]:
         """For each comparison, whether `before` matches when it makes these picks."""
-        return self._agreements(self._resolver(picks))
+        return self._resolved(self.free_agreements, self._resolver(picks))
 
     def values(self, picks: Picks) -> list[Term]:
         """The outputs of `before` under these picks."""
-        resolve = self._resolver(picks)
-        return rewrite(self._roots, lambda t, args: resolve(t, args) if t.op == "choice" else hardware(t, args))
+        return self._resolved(self._roots, self._resolver(picks))
+
+    def chosen(self, strategy: Strategy) -> dict[Term, Term]:
+        """The value of each choice that the strategy picks. A lane takes the first alternative that matches."""
+        alternatives = [{**strategy.shared, **picks} for picks in strategy.alternatives]
+        choices = [choice for name, choice in self.choices.items() if any(name in picks for picks in alternatives)]
+        values = [self._resolved(choices, self._resolver(picks)) for picks in alternatives]
+        matches = [all_of(self.agreements(picks)) for picks in alternatives[:-1]]
+        return {
+            choice: cases(*zip(matches, column[:-1], strict=True), otherwise=column[-1])
+            for choice, column in zip(choices, zip(*values, strict=True), strict=True)
+        }
 
     def goal(self, strategy: Strategy, excused: Sequence[Term]) -> Term:
         """Whether one behaviour in the strategy matches in every comparison that is not excused."""
@@ -124,7 +133,7 @@ class Behaviours:
             ]
             return cases(*branches, otherwise=args[0])
 
-        return self._agreements(resolve)
+        return self._resolved(self.free_agreements, resolve)
 
     @cached_property
     def fusing(self) -> dict[str, str]:

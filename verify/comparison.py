@@ -1,6 +1,6 @@
 """What must be equal: the outputs of `before` and `after`, paired."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ from emu.freedom import Freedom, Permissive
 from emu.lift import Lifted, Output, lift
 from emu.machine import Machine
 from emu.terms.bits import all_of, ballot, lane_bit
-from emu.terms.term import TRUE, Term, postorder, rebuild, rewrite, variable
+from emu.terms.term import TRUE, Term, postorder, rebuild, rewrite
 from ir.errors import InputError
 from ir.liberties import LIBERTIES, NAN_BITS
 from ir.program import Source
@@ -25,8 +25,6 @@ class Comparison:
     """The lanes on which they must agree. These too can depend on choices, by way of exec."""
     assumed: Term
     """What `before` promises of each lane, for the sake of this output."""
-    unmodelled: str | None = None
-    """What it depends on that is not modelled. If anything, it can be proved but never refuted."""
 
     def agrees(self, before: tuple[Term, ...]) -> Term:
         pairs = list(zip(before, self.after, strict=True))
@@ -46,26 +44,33 @@ def hardware(term: Term, args: list[Term]) -> Term:
     return args[0] if term.op in ("choice", "result", "assume") else rebuild(term, args)
 
 
-class Pair:
-    """A pair's two sides, lifted for one target."""
+def machine_for(source: Source, target: Target) -> Machine:
+    if source.after is None:
+        raise InputError("this is one program; a pair needs .before and .after", source.file, 1)
+    return Machine(target, source.before.blocks[0].mode, source.before.wave, source.answers)
 
-    def __init__(self, source: Source, target: Target, strict: bool = False, given: Term = TRUE) -> None:
+
+class Pair:
+    """A straight-line pair's two sides, lifted for one target."""
+
+    def __init__(
+        self, source: Source, target: Target, strict: bool = False, given: Term = TRUE, machine: Machine | None = None
+    ) -> None:
         """`given` is a further assumption about the inputs, for every output."""
-        if source.after is None:
-            raise InputError("this is one program; a pair needs .before and .after", source.file, 1)
-        self.source = source
-        self.given = given
-        self.wave = source.before.wave
-        self.machine = Machine(target, source.before.blocks[0].mode, self.wave, source.answers)
+        self.source, self.given, self.wave = source, given, source.before.wave
+        self.machine = machine or machine_for(source, target)
+        assert source.after
         freedom = Permissive((NAN_BITS,) if strict else LIBERTIES)
         self.before = lift(source.before, self.machine, freedom, source.after)
         self.after = lift(source.after, self.machine, Freedom(), source.before, first=False)
-        self.unsupported = [
-            f"line {line}: {what}" for side in (self.before, self.after) for line, what in side.unsupported
-        ]
-        self.comparisons = [replace(c, assumed=c.assumed & given) for c in self._comparisons()]
-        if self.before.unmodelled or self.after.unmodelled:
-            self.comparisons = self._without_opaque_terms()
+        sides = (self.before, self.after)
+        self.unsupported = [f"line {line}: {what}" for side in sides for line, what in side.unsupported]
+        self.has_unmodelled = any(side.opaque for side in sides)
+        """If so, it has no comparisons: it is for `verify.shader` to check."""
+        if self.has_unmodelled:
+            self.unsupported += [f"line {line}: {what}" for side in sides for line, what in side.opaque]
+        is_whole = not self.has_unmodelled and not any(program.has_control_flow for program in source.programs)
+        self.comparisons = [replace(c, assumed=c.assumed & given) for c in self._comparisons()] if is_whole else []
 
     @cached_property
     def after_values(self) -> dict[str, Term]:
@@ -76,12 +81,14 @@ class Pair:
             if temp.name and len(value) == 1
         }
 
+    def lines(self, comparison: Comparison) -> tuple[int, ...]:
+        """Where each side computes an output."""
+        return tuple(_defining_line(side, side.outputs[comparison.name]) for side in (self.before, self.after))
+
     def _comparisons(self) -> Iterator[Comparison]:
-        if any(program.has_control_flow for program in self.source.programs):
-            return
         for name in {**self.before.outputs, **self.after.outputs}:
             old, new = self.before.outputs.get(name), self.after.outputs.get(name)
-            if old is None or new is None or old.effect != new.effect or _width(old) != _width(new):
+            if old is None or new is None or _width(old) != _width(new):
                 self._mismatch(name, old, new)
             elif old.site < self.before.trusted_until and new.site < self.after.trusted_until:
                 yield self._compare(old, new)
@@ -90,7 +97,7 @@ class Pair:
         side, output = (self.after, new) if new else (self.before, old)
         assert output
         line = line_of(side, output)
-        if output.effect or name.startswith("branch"):
+        if name.startswith("branch"):
             self.unsupported.append(f"line {line}: the sides differ in {side.steps[output.site].instruction.opcode}")
         elif old and new:
             cause = f"output {name} has {_width(new)} bits here and {_width(old)} in .before"
@@ -109,47 +116,23 @@ class Pair:
             # A scalar varies only where p_as_uniform acts as a copy, and then speaks for the active lanes.
             varies = any(term.varying for term in (*old.value, *after))
             compared = active | ballot(active, self.wave).eq(0) if varies else TRUE
-        unmodelled = f"line {line_of(self.before, old)}: {old.name.partition('.')[0]}" if old.effect else None
-        return Comparison(old.name, old.value, after, compared, assumed, unmodelled)
-
-    def _without_opaque_terms(self) -> list[Comparison]:
-        """Make each value that is not modelled an input. What feeds one behaves as hardware, for every reader."""
-        roots = [term for c in self.comparisons for term in (*c.before, *c.after, c.compared, c.assumed)]
-        opaque = [term for term in postorder(roots) if term.op == "opaque"]
-        fixed = set(postorder(opaque))
-        pinned_by = {term: term.params[0] for term in opaque}
-        for term in reversed(postorder(opaque)):
-            pinned_by |= {arg: pinned_by[term] for arg in term.args if arg not in pinned_by}
-        pinned_by = {term: shape for term, shape in pinned_by.items() if term.op in ("opaque", "choice")}
-        inputs: dict[Term, Term] = {}
-
-        def step(term: Term, args: list[Term]) -> Term:
-            result = hardware(term, args) if term in fixed else rebuild(term, args)
-            if term.op != "opaque":
-                return result
-            return inputs.setdefault(result, variable(f"opaque {len(inputs)}", term.width, term.varying))
-
-        new = dict(zip(roots, rewrite(roots, step), strict=True))
-        comparisons = []
-        for c in self.comparisons:
-            cone = postorder([*c.after, *c.before, c.compared, c.assumed])
-            shapes = (pinned_by[term] for term in cone if term in pinned_by)
-            places = (self.after.unmodelled.get(shape) or self.before.unmodelled[shape] for shape in shapes)
-            unmodelled = next((f"line {line}: {what}" for line, what in places), c.unmodelled)
-            before, after = (tuple(new[term] for term in side) for side in (c.before, c.after))
-            comparisons.append(Comparison(c.name, before, after, new[c.compared], new[c.assumed], unmodelled))
-        return comparisons
+        return Comparison(old.name, old.value, after, compared, assumed)
 
 
 def _width(output: Output) -> int:
     return sum(term.width for term in output.value)
 
 
+def _defining_line(side: Lifted, output: Output) -> int:
+    above = (step.instruction for step in reversed(side.steps[: output.site + 1]))
+    return next((i.line for i in above if output.temp in list(i.writes())), line_of(side, output))
+
+
 def line_of(side: Lifted, output: Output) -> int:
     return side.steps[output.site].instruction.line
 
 
-def sharing_choices(comparisons: list[Comparison]) -> list[list[Comparison]]:
+def sharing_choices(comparisons: Sequence[Comparison]) -> list[list[Comparison]]:
     """Outputs that share a choice must be matched by one behaviour of `before`, and so are decided together."""
     groups: list[tuple[set[Term], list[Comparison]]] = []
     for comparison in comparisons:

@@ -25,7 +25,7 @@ def describe(difference: Difference, pair: Pair) -> Counterexample:
     name = difference.comparisons[0].name
     before = lift(source.before, pair.machine, Freedom(), source.after)
     old, new = before.outputs[name], pair.after.outputs[name]
-    values = [_join(terms, wave)[lane] for terms in (old.value, new.everywhere)]
+    values = [joined(terms, wave)[lane] for terms in (old.value, new.everywhere)]
     if values[0] == values[1]:
         raise AssertionError(f"the counterexample for output {name} does not replay")
     traces = [_trace(*side, wave, lane) for side in ((source.before, before, old), (source.after, pair.after, new))]
@@ -55,7 +55,7 @@ def describe(difference: Difference, pair: Pair) -> Counterexample:
     )
 
 
-def _join(terms: Sequence[Term], wave: Waves) -> list[int]:
+def joined(terms: Sequence[Term], wave: Waves) -> list[int]:
     """A value in each lane of one wave."""
     values, shift = [0] * wave.lanes, 0
     for term, array in zip(terms, wave.evaluate(terms), strict=True):
@@ -72,7 +72,7 @@ def _inputs(
     inputs: dict[str, str | list[str]] = {}
     numbers = {}
     for name, terms in {**lifted.inputs, **others}.items():
-        values, width = _join(terms, wave), sum(term.width for term in terms)
+        values, width = joined(terms, wave), sum(term.width for term in terms)
         if any(term in wave.arrays for term in terms) and (name not in others or any(values)):
             count = max((i for i, value in enumerate(values) if value), default=0) + 1 if terms[0].varying else 1
             listed = [format_hex(value, width) for value in values[:count]]
@@ -107,10 +107,7 @@ def _trace(
         wanted += instruction.reads()
         values = []
         for temp, terms in zip(written, step.values, strict=True):
-            if any(term.op == "opaque" for term in postorder(terms)):
-                values.append(("?", "not modelled"))
-                continue
-            bits, width = _join(terms, wave)[lane], 8 * temp.reg_class.size
+            bits, width = joined(terms, wave)[lane], 8 * temp.reg_class.size
             unwritten = _depends_on_undefined(terms, wave, lane, bits)
             number = "undefined" if unwritten else format_number(bits, width, types.get(temp.name or ""))
             values.append((format_hex(bits, width), number))
@@ -120,7 +117,7 @@ def _trace(
 
 def _depends_on_undefined(terms: Sequence[Term], wave: Waves, lane: int, value: int) -> bool:
     undefined = [t for t in postorder(terms) if t.op == "input" and t.params[0].startswith(UNDEFINED_PREFIX)]
-    return _join(terms, wave.with_values({term: ~wave[term] for term in undefined}))[lane] != value
+    return joined(terms, wave.with_values({term: ~wave[term] for term in undefined}))[lane] != value
 
 
 def _mark_parting(

@@ -17,7 +17,7 @@ from emu.freedom import SIGNED_ZERO, UNDEFINED
 from emu.kernels.arrays import Array
 from emu.terms.bits import ballot
 from emu.terms.term import TRUE, Term, postorder, rewrite
-from ir.liberties import NAN_BITS
+from ir.liberties import LIBERTIES, NAN_BITS
 from verify.choices import Behaviours, Picks, Strategy, kind_of
 from verify.comparison import Comparison, hardware
 from verify.proof.normalise import normalise
@@ -125,7 +125,7 @@ class Group:
                 return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy)
             witness = self._meeting_assumptions(attempt.witness) if attempt.witness else None
             if witness is None or not self._failing(self.strategy, witness).any():
-                return self._undecided(self.comparisons, Verdict.TESTED, attempt.reason or "no proof was found")
+                return Finding(self.comparisons, Verdict.TESTED, attempt.reason or "no proof was found", self.strategy)
             waves = witness.followed_by(waves)
 
     def _confirm(self, method: str) -> None:
@@ -150,11 +150,6 @@ class Group:
                 self.strategy = candidate
                 return attempt
         return None
-
-    def _undecided(self, comparisons: Sequence[Comparison], verdict: Verdict, detail: str) -> Finding:
-        if unmodelled := next((c.unmodelled for c in comparisons if c.unmodelled), None):
-            verdict, detail = Verdict.UNSUPPORTED, f"{unmodelled} is not modelled, and the sides differ around it"
-        return Finding(tuple(comparisons), verdict, detail, self.strategy)
 
     @cached_property
     def _samples(self) -> Waves:
@@ -285,8 +280,6 @@ class Group:
         suspects = [(waves.pick([row]), int(failing[row].argmax())) for row in rows[: 4 * _MOST_SUSPECTS]]
         wave, lane = suspects[0]
         involved = [self.comparisons[i] for i in self._differing(wave, lane)] or list(self.comparisons)
-        if any(comparison.unmodelled for comparison in involved):
-            return self._undecided(involved, Verdict.UNKNOWN, "")
 
         def clear_cases_first() -> Iterator[tuple[Waves, int]]:
             doubtful = []
@@ -320,8 +313,8 @@ class Group:
     def _exclude_all(self, wave: Waves, lane: int) -> tuple[Difference | None, str]:
         """Try to rule out every permitted behaviour: by one output, then by all, then by the whole wave."""
         behaviours = self.behaviours
-        counting = [i for i in self._counting(wave) if not self.comparisons[i].unmodelled]
-        differing = [i for i in self._differing(wave, lane) if i in counting]
+        counting = self._counting(wave)
+        differing = self._differing(wave, lane)
         together = [*differing, *(i for i in counting if i not in differing)]
         attempts = [([i], False) for i in differing] + [(together, False)] * (len(together) > 1)
         if behaviours.local != behaviours.choices.keys():
@@ -335,6 +328,17 @@ class Group:
             if answer == "unknown":
                 break
         return None, answer
+
+
+def with_fewest_liberties(finding: Finding, pair: Context, settings: Settings, cheaply: bool = False) -> Finding:
+    """Each liberty was the cheapest for some lane, but another that is needed anyway may serve that lane too."""
+    for liberty in reversed(LIBERTIES):
+        used = finding.strategy.kinds & set(LIBERTIES) if finding.strategy else set()
+        if liberty in used and len(used - {NAN_BITS}) > 1 and finding.verdict in (Verdict.PROVED, Verdict.TESTED):
+            banned = set(LIBERTIES) - used | {liberty}
+            retry = Group(pair, finding.comparisons, settings, banned).decide(patient=False, cheaply=cheaply)
+            finding = retry if retry.verdict == finding.verdict else finding
+    return finding
 
 
 def _in_all_lanes(condition: Term, wave: int) -> Term:

@@ -15,7 +15,8 @@ from emu.terms.term import FALSE, TRUE, Term, const, fold, make, rebuild, variab
 from verify.choices import permitted
 from verify.proof.lanes import LaneView
 from verify.proof.smt import Query
-from verify.proof.solver import Limits, solve
+from verify.proof.solver import solve
+from verify.settings import Limits
 from verify.waves import Waves
 
 _TREE_BUDGET = 40_000

@@ -1,12 +1,12 @@
 """What a check found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from ir.program import Provenance
+from ir.program import Provenance, Source
 
 
 class Verdict(StrEnum):
@@ -84,6 +84,24 @@ class Obligation:
     """How it was proved, or what stood in the way."""
     before_line: int | None = None
     after_line: int | None = None
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What one way of checking has to say of a pair."""
+
+    obligations: list[Obligation]
+    liberties: set[str] = field(default_factory=set)
+    lanes: int = 0
+    unchecked: tuple[str, ...] = ()
+    warnings: list[str] = field(default_factory=list)
+    counterexample: Counterexample | None = None
+    excerpt: Source | None = None
+    """The pair at which long programs part. It is yet to be checked."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(obligation.verdict for obligation in self.obligations)
 
 
 @dataclass(frozen=True, slots=True)

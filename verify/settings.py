@@ -1,12 +1,24 @@
 """How hard to check."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Literal
 
 from ir.errors import InputError
-from verify.proof.exhaustive import Progress
-from verify.proof.solver import INSTALLED, Limits
+
+INSTALLED = ("z3", "bitwuzla") if find_spec("bitwuzla") else ("z3",)
+Progress = Callable[[int, int], None]
+"""Is told how many inputs have been tried, and of how many."""
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    seconds: float = 20.0
+    memory: int = 4096
+    """In MiB."""
+    folder: str | None = None
+    """Where queries are saved."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +44,8 @@ class Settings:
     """Is told how far a long exhaustive search has come."""
 
     def __post_init__(self) -> None:
+        # Solutions are remembered by their settings, which must have a hash.
+        object.__setattr__(self, "solvers", tuple(self.solvers))
         if self.method not in ("both", "test", "prove"):
             raise InputError(f"the method is both, test or prove, not {self.method}")
         if self.seed < 0 or self.waves < 1 or not self.timeout > 0:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from emu.terms.bits import lane_bit
+from emu.terms.bits import lane_bit, select
 from emu.terms.term import FALSE, SHORTCUTS, TRUE, Term, const, make
 
 
@@ -75,7 +75,10 @@ def _lane_bit(_: int, mask: Term) -> Term | None:
     """Logic on lane masks is logic in each lane."""
     if mask.op in ("and", "or", "xor", "not"):
         return make(mask.op, 1, tuple([lane_bit(arg) for arg in mask.args]))
-    return mask.args[0] if mask.op == "ballot" else None
+    if mask.op == "select" and not mask.args[0].varying:
+        return select(mask.args[0], lane_bit(mask.args[1]), lane_bit(mask.args[2]))
+    is_all_or_none = mask.op == "sext" and mask.args[0].width == 1
+    return mask.args[0] if mask.op == "ballot" or is_all_or_none else None
 
 
 def _involution(op: str) -> None:

@@ -236,7 +236,8 @@ CASES = {
 
 
 def test_the_cases_tell_every_answer_apart():
-    assert CASES.keys() == QUESTIONS.keys()
+    # Memory is only checked, never run: tests/test_memory.py has that one.
+    assert CASES.keys() == QUESTIONS.keys() - {"address_wrap"}
     for question, cases in CASES.items():
         signatures = set(zip(*(case.results for case in cases), strict=True))
         assert len(signatures) == len(QUESTIONS[question].answers), question

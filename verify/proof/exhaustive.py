@@ -1,6 +1,6 @@
 """Proof by trying every input on the emulator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -9,9 +9,8 @@ from emu.kernels.arrays import UNSIGNED
 from emu.terms.bits import all_of
 from emu.terms.evaluate import Evaluator
 from emu.terms.term import FALSE, Term, const, postorder, rebuild, rewrite, variable
+from verify.settings import Progress
 
-Progress = Callable[[int, int], None]
-"""Is told how many inputs have been tried, and of how many."""
 _BATCH = 1 << 20
 _MOST_SWITCHES = 6
 

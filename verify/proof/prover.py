@@ -15,8 +15,8 @@ from verify.proof.exhaustive import Space
 from verify.proof.lanes import SymbolicLane
 from verify.proof.normalise import forget, normalise
 from verify.proof.smt import Query
-from verify.proof.solver import Answer, Limits, solve
-from verify.settings import Settings
+from verify.proof.solver import Answer, solve
+from verify.settings import Limits, Settings
 from verify.waves import Waves
 
 METHODS = ("identity", "z3", "bitwuzla", "every input")

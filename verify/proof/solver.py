@@ -10,26 +10,16 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from emu.terms.term import Term
 from ir.errors import InputError
 from verify.proof.smt import Query
+from verify.settings import Limits
 
-INSTALLED = ("z3", "bitwuzla") if find_spec("bitwuzla") else ("z3",)
 _COMMAND = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
 _START_UP_SECONDS = 120
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    seconds: float = 20.0
-    memory: int = 4096
-    """In MiB."""
-    folder: str | None = None
-    """Where queries are saved."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""Long programs, with control flow and memory: checked value by value, from cut points."""

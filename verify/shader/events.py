@@ -1,0 +1,102 @@
+"""What a walk through a program reports, and to whom."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Protocol
+
+from emu.storage import Bytes
+from emu.terms.bits import total
+from emu.terms.term import TRUE, Term, const
+from ir.program import Instruction, RegClass
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Value:
+    """Something that an instruction computes or reads."""
+
+    instruction: Instruction
+    name: str
+    terms: tuple[Term, ...]
+    lanes: Term = TRUE
+    """Where it matters."""
+    nonzero: Term | None = None
+    """A lane mask that may be taken not to be empty."""
+    is_mask: bool = False
+    """It is a lane mask, of which only the bits of `lanes` matter."""
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return tuple(term.width for term in self.terms)
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Where an access stands among those that it must not pass."""
+
+    writes: Hashable = None
+    acquires: int = 0
+    releases: int = 0
+
+    def may_become(self, new: "Position") -> bool:
+        """An access may sink below an acquire, and rise above a release."""
+        return self.writes == new.writes and new.acquires >= self.acquires and new.releases <= self.releases
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Output:
+    key: Hashable
+    """Its twin on the other side has the same."""
+    value: Value
+    shape: str = ""
+    """Twins of different shapes differ in what is not modelled."""
+    position: Position = Position()
+    everywhere: tuple[Term, ...] | None = None
+    """The value on all lanes, for a twin that has other lanes active."""
+    unmodelled: str | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Read:
+    """A load, or anything else whose result is an uninterpreted function of its operands."""
+
+    operands: Value
+    """All but the address."""
+    shape: str
+    position: Position
+    summands: tuple[Term, ...]
+    offset: int
+    size: int
+    is_bytewise: bool
+    """Each byte is a function of its own address."""
+    varying: bool
+
+    @property
+    def address(self) -> Term:
+        return total(self.summands) + self.offset if self.summands else const(self.offset, 32)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LoopPhi:
+    header: int
+    reg_class: RegClass
+    entry: Value
+
+
+@dataclass(frozen=True, slots=True)
+class BackEdge:
+    """The key of what a loop phi gets for the next iteration."""
+
+    phi: tuple[Term, ...]
+    source: int
+
+
+class Ledger(Protocol):
+    def defined(self, value: Value) -> tuple[Term, ...] | None:
+        """Returns what is to stand for the value from here on, if anything."""
+
+    def observed(self, output: Output) -> None: ...
+
+    def read(self, read: Read, node: int) -> Bytes: ...
+
+    def carried(self, phi: LoopPhi) -> tuple[Term, ...]:
+        """The phi's value in any one iteration."""

@@ -1,0 +1,161 @@
+"""Which way the wave and its lanes went, as variables that both sides share.
+
+Branch conditions are outputs, so both sides go the same way, and nothing here depends on them: every path counts as
+possible. In a loop the variables describe any one iteration, and below it the last.
+"""
+
+from collections import defaultdict
+from functools import reduce
+
+from emu.terms.bits import all_of, any_of, lane_bit
+from emu.terms.term import TRUE, Term, make, postorder, variable
+from ir.flow import Flow
+
+LEFT = "left"
+"""The primitive for a lane's value as it was when that lane left a loop. Proofs know nothing of it."""
+
+
+class Paths:
+    def __init__(self, flow: Flow, wave: int) -> None:
+        self.flow, self.wave = flow, wave
+        self.definitions: dict[Term, Term] = {}
+        """What some of the variables stand for. As variables they keep terms shallow."""
+        self.choosing_lanes: set[Term] = set()
+        """The masks that say which lanes go which way."""
+        self.usual: dict[Term, int] = {}
+        """Values under which no lane is left behind: the wave runs both sides of an if, and all lanes leave a loop."""
+        self._reached: dict[int, Term] = {}
+        self._exec = {0: variable("exec", wave, False)}
+        self._final_exec: dict[int, Term] = {}
+        self._enclosing: defaultdict[Term, int] = defaultdict(int)
+        self._loops: dict[Term, int] = {}
+
+    def variable(self, name: str, width: int, varying: bool, node: int) -> Term:
+        """A value that may be another in each iteration of the loops around a node."""
+        term = variable(name, width, varying)
+        self._loops[term] = sum(1 << header for header, body in self.flow.loops.items() if node in body)
+        return term
+
+    def _own(self, stem: str, node: int, width: int) -> Term:
+        return self.variable(f"{stem}.{self.flow.nodes[node].label}", width, False, node)
+
+    def _defined(self, stem: str, node: int, definition: Term) -> Term:
+        term = self._own(stem, node, definition.width)
+        self.definitions[term] = definition
+        return term
+
+    def reached(self, node: int) -> Term:
+        """Whether the wave runs a node. Nodes must be asked about in order."""
+        if node not in self._reached:
+            flow = self.flow
+            nearest = (flow.linear_dominators[node] & ~(1 << node)).bit_length() - 1
+            if nearest < 0:
+                found = TRUE
+            elif all(max(flow.linear_successors[i], default=0) <= node for i in range(nearest, node)):
+                found = self.reached(nearest)
+            else:
+                edges = (self.taken(source, node) for source in flow.nodes[node].linear if source < node)
+                found = self._defined("runs", node, any_of(edges))
+            self._reached[node] = found
+        return self._reached[node]
+
+    def _way(self, stem: str, source: int, target: int, ways: list[int], width: int) -> list[Term]:
+        """Conditions that hold together for exactly one of the ways out of a node."""
+        picks = [self._own(f"{stem}.{self.flow.nodes[way].label}.from", source, width) for way in ways[:-1]]
+        position = ways.index(target)
+        self.choosing_lanes.update(picks if width > 1 else ())
+        return [*(~pick for pick in picks[:position]), *picks[position : position + 1]]
+
+    def taken(self, source: int, target: int) -> Term:
+        """Whether the wave goes along an edge."""
+        ways = self.flow.linear_successors[source]
+        way = self._way("to", source, target, ways, 1)
+        if target == ways[0] and [bool(self.flow.nodes[i].logical) for i in ways] == [True, False]:
+            self.usual[way[0]] = 1
+        return all_of([self.reached(source), *way])
+
+    def leaving(self, source: int, target: int) -> Term:
+        """The lanes that go along a logical edge, if the wave runs its source."""
+        if not self.flow.is_divergent(source):
+            return self._final_exec[source]
+        way = self._way("lanes", source, target, self.flow.logical_successors[source], self.wave)
+        return reduce(Term.__and__, way, self._final_exec[source])
+
+    def came_by(self, source: int, target: int) -> Term:
+        """Whether lanes can have gone along a logical edge."""
+        flow = self.flow
+        is_uniform = flow.logical_successors[source] == flow.linear_successors[source]
+        return self.taken(source, target) if is_uniform else self.reached(source)
+
+    def arriving(self, source: int, target: int) -> Term:
+        """The mask of the lanes that go along a logical edge."""
+        return self.leaving(source, target) & self.came_by(source, target).resize(self.wave, signed=True)
+
+    def arrives(self, source: int, target: int) -> Term:
+        """The same, lane by lane."""
+        return lane_bit(self.leaving(source, target)) & self.came_by(source, target)
+
+    def exec(self, node: int) -> Term:
+        """The lanes that are active as a node's logical code starts."""
+        if node not in self._exec:
+            self._exec[node] = self._find_exec(node)
+        return self._exec[node]
+
+    def _find_exec(self, node: int) -> Term:
+        flow = self.flow
+        sources = [source for source in flow.nodes[node].logical if source < node]
+        if not sources:
+            return self._exec_between_branches(node)
+        left = {tuple(flow.loops_left(source, node)) for source in sources}
+        if node in flow.loops or any(left):
+            # These are some of the lanes that entered the loop.
+            some = self._own("lanes", node, self.wave)
+            if node in flow.loops:
+                self.choosing_lanes.add(some)
+            else:
+                self.usual[some] = (1 << self.wave) - 1
+            header = left.pop()[0] if len(left) == 1 and any(left) else node
+            entries = [source for source in flow.nodes[header].logical if source < header and header in flow.loops]
+            return self._defined("exec", node, self._final_exec[entries[0]] & some if entries else some)
+        if not self.is_uniform_join(node):
+            return self._defined("exec", node, reduce(Term.__or__, (self.arriving(s, node) for s in sources)))
+        only = self.leaving(sources[0], node)
+        return only if only is self._final_exec[sources[0]] else self._defined("exec", node, only)
+
+    def is_uniform_join(self, node: int) -> bool:
+        """Whether the same lanes arrive whichever edge is taken."""
+        return len({self.leaving(source, node) for source in self.flow.nodes[node].logical if source < node}) == 1
+
+    def _exec_between_branches(self, node: int) -> Term:
+        """Above an else, exec still has the lanes of the then, or none if that was skipped. Boolean phis read it."""
+        nodes, ways = self.flow.nodes, self.flow.linear_successors
+        if len(nodes[node].linear) == 2 and max(nodes[node].linear) < node:
+            then, skip = nodes[node].linear
+            is_skip = not nodes[skip].logical and [*map(self.flow.is_divergent, nodes[skip].linear)] == [True]
+            if is_skip and nodes[then].logical and ways[then] == [node]:
+                ran = self.reached(then).resize(self.wave, signed=True)
+                return self._defined("exec", node, self._final_exec[then] & ran)
+        return self._own("exec", node, self.wave)
+
+    def ends_with(self, node: int, mask: Term) -> None:
+        """Say which lanes a node hands on. The side that is walked first decides; the other's must be proved equal."""
+        self.shrank_from(node, self._final_exec.setdefault(node, mask))
+
+    def shrank_from(self, node: int, mask: Term) -> None:
+        self._enclosing[lane_bit(mask)] |= 1 << node
+
+    def encloses(self, lanes: Term, node: int, at_end: bool) -> bool:
+        """Whether a condition holds in every lane that reaches the start or end of a node's logical code."""
+        above = self.flow.logical_dominators[node] & ~(0 if at_end else 1 << node)
+        return bool(self._enclosing.get(lanes, 0) & above)
+
+    def after_loop(self, value: Term, header: int) -> Term:
+        """Lanes leave a loop in different iterations, so only a value that is the same in all is still known."""
+        for term in postorder([value], self._loops.__contains__):
+            if term not in self._loops:
+                self._loops[term] = reduce(int.__or__, (self._loops[arg] for arg in term.args), 0)
+        if not self._loops[value] >> header & 1:
+            return value
+        left = make(LEFT, value.width, (value,), (header,), value.varying)
+        self._loops[left] = self._loops[value] & ~(1 << header)
+        return left

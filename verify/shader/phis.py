@@ -1,0 +1,92 @@
+"""Phis. Where paths join, a phi is a select on the way taken. At the head of a loop it is a cut point."""
+
+from collections.abc import Set
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+from emu.storage import Bytes, assemble, bytes_of, map_terms, pieces
+from emu.terms.bits import any_of, cases, lane_bit
+from emu.terms.term import TRUE, Term, const
+from ir.constants import Constant
+from ir.program import Instruction, Temp, Undef
+from verify.shader.events import Value
+from verify.shader.state import FlowStorage, Snapshot
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Phi:
+    instruction: Instruction
+    node: int
+    storage: FlowStorage
+    is_mask: bool
+
+    @property
+    def temp(self) -> Temp:
+        return self.instruction.definitions[0].temp
+
+    @property
+    def is_logical(self) -> bool:
+        return self.instruction.opcode != "p_linear_phi"
+
+    @property
+    def by_lane(self) -> bool:
+        """Each lane has a value of its own, which came along a logical edge."""
+        return self.is_logical and (self.is_mask or self.temp.reg_class.is_vgpr)
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        node = self.storage.paths.flow.nodes[self.node]
+        return node.logical if self.is_logical else node.linear
+
+    def operand(self, source: int, state: Snapshot) -> Bytes:
+        index = self.sources.index(source)
+        given, reg_class = self.instruction.operands[index].source, self.temp.reg_class
+        if isinstance(given, Constant):
+            return bytes_of(const(given.copied_bits(min(reg_class.size, 8)), 64))[: reg_class.size]
+        if isinstance(given, Undef):
+            name = f"{self.temp.name}.operand.{index}"
+            return self.storage.arbitrary(name, reg_class.size, reg_class.is_vgpr)
+        return self.storage.for_bits(self.storage.read_from(source, state, given, self.by_lane and not self.is_mask))
+
+    def along(self, source: int, state: Snapshot) -> Value:
+        """The operand for one edge, on the lanes that take it."""
+        paths = self.storage.paths
+        lanes = lane_bit(paths.leaving(source, self.node)) if self.by_lane else TRUE
+        terms = pieces(self.operand(source, state))
+        return Value(self.instruction, self.temp.name or "", terms, lanes, is_mask=self.is_mask)
+
+    def joined(self, ends: dict[int, Snapshot]) -> Value:
+        """Its value where paths join, before any lane has left a loop."""
+        paths, node = self.storage.paths, self.node
+        operands = {source: self.operand(source, ends[source]) for source in self.sources}
+        lanes = any_of(paths.arrives(source, node) for source in self.sources) if self.by_lane else TRUE
+        if self.by_lane and not self.left_loops:
+            lanes = lane_bit(paths.exec(node))
+        is_uniform = not self.by_lane or (paths.is_uniform_join(node) and not self.left_loops)
+        if self.is_mask and not is_uniform:
+            bits = (assemble(data) & paths.arriving(source, node) for source, data in operands.items())
+            terms: tuple[Term, ...] = (reduce(Term.__or__, bits),)
+        else:
+            way = paths.came_by if self.is_logical else paths.taken
+            *conditions, _ = ((way if is_uniform else paths.arrives)(source, node) for source in self.sources)
+            columns = zip(*map(pieces, operands.values()), strict=True)
+            terms = tuple(cases(*zip(conditions, column[:-1], strict=True), otherwise=column[-1]) for column in columns)
+        return Value(self.instruction, self.temp.name or "", terms, lanes, is_mask=self.is_mask)
+
+    @property
+    def left_loops(self) -> Set[int]:
+        flow = self.storage.paths.flow
+        return {header for source in self.sources for header in flow.loops_left(source, self.node)}
+
+    def write(self, terms: tuple[Term, ...], is_settled: bool) -> None:
+        storage, paths = self.storage, self.storage.paths
+        data, mask = bytes_of(*terms), paths.exec(self.node)
+        for header in sorted(self.left_loops, reverse=True) if self.by_lane else ():
+            data = map_terms(data, partial(paths.after_loop, header=header))
+        if self.is_mask and not is_settled:
+            rest = storage.arbitrary(f"{self.temp.name}.inactive", len(data), False)
+            data = bytes_of(assemble(data) & mask | assemble(rest) & ~mask)
+        storage.write(self.temp, data, lane_bit(mask) if self.by_lane and not self.is_mask else TRUE)
+
+    def named_for_edge(self, value: Value, source: int) -> Value:
+        return replace(value, name=f"%{value.name} from {self.storage.paths.flow.nodes[source].label}")

@@ -1,0 +1,113 @@
+"""What the two sides of a pair have in common, and how far apart in the compiler they are."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+
+from emu.machine import Machine
+from ir.constants import Constant
+from ir.errors import InputError
+from ir.flow import Flow, Node, is_phi
+from ir.memory import ANY_STORAGE
+from ir.program import Program, Source
+from opt.dataflow import is_pure
+from verify.shader.effects import writes_in
+
+
+class Masks(Enum):
+    """Where the code is that keeps exec right."""
+
+    ABSENT = auto()
+    PRESENT = auto()
+    """On both sides, where it is compared like any other."""
+    INSERTED = auto()
+    """In `after` only, where it is taken on trust."""
+
+
+def _writes_exec(program: Program) -> bool:
+    return any(temp.register and temp.register.is_exec for i in program.instructions() for temp in i.writes())
+
+
+def _starts_full(node: Node) -> bool:
+    is_full = False
+    for instruction in node.instructions():
+        if instruction.opcode == "p_logical_start":
+            return is_full
+        if any(temp.register and temp.register.is_exec for temp in instruction.writes()):
+            is_full = instruction.opcode == "p_parallelcopy" and [o.source for o in instruction.operands] == [
+                Constant("-1")
+            ]
+    return False
+
+
+class Setting:
+    def __init__(self, source: Source, machine: Machine) -> None:
+        assert source.after
+        before, after = self.before, self.after = source.before, source.after
+        self.source, self.machine, self.wave = source, machine, machine.wave
+        try:
+            self.flows = Flow(before), Flow(after)
+        except InputError as error:
+            raise error.at(source.file) from None
+        self.allocated = before.is_allocated, after.is_allocated
+        opcodes = {instruction.opcode for program in source.programs for instruction in program.instructions()}
+        if source.provenance:
+            is_inserted = "exec mask insertion" in source.provenance.spans
+        else:
+            is_inserted = self.allocated == (False, True) and "p_logical_start" in opcodes and not _writes_exec(before)
+        is_present = _writes_exec(before) or _writes_exec(after) or any(self.allocated)
+        self.masks = Masks.INSERTED if is_inserted else Masks.PRESENT if is_present else Masks.ABSENT
+        self.forgets_inactive = is_inserted or (bool(source.provenance) and self.allocated[0] != self.allocated[1])
+        self.has_boolean_phis = "p_boolean_phi" in opcodes or bool(source.provenance)
+        """If not, a `p_phi` of a lane mask's class is one."""
+        self.channels = [
+            {channel for node in nodes for _, channel, _ in writes_in(node.instructions())}
+            for nodes in zip(*(flow.nodes for flow in self.flows), strict=False)
+        ]
+        self.names_no_storage = any(ANY_STORAGE in channels for channels in self.channels)
+
+    @cached_property
+    def full_nodes(self) -> set[int]:
+        """Where the inserted masks say that every lane is active. Code may then have been simplified for that."""
+        nodes = self.flows[1].nodes if self.masks is Masks.INSERTED else []
+        full = {index for index, node in enumerate(nodes) if _starts_full(node)}
+        return full | {0} if any("top-level" in nodes[index].blocks[0].kind for index in full) else full
+
+    @cached_property
+    def keeps_names(self) -> bool:
+        """The spiller numbers all temporaries afresh, the inputs among them."""
+        inputs = [[temp.name for temp in side.start.writes()] if side.start else [] for side in self.source.programs]
+        return inputs[0] == inputs[1]
+
+    def live_names(self) -> set[str] | None:
+        """The temporaries of `before` that an output may depend on. None if names do not tell."""
+        instructions = list(self.before.instructions())
+        if self.allocated[0] or not (any(self.channels) or any(i.opcode == "p_unit_test" for i in instructions)):
+            return None
+        homes = {temp.name: instruction for instruction in instructions for temp in instruction.writes()}
+        pending = [i for i in instructions if not (is_pure(i) or is_phi(i))]
+        live: set[str] = set()
+        while pending:
+            for temp in pending.pop().reads():
+                if temp.name and temp.name not in live:
+                    live.add(temp.name)
+                    pending += filter(None, [homes.get(temp.name)])
+        return live
+
+    def obstacles(self) -> Iterator[tuple[int, str]]:
+        """The line and description of whatever keeps the two sides from being walked in step."""
+        if not self.flows[0].has_same_shape(self.flows[1]):
+            yield next(self.after.instructions()).line, "the sides have different blocks or edges"
+        for flow, allocated in zip(self.flows, self.allocated, strict=True):
+            yield from flow.irregularities()
+            yield from () if allocated else flow.undominated_reads()
+        if self.masks is Masks.INSERTED and _writes_exec(self.before):
+            yield next(self.before.instructions()).line, "a write to exec before exec masks are inserted"
+
+    def unchecked(self) -> Iterator[str]:
+        if self.masks is Masks.INSERTED:
+            yield "exec mask insertion: which lanes are active, and whole-quad mode"
+        elif self.masks is Masks.PRESENT and len(self.flows[0].nodes) > 1:
+            yield "that the exec masks of before follow its logical edges"
+        if self.forgets_inactive:
+            yield "values read from inactive lanes, which register allocation does not keep"

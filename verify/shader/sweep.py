@@ -1,0 +1,223 @@
+"""Pair what `before` computes, as it is walked, with what `after` does.
+
+A value that is proved equal to one of `after`'s gives way to it, and the choices that served stay fixed. So each
+comparison reaches back only to the nearest such cut points. Which values are tried is guesswork that no proof rests on.
+"""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from emu.storage import Bytes
+from emu.terms.term import TRUE, Term, const
+from ir.errors import InputError
+from verify.results import Obligation, Verdict
+from verify.shader.events import BackEdge, LoopPhi, Output, Read, Value
+from verify.shader.local import Solution
+from verify.shader.lookalikes import Lookalikes
+from verify.shader.matcher import IDENTICAL, Matcher
+from verify.shader.record import Region, located
+from verify.shader.setting import Masks, Setting
+from verify.shader.state import DOUBTFUL_PREFIX
+
+_MOST_MISMATCHES = 4
+_MOST_GUESSES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """An output that was not shown to be right."""
+
+    before: Value
+    after: Value
+    verdict: Verdict | None = None
+    """Set if it is no use looking for a counterexample."""
+    detail: str = ""
+
+
+class Sweep:
+    def __init__(self, setting: Setting, matcher: Matcher, lookalikes: Lookalikes) -> None:
+        self.setting, self.matcher, self.after, self._lookalikes = setting, matcher, matcher.after, lookalikes
+        self.obligations: list[Obligation] = []
+        self.failures: list[Failure] = []
+        self._unpaired = {term for phis in self.after.phis.values() for _, terms in phis for term in terms}
+        """The variables of loop phis that the other side has no twin for."""
+        self._mismatches: dict[Term, tuple[Value, Value]] = {}
+        """By its terms, each value that is not what `after` has under its name."""
+        self._seen: set[Hashable] = set()
+        self._guessed_phis: set[tuple[Term, ...]] = set()
+        self._guessed_wrong = False
+        self._taken: set[tuple[Term, ...]] = set()
+        self._unlike: set[Obligation] = set()
+        self._live = setting.live_names()
+
+    def _is_live(self, name: str) -> bool:
+        return self._live is None or not name or name in self._live
+
+    def is_doubtful(self, variable: Term) -> bool:
+        """Whether an input may stand for different things on the two sides, so that no difference counts."""
+        is_guessed = self._guessed_wrong and any(variable in terms for terms in self._guessed_phis)
+        return is_guessed or variable in self._unpaired or variable.params[0].startswith(DOUBTFUL_PREFIX)
+
+    def mismatches_under(self, value: Value) -> list[tuple[Value, Value]]:
+        """The values on the way to this one that are not their twins, from the top."""
+        cone = self.matcher.open_terms(value.terms)
+        found = dict.fromkeys(self._mismatches[term] for term in cone if term in self._mismatches)
+        return sorted(found, key=lambda pair: pair[0].instruction.line)
+
+    def _note(self, solution: Solution, name: str, before: Value, after: Value) -> None:
+        verdict, detail = solution.verdict, solution.detail
+        if self.matcher.settings.method == "test":
+            verdict, detail = Verdict.TESTED, "no proof was asked for"
+        self.obligations.append(Obligation(name, verdict, detail, before.instruction.line, after.instruction.line))
+
+    def _settle(self, terms: tuple[Term, ...]) -> tuple[Term, ...]:
+        self.matcher.cut_at(terms)
+        self._taken.add(terms)
+        return terms
+
+    def defined(self, value: Value) -> tuple[Term, ...] | None:
+        matcher = self.matcher
+        cone = matcher.few_open_terms(value.terms) if self._is_live(value.name) else None
+        if cone is None:
+            return None
+        plain = matcher.as_hardware(value.terms, cone)
+        if plain in self.after.values:
+            matcher.fix(cone)
+            return self._settle(plain)
+        if len({self._mismatches[term] for term in cone if term in self._mismatches}) >= _MOST_MISMATCHES:
+            return None
+        twin = self.after.by_name.get(value.name) if value.name and self.setting.keeps_names else None
+        named = [twin] if twin and twin.widths == value.widths else []
+        alike = self._lookalikes.of(value, plain, names_failed=bool(named))
+        guesses = (other for other in alike if other not in named and other.terms not in self._taken)
+        for candidate in chain(named, islice(guesses, _MOST_GUESSES)):
+            solution = matcher.match(value, candidate.terms, is_guess=candidate not in named)
+            if solution.holds:
+                if solution is not IDENTICAL:
+                    self._note(solution, f"%{value.name}", value, candidate)
+                return self._settle(candidate.terms)
+        for other in named:
+            stored = (term.args[0] if term.op == "choice" else term for term in value.terms)
+            self._mismatches |= dict.fromkeys(stored, (value, other))
+        return None
+
+    def observed(self, output: Output) -> None:
+        self._seen.add(output.key)
+        twin, value = self.after.outputs.get(output.key), output.value
+        if twin is None or twin.shape != output.shape or twin.value.widths != value.widths:
+            self._differ_in_kind(output, twin)
+        elif not output.position.may_become(twin.position):
+            name = f"order of {value.instruction.opcode}"
+            old, new = (replace(x, name=name, terms=(const(i, 8),)) for i, x in enumerate((value, twin.value)))
+            self.failures.append(Failure(old, new))
+        else:
+            is_guess = isinstance(output.key, BackEdge) and output.key.phi in self._guessed_phis
+            self._require(value, self._on_lanes_of(value, twin), is_guess, output.unmodelled)
+
+    def _on_lanes_of(self, value: Value, twin: Output) -> Value:
+        if twin.everywhere is None or twin.value.lanes is TRUE:
+            return twin.value
+        is_alike = self.matcher.as_hardware([value.lanes]) == (twin.value.lanes,)
+        if is_alike:
+            self.matcher.fix(self.matcher.open_terms([value.lanes]))
+        return twin.value if is_alike else replace(twin.value, terms=twin.everywhere)
+
+    def _require(self, value: Value, twin: Value, is_guess: bool, unmodelled: str | None = None) -> None:
+        solution = self.matcher.match(value, twin.terms)
+        if solution.holds:
+            self._note(solution, value.name, value, twin)
+        elif unmodelled:
+            detail = f"{unmodelled} is not modelled, and the sides differ around it"
+            self.failures.append(Failure(value, twin, Verdict.UNSUPPORTED, detail))
+        elif is_guess:
+            self._guessed_wrong = True
+            self.failures.append(Failure(value, twin, Verdict.UNKNOWN, "it is not known which phi of after this is"))
+        else:
+            is_vacuous = solution.verdict == Verdict.VACUOUS
+            self.failures.append(Failure(value, twin, *((solution.verdict, solution.detail) if is_vacuous else ())))
+
+    def _differ_in_kind(self, output: Output | None, twin: Output | None) -> None:
+        either = twin or output
+        assert either
+        instruction, name = either.value.instruction, either.value.name
+        if instruction.opcode == "p_unit_test" and not (output and twin and output.shape != twin.shape):
+            cause = f"is missing from {'.before' if twin else '.after'}"
+            if output and twin:
+                cause = f"has {sum(twin.value.widths)} bits here and {sum(output.value.widths)} in .before"
+            raise InputError(f"output {name} {cause}", self.setting.source.file, instruction.line)
+        # Whatever reads a loop phi that has no twin fails in its stead.
+        if not (isinstance(either.key, BackEdge) and self._unpaired.issuperset(either.key.phi)):
+            lines = [side.value.instruction.line if side else None for side in (output, twin)]
+            detail = f"line {instruction.line}: the sides differ in {instruction.opcode}"
+            if (obligation := Obligation("", Verdict.UNSUPPORTED, detail, *lines)) not in self._unlike:
+                self._unlike.add(obligation)
+                self.obligations.append(obligation)
+
+    def finish(self) -> None:
+        """Whatever only `after` shows is a difference too, but for the branches that come with exec masks."""
+        for key, output in self.after.outputs.items():
+            is_inserted = self.setting.masks is Masks.INSERTED and "branch" in output.value.instruction.opcode
+            if key not in self._seen and not is_inserted:
+                self._differ_in_kind(None, output)
+
+    def read(self, read: Read, node: int) -> Bytes:
+        """What `after` reads from the same place; else variables of its own."""
+        found = self._same_read(read, node) or self._equal_read(read)
+        return found or self.after.bytes_in(Region(read.position), read, 0, node)
+
+    def _same_read(self, read: Read, node: int) -> Bytes | None:
+        roots, count = (*read.operands.terms, *read.summands), len(read.operands.terms)
+        if (cone := self.matcher.few_open_terms(roots)) is None:
+            return None
+        plain = self.matcher.as_hardware(roots, cone)
+        settled = replace(read, operands=replace(read.operands, terms=plain[:count]), summands=plain[count:])
+        key, start = located(settled)
+        regions = [region for region in self.after.regions.get(key, ()) if read.position.may_become(region.position)]
+        if not regions:
+            return None
+        self.matcher.fix(cone)
+        region = max(regions, key=lambda region: (start in region.held, region.position == read.position))
+        return self.after.bytes_in(region, settled, start, node)
+
+    def _equal_read(self, read: Read) -> Bytes | None:
+        value = replace(read.operands, terms=(*read.operands.terms, read.address))
+        for twin, data in islice(self._similar_reads(read), _MOST_GUESSES):
+            solution = self.matcher.match(value, (*twin.operands.terms, twin.address))
+            if solution.holds:
+                self._note(solution, f"operands of {value.instruction.opcode}", value, twin.operands)
+                self._taken.add((twin.address, *twin.operands.terms))
+                return data[: read.size]
+        return None
+
+    def _similar_reads(self, read: Read) -> Iterator[tuple[Read, Bytes]]:
+        def unlikeness(found: tuple[Read, Bytes]) -> tuple[bool, int, bool]:
+            twin = found[0]
+            is_named = self.setting.keeps_names and twin.operands.name == read.operands.name
+            differing = sum(a is not b for a, b in zip(twin.operands.terms, read.operands.terms, strict=True))
+            return not is_named, differing, (twin.address, *twin.operands.terms) in self._taken
+
+        def fits(twin: Read) -> bool:
+            is_wide_enough = twin.size >= read.size and twin.address.width == read.address.width
+            return is_wide_enough and read.position.may_become(twin.position)
+
+        return iter(sorted((found for found in self.after.reads.get(read.shape, ()) if fits(found[0])), key=unlikeness))
+
+    def carried(self, phi: LoopPhi) -> tuple[Term, ...]:
+        entry = phi.entry
+        alike = [found for found in self.after.phis[phi.header] if found[0].reg_class == phi.reg_class]
+        named = [found for found in alike if self.setting.keeps_names and found[0].entry.name == entry.name]
+        plain = self.matcher.as_hardware(entry.terms)
+        # Passes keep phis in order, so of those that start alike the first that is free is the likeliest.
+        alike.sort(key=lambda found: (found[0].entry.terms != plain, self._unpaired.isdisjoint(found[1])))
+        for twin, terms in (named or alike)[:1] if self._is_live(entry.name) else ():
+            is_guess = not named and len(alike) > 1 and sum(other.entry.terms == plain for other, _ in alike) != 1
+            if is_guess:
+                self._guessed_phis.add(terms)
+            self._unpaired.difference_update(terms)
+            self._require(replace(entry, name=f"%{entry.name} on entry"), twin.entry, is_guess)
+            return terms
+        name, reg_class = f"{DOUBTFUL_PREFIX}phi:{entry.name}", phi.reg_class
+        own = tuple(self.after.variables(name, reg_class.size, reg_class.is_vgpr, phi.header))
+        self._unpaired.update(own)
+        return own
