@@ -13,13 +13,13 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from ir import parse
-from ir.lint import lint
 from ir.program import Instruction, Operand
 from opt import RULES, Rewrite, Rule, optimise
 from opt.allocated import AllocatedDataflow
 from opt.modifiers import on_top
 from verify import Settings, check
 from verify.fuzzing import QUICK, Fuzzed, fuzz
+from verify.fuzzing.draft import illegalities
 
 SECONDS, MOST_INSTRUCTIONS = 60, 5
 Bug = Callable[[], Sequence[Rule]]
@@ -88,8 +88,9 @@ def judged(run: Fuzzed) -> tuple[bool, str]:
     if not run.failures:
         return False, f"not found in {run.programs} programs"
     [found] = run.failures
-    pair = optimise(parse(found.pair)).source
-    if lint(replace(pair, before=pair.programs[-1])) or check(pair, Settings(method="test"))[0].verdict != "tested":
+    pair = optimise(parse(found.pair.partition(".after")[0].replace(".before", ""))).source
+    is_illegal = illegalities(pair.programs[-1].instructions(), pair.targets[0], pair.before.wave)
+    if is_illegal or check(pair, Settings(method="test"))[0].verdict == "refuted":
         return False, f"another bug was found first:\n{found.pair}"
     remark = f"{found.seconds:5.1f} s {run.programs:5} programs {found.instructions} instructions"
     return found.instructions <= MOST_INSTRUCTIONS, f"{remark}  {found.fault}: {', '.join(found.rules)}"

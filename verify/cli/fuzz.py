@@ -80,7 +80,7 @@ def _save(failure: Failure, folder: Path) -> Path:
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Save failing pairs here.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For programs and inputs.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), default=1, show_default=True, help="Processes to use.")
-@click.option("--timeout", type=float, default=Settings().timeout, show_default=True, help="Seconds a query.")
+@click.option("--timeout", type=float, default=fuzzing.QUICK.timeout, show_default=True, help="Seconds a program.")
 @common.json_option
 def fuzz(
     names: tuple[str, ...],

@@ -19,7 +19,7 @@ from verify.fuzzing.trial import Fault, Trial, try_out
 from verify.results import Verdict, tally
 from verify.settings import Settings
 
-QUICK = Settings(method="test", waves=128)
+QUICK = Settings(method="test", waves=128, timeout=1.0)
 """Many programs on few waves find more than few on many."""
 _HOPELESS = 1000
 _PATIENCE = 8
@@ -77,7 +77,7 @@ def fuzz(
     """
     if seconds is None and programs is None:
         raise InputError("fuzzing needs a limit: seconds or programs")
-    start, generator = clock(), Generator(rules)
+    start, generator = clock(), Generator([*rules, *(rule for rule in focus if rule not in rules)])
     focus = [rule for rule in focus or rules if rule.rewrites]
     if not focus:
         raise InputError("there is no rewrite to fuzz")
@@ -92,9 +92,10 @@ def fuzz(
         if attempt == _HOPELESS and not run.programs:
             raise InputError("no legal program can be made of these rules' patterns")
         rng = Random(f"{settings.seed} {attempt}")
-        # Half of the programs go to the rules that have fired least, short of those that never do.
+        # Some programs go to the rule that has fired least, unless it has had many chances.
         neediest = min(focus, key=lambda rule: run.fired[rule.name] + aims[rule.name] / _PATIENCE)
-        rule = neediest if attempt % 2 else rng.choices(focus, weights)[0]
+        is_due = attempt % (5 if run.fired[neediest.name] else 2) == 0
+        rule = neediest if is_due else rng.choices(focus, weights)[0]
         aims[rule.name] += 1
         draft, tests = generator.program(rule, rng), replace(settings, seed=settings.seed + attempt)
         if draft and (trial := try_out(draft, rules, tests)):

@@ -120,10 +120,19 @@ def _reorder(draft: Draft, rng: Random) -> Draft:
     return replace(draft, body=tuple(body))
 
 
+def _gap(draft: Draft, rng: Random) -> int:
+    """A place between an instruction and a reader of it, if there is one."""
+    written = {
+        temp: place for place, instruction in enumerate(draft.body) for temp in instruction.writes() if temp.name
+    }
+    spans = [(written[t] + 1, place) for place, i in enumerate(draft.body) for t in i.reads() if t in written]
+    return rng.randint(*rng.choice(spans or [(0, len(draft.body))]))
+
+
 def interpose(draft: Draft, rng: Random) -> Draft:
     """An instruction that has nothing to do with its neighbours, but takes a register."""
     source, result = (_fresh(draft, RegClass(True, 4), stem) for stem in "xy")
-    place = rng.randint(1, len(draft.body))
+    place = _gap(draft, rng)
     draft = draft.spliced(place, place, Instruction("v_bfrev_b32", (Definition(result),), (Operand(source),)))
     return replace(draft, inputs=(*draft.inputs, source), outputs=(*draft.outputs, result))
 
@@ -140,7 +149,10 @@ def _choose_outputs(draft: Draft, rng: Random) -> Draft:
 
 
 def _change_exec(draft: Draft, rng: Random) -> Draft:
-    """Narrow it, set it to anything, or narrow and later restore it."""
+    """Narrow it, set it to anything, or narrow and later restore it. Mostly where a result depends on it."""
+    sees_exec = any(i.dpp or find_opcode(i.opcode).format == "VOPC" for i in draft.body)
+    if not sees_exec and rng.random() < 0.7:
+        return draft
     lanes = RegClass(False, draft.wave // 8)
     mask, saved = (_fresh(draft, lanes, stem) for stem in ("mask", "saved"))
     exec_ = Temp(None, lanes, replace(SPECIAL_REGISTERS["exec"], size=lanes.size))
@@ -157,7 +169,7 @@ def _change_exec(draft: Draft, rng: Random) -> Draft:
     if kind == "restore":
         draft = draft.spliced(second, second, copy(saved)).spliced(first, first, narrow)
     else:
-        place = rng.randint(1, max(len(draft.body) - 1, 1))
+        place = _gap(draft, rng)
         draft = draft.spliced(place, place, narrow if kind == "narrow" else copy(mask))
     return replace(draft, inputs=(*draft.inputs, mask))
 
@@ -165,7 +177,7 @@ def _change_exec(draft: Draft, rng: Random) -> Draft:
 def _change_mode(draft: Draft, rng: Random) -> Draft:
     stem, values = rng.choice((("denorm", DENORM_MODES), ("round", ROUND_MODES)))
     mode = draft.mode.updated({f"{stem}{suffix}": rng.choice(values) for suffix in ("32", "16_64")})
-    return replace(draft, switch=(rng.randint(1, len(draft.body)), mode)) if mode != draft.mode else draft
+    return replace(draft, switch=(_gap(draft, rng), mode)) if mode != draft.mode else draft
 
 
 _CHANCES: dict[Callable[[Draft, Random], Draft], float] = {
@@ -177,7 +189,7 @@ _CHANCES: dict[Callable[[Draft, Random], Draft], float] = {
     interpose: 0.15,
     _reorder: 0.4,
     _choose_outputs: 1.0,
-    _change_exec: 0.2,
+    _change_exec: 0.35,
     _change_mode: 0.05,
 }
 

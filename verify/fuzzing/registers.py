@@ -11,7 +11,7 @@ from verify.fuzzing.draft import Draft
 
 def allocated(draft: Draft, rng: Random) -> Draft:
     """With registers, each used again as soon as its value is dead. Unchanged if that cannot be encoded."""
-    if draft.body and rng.random() < 0.5:
+    if draft.body and rng.random() < 0.7:
         draft = interpose(draft, rng)
     last_read = {temp: place for place, instruction in enumerate(draft.body) for temp in instruction.reads()}
     last_read |= dict.fromkeys(draft.outputs, len(draft.body))
@@ -20,7 +20,7 @@ def allocated(draft: Draft, rng: Random) -> Draft:
         kinds = [type_.kind for type_ in find_opcode(instruction.opcode).results] if instruction else []
         written = list(instruction.writes() if instruction else draft.inputs)
         # A result may take the register of an operand that dies here, but does not have to.
-        alive_until = place + (rng.random() < 0.4)
+        alive_until = place + (rng.random() < 0.6)
         for index, temp in enumerate(written):
             taken = [
                 new.register for old, new in placed.items() if last_read.get(old, -2) >= alive_until or old in written

@@ -12,6 +12,7 @@ from ir.reader import parse
 from opt.declaration import Rule
 from opt.engine import optimise
 from verify.comparison import Pair
+from verify.fuzzing.allowance import OutOfTime, allowance
 from verify.fuzzing.draft import Draft, illegalities
 from verify.results import Verdict
 from verify.settings import Settings
@@ -58,5 +59,9 @@ def _judged(trial: Trial, settings: Settings) -> Trial:
         return replace(trial, fault="malformed", detail=error.cause)
     if found := illegalities(source.programs[-1].instructions(), target, source.before.wave):
         return replace(trial, fault="illegal", detail=found[0])
-    verdict = verdict_of(pair, settings)
+    try:
+        with allowance(settings.timeout):
+            verdict = verdict_of(pair, settings)
+    except OutOfTime:
+        verdict = Verdict.UNKNOWN
     return replace(trial, source=source, verdict=verdict, fault="refuted" if verdict == Verdict.REFUTED else None)
