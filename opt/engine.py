@@ -167,7 +167,7 @@ class _Engine:
         if any(self._is_pinned(i) or any(i is other for other in doubled) for i in choosers(match, needed)):
             return None
         built = build(match, self.new_name)
-        if not built:
+        if not built or _is_same(built, root):
             return None
         new = encodable(built, self.target, wave, self.new_name if rule.stage == "lower" else None)
         if new:
@@ -197,3 +197,10 @@ class _Engine:
             return True
         served = roots(rule, self.program.wave) if rule.shared else ()
         return all(opcode in served for temp in instruction.writes() for opcode in self.flow.readers[temp.name])
+
+
+def _is_same(built: list[Instruction], root: Instruction) -> bool:
+    """A rewrite that swaps operands, matched in the swapped order, gives back what it found."""
+    first = built[0]
+    is_alike = len(built) == 1 and first.opcode == root.opcode and first.operands == root.operands
+    return is_alike and replace(first, definitions=root.definitions) == root

@@ -125,6 +125,7 @@ FIRES = [
     ("insert_to_lshl_or", "gfx11", "", "v1: %t = p_insert %a, 1, 16; %r = v_or_b32 %b, %t", "%r = v_lshl_or_b32 %a, 16, %b"),
     ("literal_addend", "gfx9", "", "s1: %k = p_parallelcopy 0x40400000; %t = v_mul_f32 %a, %b; %r = v_add_f32 %k, %t", "%r = v_madak_f32 %a, %b, 0x40400000"),
     ("literal_factor", "gfx10", "", "%r = v_fma_f16 0x4200, %a, %b", "%r = v_fmamk_f16 %a, %b, 0x4200"),
+    ("swap_operands", "gfx11", "", "%r = v_cmp_ge_f32 %a, 16", "%r = v_cmp_le_f32 16, %a"),
     ("swap_operands", "gfx9", "", "s1: %k = p_parallelcopy 0x1234; %r = v_cmp_lt_u32 %a, %k", "%r = v_cmp_gt_u32 0x1234, %a"),
 ]
 STAYS = [
@@ -161,7 +162,7 @@ STAYS = [
 @pytest.mark.parametrize("rule, target, mode, before, after", FIRES)
 def test_rule_fires(rule, target, mode, before, after):
     result = opt.optimise(source(before, target, mode))
-    assert result.fired[rule]
+    assert result.fired[rule] and result.settled
     assert body_of(result.source.after) == after
     assert [r.verdict for r in check(result.source, Settings(waves=256))] == [Verdict.PROVED]
 
