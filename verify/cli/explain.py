@@ -7,7 +7,7 @@ import click
 from rich.text import Text
 
 from ir.mode import format_settings
-from ir.reader import Overrides, load
+from ir.reader import Overrides, load, load_pair
 from verify import preconditions
 from verify.cli import common
 from verify.cli.report import counted, headline
@@ -80,13 +80,15 @@ def _lines(explanation: Explanation) -> Iterator[Text | str]:
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", required=False)
+@common.with_halves
 @click.option("--all-modes", is_flag=True, help="Add those that ACO never selects: keep_in, keep_out, pi and ni.")
 @common.with_overrides
 @common.with_settings
 @common.json_option
 def explain(
-    file: str,
+    file: str | None,
+    halves: tuple[str, str] | None,
     all_modes: bool,
     overrides: Overrides,
     settings: Settings,
@@ -102,8 +104,11 @@ def explain(
     Example:
       wavecheck explain examples/drop_flush.aco
     """
+    if bool(file) == bool(halves):
+        raise click.UsageError("give a file, or both --before and --after")
     with common.reporting(as_json, file):
-        explanation = preconditions.explain(load(file, overrides), settings, all_modes=all_modes)
+        source = load_pair(*halves, overrides) if halves else load(file or "", overrides)
+        explanation = preconditions.explain(source, settings, all_modes=all_modes)
     if as_json:
         common.emit(explanation.to_json())
     else:

@@ -23,6 +23,8 @@ Edits = Mapping[int, Instruction]
 """New instructions, by the identity of the old."""
 _Use = tuple[Instruction, int]
 _MOST_USES = 4
+_MOST_REPLACED = 12
+"""More are the work of a pass, not of one rewrite with one guard."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +89,7 @@ class Trials:
         return bool(find_opcode(instruction.opcode).results) and not instruction.dual
 
     def __iter__(self) -> Iterator[Trial]:
-        for instruction in self.replaced:
+        for instruction in self.replaced if len(self.replaced) <= _MOST_REPLACED else ():
             for index, operand in enumerate(instruction.operands):
                 if operand.temp and self._takes_sign((instruction, index)):
                     for modifier in ("neg",) if operand.abs else ("neg", "abs"):
