@@ -70,6 +70,13 @@ def test_a_case_that_is_undecided_is_not_said_to_fail(monkeypatch):
     assert sentence == "Holds on every generation if f32 sz/inf/nan need not be preserved, and is otherwise unknown."
 
 
+def test_what_there_is_no_time_for_is_unknown(monkeypatch):
+    monkeypatch.setattr(oracle.Oracle, "is_late", property(lambda self: self.checks > 3))
+    explanation = verify.explain(MAX3)
+    assert explanation.sentence.endswith("Time ran out before all was tried.")
+    assert {row.verdict for row in explanation.rows} == {Verdict.PROVED, Verdict.UNKNOWN}
+
+
 def test_every_row_agrees_with_a_check_of_its_own():
     """Most cases are inferred from others, by the questions that lifting asked and by the order of the flags."""
     source = ir.load(EXAMPLES / "drop_flush.aco")

@@ -19,6 +19,9 @@ from verify.results import Verdict
 from verify.settings import Settings
 from verify.verdicts import HOLDS
 
+_TIMEOUTS, _LEAST_SECONDS = 3, 10
+"""The time for a whole explanation."""
+
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
@@ -68,7 +71,7 @@ def explain(
     # What is no pair is refused before anything is varied.
     Pair(source, source.targets[0])
     space = Space(source, all_modes)
-    oracle = Oracle(space, settings)
+    oracle = Oracle(space, settings, start + max(_TIMEOUTS * settings.timeout, _LEAST_SECONDS))
     written = {str(target): oracle.check(replace(source, targets=(target,)))[0] for target in source.targets}
     regions = _regions(oracle)
     doubts = find_doubts(regions, oracle)
@@ -78,6 +81,8 @@ def explain(
     if doubts:
         names = list(dict.fromkeys(doubt.question for doubt in doubts))
         text = f"{text[:-1]}; this rests on the open hardware question{'s' * (len(names) > 1)} {listed(names)}."
+    if oracle.is_late:
+        text += " Time ran out before all was tried."
     return Explanation(
         file=source.file,
         sentence=text,
@@ -97,10 +102,11 @@ def explain(
 def _regions(oracle: Oracle) -> list[Region]:
     space = oracle.space
     alike: dict[tuple[Verdict, ...], tuple[list[Target], list[tuple[Point, Verdict]]]] = {}
+    # Should time run out, the pair's own target has had its turn.
+    by_distance = sorted(space.targets, key=lambda target: abs(target.gfx - space.source.targets[0].gfx))
+    found = {t: [c for mode in space.hardware_modes() for c in oracle.under_all_flags(t, mode)] for t in by_distance}
     for target in space.targets:
-        cases = [
-            c for mode in space.hardware_modes() for c in oracle.under_all_flags(target, mode) if is_possible(c[0])
-        ]
+        cases = [(point, verdict) for point, verdict in found[target] if is_possible(point)]
         alike.setdefault(tuple(verdict for _, verdict in cases), ([], cases))[0].append(target)
     return [Region(targets, space.axes, cases) for targets, cases in alike.values()]
 

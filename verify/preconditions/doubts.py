@@ -30,7 +30,9 @@ class Doubt:
 def find_doubts(regions: Sequence[Region], oracle: Oracle) -> tuple[Doubt, ...]:
     """Each other answer is tried in one case of each row and target. A turn to `tested` is too weak to report."""
     space = oracle.space
-    tester = Oracle(space, replace(oracle.settings, method="test", waves=min(oracle.settings.waves, _FEW_WAVES)))
+    tester = Oracle(
+        space, replace(oracle.settings, method="test", waves=min(oracle.settings.waves, _FEW_WAVES)), oracle.deadline
+    )
     found: dict[tuple[str, str, Verdict], Doubt] = {}
     for region in regions:
         rows = list(region.rows())
@@ -55,6 +57,8 @@ def _edge(row: Row, region: Region, space: Space) -> Point:
 
 def _other_answers(row: Row, point: Point, tester: Oracle) -> Iterator[tuple[Target, str, str]]:
     for target in reversed(row.targets):
+        if tester.is_late:
+            return
         machine = Pair(tester.space.pair(target, point), target).machine
         for question in machine.open_questions:
             for answer in QUESTIONS[question].answers:

@@ -156,7 +156,7 @@ class Trials:
         changed: Edits,
         carriers: Iterator[Edits],
     ) -> Iterator[Trial]:
-        if not self._stays_encodable(self.before, changed):
+        if self.oracle.is_late or not self._stays_encodable(self.before, changed):
             return
         before = _edited(self.before, changed)
         name = format_operand(Operand(operand.source)) if operand else None

@@ -1,5 +1,6 @@
 """A verdict for every case of a pair, from as few checks as will do."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -21,13 +22,18 @@ _LAST_TIMEOUT = 0.5
 
 
 class Oracle:
-    def __init__(self, space: Space, settings: Settings) -> None:
-        self.space, self.settings = space, settings
+    def __init__(self, space: Space, settings: Settings, deadline: float = math.inf) -> None:
+        """After the deadline, what is not known already is `unknown`."""
+        self.space, self.settings, self.deadline = space, settings, deadline
         self.checks = 0
         self._patience = settings.timeout
         self._known: dict[Any, dict[tuple[Query, ...], dict[tuple[Any, ...], Verdict]]] = {}
         self._frontier: list[Flags] = [_FLAG_SETS[-1], _FLAG_SETS[0]]
         self._inferred: dict[tuple[tuple[Flags, Verdict], ...], dict[Flags, Verdict]] = {}
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
 
     def check(self, source: Source) -> tuple[Verdict, Machine]:
         """All cases share one timeout. Once the solver has used it up, each gets only a moment."""
@@ -47,6 +53,8 @@ class Oracle:
         for questions, verdicts in known.items():
             if verdict := verdicts.get(_replies(machine, questions)):
                 return verdict
+        if self.is_late:
+            return Verdict.UNKNOWN
         verdict, lifted_on = self.check(replace(self.space.pair(target, point), answers=answers))
         questions = tuple(lifted_on.asked)
         known.setdefault(questions, {})[_replies(machine, questions)] = verdict
