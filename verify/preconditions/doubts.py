@@ -59,7 +59,9 @@ def _other_answers(row: Row, point: Point, tester: Oracle) -> Iterator[tuple[Tar
     for target in reversed(row.targets):
         if tester.is_late:
             return
-        machine = Pair(tester.space.pair(target, point), target).machine
+        source = tester.space.pair(target, point)
+        # A pair with branches is not lifted until it is checked.
+        machine = tester.check(source)[1] if source.before.has_control_flow else Pair(source, target).machine
         for question in machine.open_questions:
             for answer in QUESTIONS[question].answers:
                 if answer != machine.answer(question) and (
