@@ -31,7 +31,7 @@ _BY_NAME = {
 }
 _OPEN_ENDED = ("p_branch", "p_cbranch", "p_barrier", "p_reduce", "p_inclusive", "p_exclusive")
 """These and the memory instructions gain new words from time to time."""
-_PLAUSIBLE = re.compile(r"[a-z0-9][a-z0-9_.]*(:[a-z0-9_,*-]+)?")
+_PLAUSIBLE = re.compile(r"(?![vsp]_)[a-z0-9][a-z0-9_.]*(:[a-z0-9_,*-]+)?")
 
 
 def as_field(word: str, opcode: Opcode, printed: bool) -> str | None:

@@ -12,7 +12,7 @@ from ir.constants import INLINE_FLOATS, INLINE_INTEGERS, Constant
 from ir.dpp import ANY_CONTROL, CONTROL_NAMES, Dpp
 from ir.errors import InputError, unknown
 from ir.fields import as_field
-from ir.opcodes import UNKNOWN_PREFIX, Opcode, find_opcode, is_known
+from ir.opcodes import OPCODES, UNKNOWN_PREFIX, Opcode, find_opcode, is_known
 from ir.program import (
     OMODS,
     PRECISE,
@@ -79,6 +79,8 @@ def parse_instruction(text: str, line: int = 0, *, pattern: bool = False, printe
     if "%" not in text:
         text = _BARE_REGISTER.sub(_as_temp, text)
     if printed and (name := _PRINTED_OPCODE.match(text)) and not is_known(name[1]):
+        if name.end() == len(text) and any(known.startswith(name[1]) for known in OPCODES):
+            raise InputError(f"the line is cut short at {name[1]}")
         text = text[: name.start(1)] + UNKNOWN_PREFIX + text[name.start(1) :]
     if not text.isprintable():
         raise InputError(
@@ -112,6 +114,8 @@ def _parse_part(text: str, line: int, pattern: bool, printed: bool) -> Instructi
     if rest and ("%" in rest or (not operands and opcode.operands)):
         if _OPERAND.match(rest):
             raise InputError(f"a comma is missing before {rest.split()[0].rstrip(',')}")
+        raise _bad_operand(rest)
+    if opcode.format == "MEMORY" and not operands and re.search("load|store|atomic", name):
         raise _bad_operand(rest)
     words = _LOOSE_SPACE.sub("", rest).split() if rest else []
     if name in ("v_permlane16_b32", "v_permlanex16_b32"):

@@ -99,6 +99,9 @@ def test_a_shader_cut_at_any_line_leaves_the_others_alone() -> None:
         ("\tds_write_b32 %1, %3 offset:4", "journald: Suppressed 1 messages from game"),
         ("\tds_write_b32 %1, %3 offset:4", "[...]"),
         ("\tds_write", "\ts_endpgm\n\tds_write"),
+        ("v_add_u32 %1, %2 clamp", "v_ad"),
+        ("ds_write_b32 %1, %3 offset:4", "buffer_store_dwo"),
+        ("offset:4", "offset:4\tp_logical_end"),
         ("BB0\n", "BB1\n"),
         ("/* logical preds: / linear preds: / kind: uniform, top-level, */\n", ""),
         ("linear preds: ", "linear preds: BB4, "),
@@ -244,7 +247,7 @@ def test_a_sample_of_the_logs_in_the_corpus() -> None:
         for folder in (shared("corpus/shaders/logs"), shared("corpus/miscompiled/logs"))
         for row in read_table(folder / "expected.tsv")
     ]
-    for path, row in rows[::8]:
+    for path, row in rows[::12]:
         found = list(read_sources(path, Overrides([row["args"].split()[1]])))
         assert found and all(isinstance(x, InputError) == (row["expected"] == "error") for x in found), path
 

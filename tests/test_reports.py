@@ -53,7 +53,7 @@ def test_a_log_from_a_pipe_in_parallel(names: list[str]) -> None:
 def test_the_summary(names: list[str]) -> None:
     *_, title, items, totals = wavecheck(f"{CHECK} log").stdout.split("\n\n")
     assert title.startswith("wavecheck: 3 pairs in `log`") and totals == "2 proved, 1 refuted\n"
-    assert items.startswith(f"- **refuted** `{names[1]}` on navi21: `line ")
+    assert items.startswith(f"- **refuted** `{names[1]}` on navi21: `lines ")
     assert "- Passes spanned: phi lowering, " in items and "- Float mode: read (2 pairs), defaulted (1 pair)" in items
 
 
@@ -65,6 +65,12 @@ def test_thousands_of_obligations_make_a_short_report(monkeypatch: pytest.Monkey
     lines = wavecheck(f"{CHECK} right.aco").stdout.splitlines()
     assert len(lines) < 15 and lines[1].split()[0] == "unknown" and "  unchecked exec masks" in lines
     assert "- Not checked: exec masks" in wavecheck(f"{CHECK} log").stdout
+
+
+def test_the_example_log_and_its_short_report() -> None:
+    result = wavecheck(CHECK, str(Path(__file__).parents[1] / "examples" / "driver.log"))
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (1, "2 proved, 1 refuted")
+    assert max(map(len, result.stdout.splitlines())) < 400 and "replay   --save-failing" in result.stdout
 
 
 def test_only(names: list[str]) -> None:

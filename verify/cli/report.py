@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from rich.text import Text
 
@@ -16,6 +17,7 @@ from verify.results import Counterexample, Obligation, Result, TraceLine, Verdic
 _COLOURS = {Verdict.PROVED: "green", Verdict.TESTED: "cyan", Verdict.REFUTED: "red"}
 _MOST_DETAILS = 8
 _MOST_TRACE_LINES = 16
+_MOST_LANE_VALUES = 4
 
 
 def headline(verdict: Verdict, subject: str, remark: str) -> Text:
@@ -85,17 +87,32 @@ def shown_trace(trace: Sequence[TraceLine]) -> Sequence[TraceLine]:
     return [*trace[end - _MOST_TRACE_LINES : end], *trace[end:][-1:]]
 
 
-def shown_inputs(example: Counterexample) -> Iterator[tuple[str, str]]:
+def shown_inputs(example: Counterexample, wave: int) -> Iterator[tuple[str, str]]:
     """Of very many, only those that are not 0."""
     for name, given in example.inputs.items():
         values = [given] if isinstance(given, str) else given
         if len(example.inputs) > _MOST_DETAILS and not any(int(value, 0) for value in values):
             continue
         shown = [f"{bits} {number}".strip() for bits, number in zip(values, example.numbers[name], strict=True)]
-        if len(shown) > 1:
-            lanes = [f"lane {lane}: {text}" for lane, text in enumerate(shown) if int(values[lane], 0)]
-            shown = [*lanes, "others: 0"]
-        yield f"%{name}" if name.isidentifier() or name.isdigit() else name, "; ".join(shown)
+        text = (
+            _by_lane(shown, [bool(int(value, 0)) for value in values], example.lane, wave)
+            if len(shown) > 1
+            else shown[0]
+        )
+        yield f"%{name}" if name.isidentifier() or name.isdigit() else name, text
+
+
+def _by_lane(shown: Sequence[str], is_nonzero: Sequence[bool], failing: int, wave: int) -> str:
+    """Neighbours that agree are shown once. Of many values, only those near the failing lane."""
+    runs = [list(run) for _, run in groupby(range(len(shown)), shown.__getitem__)]
+    runs = [run for run in runs if is_nonzero[run[0]]]
+    near = sorted(sorted(runs, key=lambda run: min(abs(lane - failing) for lane in run))[:_MOST_LANE_VALUES])
+    parts = [f"{f'lanes {r[0]}-{r[-1]}' if len(r) > 1 else f'lane {r[0]}'}: {shown[r[0]]}" for r in near]
+    if len(near) < len(runs):
+        parts.append("others: see --json")
+    elif not all(is_nonzero) or len(shown) < wave:
+        parts.append("others: 0")
+    return "; ".join(parts)
 
 
 def result_lines(result: Result, run_arguments: Sequence[str] | None) -> Iterator[Text]:
@@ -103,7 +120,7 @@ def result_lines(result: Result, run_arguments: Sequence[str] | None) -> Iterato
     subject = f"{result.file} {result.name}" if result.provenance else result.file
     yield headline(result.verdict, subject, setting(result))
     if result.counterexample:
-        yield from _counterexample_lines(result.counterexample, result.target, run_arguments)
+        yield from _counterexample_lines(result.counterexample, result, run_arguments)
     others = unproved(result)
     for obligation in others[:_MOST_DETAILS]:
         yield labelled(f"{obligation.verdict} ", describe(obligation))
@@ -125,12 +142,14 @@ def result_lines(result: Result, run_arguments: Sequence[str] | None) -> Iterato
         yield labelled("", f"and {len(result.warnings) - _MOST_DETAILS:,} more warnings; --json lists them all")
 
 
-def _counterexample_lines(example: Counterexample, target: str, run_arguments: Sequence[str] | None) -> Iterator[Text]:
+def _counterexample_lines(
+    example: Counterexample, result: Result, run_arguments: Sequence[str] | None
+) -> Iterator[Text]:
     yield labelled("output", f"{example.output}, lane {example.lane}: before {example.before}, after {example.after}")
     if example.together_with:
         yield labelled("", f"no one behaviour of before suits it and output {', '.join(example.together_with)} too")
     yield labelled("exec", example.exec)
-    inputs = list(shown_inputs(example))
+    inputs = list(shown_inputs(example, result.wave))
     yield from (labelled(f"{name} ", text) for name, text in inputs)
     if len(inputs) < len(example.inputs):
         yield labelled("", "the other inputs are 0")
@@ -145,7 +164,7 @@ def _counterexample_lines(example: Counterexample, target: str, run_arguments: S
         yield labelled("unless", f"no difference is found under --assume {' or '.join(example.lifted_by)}")
     if run_arguments is not None:
         yield labelled(
-            "replay", shell_command(["wavecheck", "run", *run_arguments, "--target", target, *example.replay])
+            "replay", shell_command(["wavecheck", "run", *run_arguments, "--target", result.target, *example.replay])
         )
 
 

@@ -50,7 +50,7 @@ def outcome_of(found: Result | LocatedError, name: str) -> Outcome:
         reason = next((describe(o) for o in found.obligations if o.verdict == verdict), "")
         report = "\n".join(line.plain for line in result_lines(found, None))
     if example := found.counterexample:
-        reason = f"line {example.before_line} gives {example.before} and line {example.after_line} {example.after}"
+        reason = f"lines {example.before_line} and {example.after_line}: output {example.output} differs"
     return Outcome(
         found.file,
         name,

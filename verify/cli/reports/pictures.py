@@ -67,9 +67,11 @@ def bit_fields(source: Source, example: Counterexample) -> Iterator[Bits]:
         return next((t for t in trace if t.parts_here and t.values and t.values[0][0].startswith("0x")), None)
 
     old, new = parting(example.before_trace), parting(example.after_trace)
-    shown = {(example.before, example.after): (f"Output {example.output}", example.before_line)}
+    shown = {}
     if old and new:
-        shown.setdefault((old.values[0][0], new.values[0][0]), (f"Lines {old.line} and {new.line}", old.line))
+        shown[old.values[0][0], new.values[0][0]] = (f"Lines {old.line} and {new.line}", old.line)
+    last = example.before_trace[-1].line if example.before_trace else example.before_line
+    shown.setdefault((example.before, example.after), (f"Output {example.output}", last))
     for (before, after), (title, line) in shown.items():
         if all(text.startswith("0x") and len(text) <= 18 for text in (before, after)):
             yield _bits(title, before, after, type_at(line))
