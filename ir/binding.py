@@ -13,6 +13,9 @@ from ir.types import Type
 _PSEUDO_OPERAND_COUNTS = {
     "p_startpgm": 0,
     "p_as_uniform": 1,
+    "p_wqm": 1,
+    "p_spill": 3,
+    "p_reload": 2,
     "p_split_vector": 1,
     "p_extract_vector": 2,
     "p_insert": 3,
@@ -213,7 +216,7 @@ def _check_counts(instruction: Instruction, opcode: Opcode) -> None:
         allowed = {len(opcode.results), 2 if opcode.name.startswith("v_cmpx") else len(opcode.results)}
     elif opcode.name in ("p_extract", "p_insert"):
         allowed = {1, 2}
-    elif opcode.name in ("p_as_uniform", "p_extract_vector", "p_create_vector", "p_elect"):
+    elif opcode.name in ("p_as_uniform", "p_wqm", "p_reload", "p_extract_vector", "p_create_vector", "p_elect"):
         allowed = {1}
     elif opcode.format == "SOPP" or opcode.name.startswith(_MARKERS):
         # Mesa 22.3 gives some waits the null register as a definition.
@@ -268,9 +271,9 @@ def _check_pseudo_sizes(instruction: Instruction) -> None:
     sizes = [definition.temp.reg_class.size for definition in instruction.definitions]
     held = [None if isinstance(o.source, Constant) else o.source.reg_class.size for o in instruction.operands]
     match instruction.opcode:
-        case "p_parallelcopy":
+        case "p_parallelcopy" | "p_wqm":
             if any(size != source if source else size > 8 for size, source in zip(sizes, held, strict=True)):
-                raise InputError("each operand of p_parallelcopy must be the size of its definition")
+                raise InputError(f"each operand of {instruction.opcode} must be the size of its definition")
         case "p_create_vector":
             operand_sizes(instruction)
         case "p_split_vector":

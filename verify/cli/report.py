@@ -74,8 +74,10 @@ def describe(obligation: Obligation) -> str:
 
 def unproved(result: Result) -> list[Obligation]:
     """Worst first, without the one that the counterexample shows."""
-    shown = result.counterexample and result.counterexample.output
-    others = (o for o in result.obligations if o.verdict != Verdict.PROVED and o.output != shown)
+    shown = (result.counterexample and result.counterexample.output, Verdict.REFUTED)
+    others = [o for o in result.obligations if o.verdict != Verdict.PROVED]
+    if same := next((o for o in others if (o.output, o.verdict) == shown), None):
+        others.remove(same)
     return sorted(others, key=lambda obligation: list(Verdict).index(obligation.verdict))
 
 
@@ -94,11 +96,9 @@ def shown_inputs(example: Counterexample, wave: int) -> Iterator[tuple[str, str]
         if len(example.inputs) > _MOST_DETAILS and not any(int(value, 0) for value in values):
             continue
         shown = [f"{bits} {number}".strip() for bits, number in zip(values, example.numbers[name], strict=True)]
-        text = (
-            _by_lane(shown, [bool(int(value, 0)) for value in values], example.lane, wave)
-            if len(shown) > 1
-            else shown[0]
-        )
+        text = shown[0]
+        if not isinstance(given, str) and (len(given) > 1 or (int(example.exec, 16) > 1 and int(given[0], 0))):
+            text = _by_lane(shown, [bool(int(value, 0)) for value in values], example.lane, wave)
         yield f"%{name}" if name.isidentifier() or name.isdigit() else name, text
 
 
