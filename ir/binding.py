@@ -14,8 +14,6 @@ _PSEUDO_OPERAND_COUNTS = {
     "p_startpgm": 0,
     "p_as_uniform": 1,
     "p_wqm": 1,
-    "p_spill": 3,
-    "p_reload": 2,
     "p_split_vector": 1,
     "p_extract_vector": 2,
     "p_insert": 3,
@@ -216,8 +214,10 @@ def _check_counts(instruction: Instruction, opcode: Opcode) -> None:
         allowed = {len(opcode.results), 2 if opcode.name.startswith("v_cmpx") else len(opcode.results)}
     elif opcode.name in ("p_extract", "p_insert"):
         allowed = {1, 2}
-    elif opcode.name in ("p_as_uniform", "p_wqm", "p_reload", "p_extract_vector", "p_create_vector", "p_elect"):
+    elif opcode.name in ("p_as_uniform", "p_wqm", "p_extract_vector", "p_create_vector", "p_elect"):
         allowed = {1}
+    elif opcode.name in ("p_constaddr", "p_reload", "p_reduce") or opcode.name.endswith(("_scan", "_phi")):
+        allowed = {max(definitions, 1)}
     elif opcode.format == "SOPP" or opcode.name.startswith(_MARKERS):
         # Mesa 22.3 gives some waits the null register as a definition.
         allowed = {0 if any(temp.name for temp in instruction.writes()) else definitions}
