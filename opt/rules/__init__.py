@@ -58,6 +58,7 @@ RULES: tuple[Rule, ...] = (
     multiply_add.mul_add_to_fma,
     multiply_add.legacy_mul_add,
     multiply_add.scale_add_to_fma,
+    mix.sign_into_widening,
     mix.narrow_to_mixlo,
     mix.widen_to_mix,
     mix.widen_into_mix,

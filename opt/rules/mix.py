@@ -64,11 +64,9 @@ _WIDENING = {
 }
 
 
-def _widened(reader: str, operands: str, use: str, *guards: Guard) -> Rewrite:
-    half = use.replace("%t", "lo(%a)")
-    return rewrite(
-        f"%t = v_cvt_f32_f16 %a; %r = {reader.format(use)} => %r = v_fma_mix_f32 {operands.format(half)}", *guards
-    )
+def _widened(reader: str, operands: str, *guards: Guard) -> Rewrite:
+    before = f"%t = v_cvt_f32_f16 %a; %r = {reader.format('%t')}"
+    return rewrite(f"{before} => %r = v_fma_mix_f32 {operands.format('lo(%a)')}", *guards)
 
 
 @rule(shared=True)
@@ -82,12 +80,20 @@ def widen_to_mix() -> Iterator[Rewrite]:
             guards.append(when("the mix rounds as often", lambda case: case.fused_mad_mix))
         if reader.startswith("v_mad"):
             guards.append(when("the mix rounds as often", lambda case: not case.fused_mad_mix))
-        yield _widened(reader, operands, "%t", *guards)
+        yield _widened(reader, operands, *guards)
 
 
 @rule(shared=True)
 def widen_into_mix() -> Iterator[Rewrite]:
     """A mix reads such an f16 itself."""
     flushes = when("the unfused mix flushes f16", lambda case: case.fused_mad_mix or case.denorm(16) == "flush")
-    for operands, use in product(("{}, %b, %c", "%b, %c, {}"), ("%t", "-%t", "|%t|")):
-        yield _widened(f"v_fma_mix_f32 {operands}", operands, use, flushes)
+    for operands in ("{}, %b, %c", "%b, %c, {}"):
+        yield _widened(f"v_fma_mix_f32 {operands}", operands, flushes)
+
+
+@rule
+def sign_into_widening() -> Iterator[Rewrite]:
+    """neg and abs move from a widened f16 to the f16, where a mix can take them."""
+    for factor, (use, operand) in product(("1.0", "-1.0"), (("%t", "%a"), ("|%t|", "|%a|"))):
+        sign = "-" * factor.startswith("-")
+        yield rewrite(f"%t = v_cvt_f32_f16 %a; %r = v_mul_f32 {factor}, {use} => %r = v_cvt_f32_f16 {sign}{operand}")

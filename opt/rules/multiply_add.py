@@ -17,18 +17,11 @@ _SUMS = {
 }
 
 
-def _sign_guards(opcode: str, modifier: str, bits: int) -> Iterator[Guard]:
-    """For neg or abs that moves from the product to its factors."""
-    if "mad" in opcode and modifier in "-|":
-        yield rounds_symmetrically(bits)
-    if opcode.endswith("legacy_f32") and modifier == "-":
-        # A legacy product with a zero is +0 whatever the signs of its factors.
-        yield needs(Permit.SIGNED_ZERO, "%r")
-
-
 def _combined(multiply: str, suffix: str, opcode: str, *guards: Guard) -> Iterator[Rewrite]:
     for (add, sum_operands), operands in _SUMS.items():
-        if add == "add" or "64" not in suffix:
+        moves_sign = not operands.startswith("%a")
+        # There is no f64 subtraction. A legacy product with a zero is +0 whatever the signs of its factors.
+        if (add == "add" or "64" not in suffix) and not (moves_sign and multiply == "v_mul_legacy_f32"):
             yield rewrite(
                 f"""
                 %t = {multiply} %a, %b
@@ -37,7 +30,7 @@ def _combined(multiply: str, suffix: str, opcode: str, *guards: Guard) -> Iterat
                 %r = {opcode} {operands} ...
                 """,
                 *guards,
-                *_sign_guards(opcode, operands[0], int(suffix[1:3])),
+                *[rounds_symmetrically(int(suffix[1:3]))] * (moves_sign and "mad" in opcode),
             )
 
 

@@ -37,7 +37,9 @@ def _expand(t: str, low: str, high: str, operands: tuple[str, ...]) -> Iterator[
         for first, second in ((b, c), (c, b)):
             between = f"%t = {high} {first}, {a}; %r = {low} {second}, %t"
             yield rewrite(f"{source('mid3')} {between}", ordered(first, second))
-    yield rewrite(f"{source('mid3')} %l = {low} {b}, {c}; %u = {high} {b}, {c}; %t = {high} {a}, %l; %r = {low} %t, %u")
+    if not c.startswith("$"):
+        between = f"%l = {low} {b}, {c}; %u = {high} {b}, {c}; %t = {high} {a}, %l; %r = {low} %t, %u"
+        yield rewrite(f"{source('mid3')} {between}")
 
 
 @rule(stage="lower")
