@@ -1,6 +1,6 @@
 """The pairs in any input: a `.aco` file in any of its forms, or a driver's log of any length."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -24,12 +24,15 @@ class Unparsed:
     name: str
     read: Callable[[], list[Source]]
     """One source, or one for each target where they read the text differently. Raises InputError."""
+    lines: Sequence[Line] = ()
+    context: str = ""
+    """With the overrides, the text of the lines and this are all that its programs depend on."""
     stops_file: bool = False
     """It stands for an error after which the file could not be read on."""
 
     @classmethod
     def failed(cls, name: str, error: InputError, stops_file: bool = True) -> "Unparsed":
-        return cls(error.file or "", name, partial(_raise, error), stops_file)
+        return cls(error.file or "", name, partial(_raise, error), stops_file=stops_file)
 
 
 def _raise(error: InputError) -> list[Source]:
@@ -51,7 +54,8 @@ def find_pairs(
             given = directives_as_overrides([line for line in head if is_directive(line[1])], overrides, file)
             yield from _in_log(chain(head, lines), file, given)
         else:
-            yield Unparsed(file, stem, partial(read_document, Excerpt.of(chain(head, lines)), overrides, file))
+            text = Excerpt.of(chain(head, lines))
+            yield Unparsed(file, stem, partial(read_document, text, overrides, file), text)
     except InputError as error:
         yield Unparsed.failed(stem, error.at(file))
 
@@ -89,7 +93,9 @@ def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[
     for found in find_shaders(lines):
         is_empty = False
         if isinstance(found, DumpPair):
-            yield Unparsed(file, found.name, partial(found.read, file, overrides))
+            old, new = found.before.lines, found.after.lines
+            context = repr((found.name, len(old), found.mode, overrides))
+            yield Unparsed(file, found.name, partial(found.read, file, overrides), old + new, context)
         else:
             yield Unparsed.failed(found[0], found[1].at(file), stops_file=False)
     if is_empty:

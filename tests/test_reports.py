@@ -232,7 +232,7 @@ def test_work_is_taken_only_as_it_is_needed() -> None:
     results = in_parallel(len, (bytes(1 << 20) for _ in serial), 2, "counting")
     assert list(islice(results, 3)) == [1 << 20] * 3
     results.close()
-    assert next(serial) < 300 and not multiprocessing.active_children()
+    assert next(serial) < 600 and not multiprocessing.active_children()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")

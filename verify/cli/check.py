@@ -4,7 +4,8 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -63,7 +64,7 @@ def _print(checked: "Checked", outcome: Outcome, saved: str | None, run: list[st
     if isinstance(found, LocatedError):
         common.report_error(found, as_json)
     elif as_json:
-        common.emit(found.to_json() | {"known": outcome.is_known, "saved": saved})
+        common.emit(found.to_json() | {"known": outcome.is_known, "stored": outcome.is_stored, "saved": saved})
     else:
         notes = {"known": "accepted by --known" * outcome.is_known, "saved": saved}
         example = found.counterexample
@@ -85,6 +86,7 @@ def _print(checked: "Checked", outcome: Outcome, saved: str | None, run: list[st
 @click.option("--save-failing", metavar="DIR", help="Write each failure as a .aco pair.")
 @click.option("--junit", metavar="FILE", help="Write the results as JUnit XML.")
 @click.option("--html", metavar="FILE", help="Write the results as one web page.")
+@common.with_scale
 @common.json_option
 def check(
     paths: tuple[str, ...],
@@ -99,6 +101,8 @@ def check(
     save_failing: str | None,
     junit: str | None,
     html: str | None,
+    scheduler: str | None,
+    store: str | None,
     as_json: bool,
 ) -> None:
     """Test and prove pairs, and the shaders in drivers' logs.
@@ -114,8 +118,10 @@ def check(
     """
     # These bring numpy and Jinja with them, which --help should not wait for.
     from verify.cli.checking import Job, lost
+    from verify.cli.recall import Recall
     from verify.cli.reports.junit import junit_xml
     from verify.cli.reports.page import Page
+    from verify.cli.store import open_store
     from verify.cli.workers import in_parallel
 
     if not (paths or halves):
@@ -123,7 +129,7 @@ def check(
     start, inputs = time.monotonic(), common.find_files(paths)
     policy = Policy(failing_verdicts(common.words(fail_on), require_proof), list(read_known(known)) if known else [])
     taken = {os.path.realpath(path) for path in (*inputs, *(halves or ()), known) if path}
-    for report in filter(None, (junit, html)):
+    for report in filter(None, (store, junit, html)):
         files.claim(report, taken)
     if save_failing:
         files.make_folder(save_failing)
@@ -137,9 +143,17 @@ def check(
     job = Job(settings, {Verdict.REFUTED, *policy.failing} if save_failing else (), bool(html))
     outcomes: list[Outcome] = []
     page = Page()
-    with closing(in_parallel(job, pairs, jobs, "checking", lost)) as batches:
+    with ExitStack() as stack:
+        kept = stack.enter_context(open_store(store, "check", overrides, replace(settings, smt=None, progress=None)))
+        memo = Recall(kept, job) if kept else None
+        batches = stack.enter_context(
+            closing(in_parallel(job, pairs, jobs, "checking", lost, scheduler=scheduler, memo=memo))
+        )
         for checked in chain.from_iterable(batches):
-            outcome, saved = policy.judge(outcome_of(checked.found, checked.name)), None
+            outcome, saved = (
+                policy.judge(replace(outcome_of(checked.found, checked.name), is_stored=checked.is_stored)),
+                None,
+            )
             outcomes.append(outcome)
             if save_failing and checked.bug_report:
                 saved = files.free_name(save_failing, outcome.name, outcome.target, taken)

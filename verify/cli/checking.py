@@ -1,6 +1,6 @@
 """What a worker of `wavecheck check` does with a pair: parse it, check it, and prepare its reports."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +23,7 @@ class Checked:
     found: Result | LocatedError
     bug_report: str | None = None
     section: Section | None = None
+    is_stored: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,18 +33,22 @@ class Job:
     """The verdicts that need a bug report."""
     draws: bool
 
-    def __call__(self, pair: Unparsed) -> list[Checked]:
+    def __call__(self, pair: Unparsed, stored: Sequence[Result] = ()) -> list[Checked]:
+        """With stored results, the pair is not checked, and is parsed only if a report needs its programs."""
         try:
-            return [checked for source in pair.read() for checked in self._check(source)]
+            if stored and not self.draws and not any(result.verdict in self.saves for result in stored):
+                return [Checked(result.name, result, is_stored=True) for result in stored]
+            return [checked for source in pair.read() for checked in self._check(source, stored)]
         except LocatedError as error:
             return [Checked(pair.name, error.at(pair.file))]
         except Exception as error:
             return lost(pair, common.internal_error(error).cause)
 
-    def _check(self, source: Source) -> Iterator[Checked]:
-        for result in checker.check(source, self.settings):
+    def _check(self, source: Source, stored: Sequence[Result]) -> Iterator[Checked]:
+        targets = {target.name for target in source.targets}
+        for result in [r for r in stored if r.target in targets] or checker.check(source, self.settings):
             text = bug_report(source, result, self.settings.strict) if result.verdict in self.saves else None
-            yield Checked(result.name, result, text, section(source, result) if self.draws else None)
+            yield Checked(result.name, result, text, section(source, result) if self.draws else None, bool(stored))
 
 
 def lost(pair: Unparsed, cause: str) -> list[Checked]:

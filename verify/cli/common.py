@@ -186,6 +186,10 @@ def with_settings(command: Command) -> Command:
     return run
 
 
+with_scale = _options(
+    click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster."),
+    click.option("--store", metavar="FILE", help="Keep results in this SQLite file, and reuse those that it has."),
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 unused_seed_option = click.option("--seed", type=int, hidden=True, expose_value=False)
 

@@ -27,6 +27,8 @@ class Outcome:
     unchecked: tuple[str, ...] = ()
     liberties: tuple[str, ...] = ()
     assumes: tuple[str, ...] = ()
+    is_stored: bool = False
+    """It is that of an earlier check."""
     fails: bool = False
     is_known: bool = False
     """It would fail, but is listed as accepted."""

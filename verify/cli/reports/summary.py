@@ -22,9 +22,10 @@ def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
 
 
 def totals(outcomes: Sequence[Outcome]) -> str:
-    known = sum(outcome.is_known for outcome in outcomes)
+    marks = {"known": sum(o.is_known for o in outcomes), "from the store": sum(o.is_stored for o in outcomes)}
+    notes = ", ".join(f"{count} {what}" for what, count in marks.items() if count)
     text = ", ".join(f"{count} {status}" for status, count in counts(outcomes).items())
-    return f"{text} ({known} known)" if known else text
+    return f"{text} ({notes})" if notes else text
 
 
 def facts(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, str]]:
