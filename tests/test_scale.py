@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import subprocess
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from tests.test_cli import FILES
 from verify import checker
 from verify.cli import store, version
 from verify.cli.workers import in_parallel
+from verify.fuzzing import Fuzzed
+from verify.results import Verdict
 
 CHECK = "check --target navi21 --json"
 SHADERS = [shader(1), shader(2, wrong=True), shader(3).replace("v_add_u32", "v_new_u32")]
@@ -68,6 +71,14 @@ def test_only_what_changed_is_checked_again(text: str, options: str, is_same: bo
     Path("old").write_text(shader(1))
     Path("new").write_text(text)
     assert stored("old") + stored(f"new {options}") == [False, is_same]
+
+
+def test_any_dataclass_can_be_kept() -> None:
+    run = Fuzzed(Counter(fold=2), 3, [Verdict.TESTED])
+    with store.open_store("db", "fuzz") as kept:
+        memo = store.Stored(kept, Fuzzed, str)
+        assert list(in_parallel({1: run, 2: "error"}.get, [1, 2], 1, "", memo=memo)) == [run, "error"]
+        assert list(in_parallel(str, [1, 2], 1, "", memo=memo)) == [run, "2"]
 
 
 def test_errors_are_not_kept() -> None:

@@ -46,8 +46,11 @@ class Store:
     def get(self, content: str, type_: type[R]) -> R | None:
         query = "SELECT value FROM results WHERE content = ? AND options = ? AND semantics = ?"
         row = self.database.execute(query, self._key(content)).fetchone()
+        if not row:
+            return None
         try:
-            return msgspec.json.decode(zlib.decompress(row[0]), type=type_) if row else None
+            # The hook is for types that JSON has as their base class, such as Counter.
+            return msgspec.json.decode(zlib.decompress(row[0]), type=type_, dec_hook=lambda kind, value: kind(value))
         except (msgspec.DecodeError, zlib.error):
             return None
 
