@@ -16,6 +16,7 @@ _COMMANDS = {
     "prove": ("prove", "Prove rules, built in or from a file."),
     "mutate": ("mutate", "Break rules on purpose, to test the checker."),
     "fuzz": ("fuzz", "Generate programs, optimise them and check the result."),
+    "capture": ("capture", "Compile shaders with RADV, and write their pairs."),
 }
 """For each, its module and its line in the help."""
 _INTERRUPTED = 130

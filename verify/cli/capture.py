@@ -1,0 +1,142 @@
+"""`wavecheck capture`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+from rich.text import Text
+
+from ir.errors import InputError
+from ir.target import parse_target
+from verify.cli import common
+from verify.cli.report import counted
+from verify.cli.reports.files import free_name, make_folder, write_whole
+from verify.driver import glsl
+from verify.driver.capture import SECONDS, Compiler
+from verify.driver.capture import capture as capture_pairs
+from verify.driver.process import Crash
+from verify.driver.request import Shader
+
+_FORMATS = {"rgba32f": "R32G32B32A32_SFLOAT", "rgba16f": "R16G16B16A16_SFLOAT", "rgba8": "R8G8B8A8_UNORM"}
+
+icd_option = click.option("--icd", metavar="PATH", help="Another build of RADV: its ICD manifest or its library.")
+
+
+def _shader_files(paths: Sequence[str]) -> Iterator[tuple[Path, str]]:
+    """Each with the name for its pairs."""
+    for path in map(Path, paths):
+        inside = sorted(p for p in path.rglob("*") if p.is_file() and (p.suffix == ".spv" or glsl.stage_of(p)))
+        for file in inside or [path]:
+            yield file, file.name.removesuffix(".spv").removesuffix(".glsl")
+
+
+def _reject_if_invalid(shader: Shader) -> None:
+    """A driver may crash on invalid SPIR-V, so that is no finding."""
+    if validator := shutil.which("spirv-val"):
+        command = [validator, "--scalar-block-layout", "-"]
+        done = subprocess.run(command, input=shader.code, capture_output=True, timeout=SECONDS)
+        if done.returncode:
+            complaint = (done.stdout + done.stderr).decode(errors="replace").partition("\n")[0]
+            raise InputError(f"this SPIR-V module is invalid: {complaint.removeprefix('error: ')}")
+
+
+class _Run:
+    def __init__(self, out: str, inputs: Sequence[Path], as_json: bool) -> None:
+        self.out, self.as_json = out, as_json
+        self.taken = set(map(os.path.realpath, inputs))
+        self.pairs = self.crashes = self.errors = 0
+
+    def capture(self, file: Path, name: str, shader: Shader, compiler: Compiler) -> None:
+        found, target, version = capture_pairs(shader, compiler), compiler.driver.target, compiler.driver.device.version
+        record = {"file": str(file), "entry": shader.entry, "target": target.name, "driver": version}
+        if isinstance(found, Crash):
+            _reject_if_invalid(shader)
+            path = free_name(self.out, name, target.name, self.taken).removesuffix(".aco") + ".crash"
+            write_whole(path, found.log)
+            self.crashes += 1
+            line = Text.assemble(
+                ("crash    ", "bold red"), f"{file} on {target}: {found.cause}; its output is in {path}"
+            )
+            self._say(record | {"crash": found.cause, "log": path}, line)
+            return
+        for pair in found:
+            pair.source(str(file))
+            path = free_name(self.out, name + Path(pair.dumps.name).suffix, target.name, self.taken)
+            write_whole(path, f"# {common.printable(f'{file}, compiled by {version}')}\n{pair.text()}")
+            self.pairs += 1
+            line = Text.assemble(("wrote    ", "bold green"), path, (f"  wave{pair.wave}, {pair.mode}", "dim"))
+            self._say(record | {"pair": path, "wave": pair.wave, "mode": str(pair.mode)}, line)
+
+    def fail(self, error: InputError) -> None:
+        self.errors += 1
+        common.report_error(error, self.as_json)
+
+    def _say(self, record: dict[str, object], line: Text) -> None:
+        if self.as_json:
+            common.emit(record)
+        else:
+            common.show(line)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="SHADER...")
+@click.option("--target", "targets", multiple=True, required=True, metavar="NAME", help="A chip; may repeat.")
+@click.option("--out", "-o", default="captured", show_default=True, metavar="DIR", help="Write the pairs here.")
+@click.option("--wave", type=click.Choice(["32", "64"]), help="The wave size to ask for.  [default: the driver's]")
+@click.option(
+    "--format", "color", type=click.Choice(list(_FORMATS)), help="Of float colour outputs.  [default: by type]"
+)
+@icd_option
+@click.option(
+    "--timeout", type=click.FloatRange(0.001, 86400), default=SECONDS, show_default=True, help="Seconds a shader."
+)
+@common.json_option
+def capture(
+    paths: tuple[str, ...],
+    targets: tuple[str, ...],
+    out: str,
+    wave: str | None,
+    color: str | None,
+    icd: str | None,
+    timeout: float,
+    as_json: bool,
+) -> None:
+    """Compile GLSL or SPIR-V shaders with RADV, and write ACO's programs as pairs to check. No GPU is needed.
+
+    Takes compute, vertex and fragment shaders, or folders of them. Exits with 1 if the driver crashes on one.
+
+    \b
+    Example:
+      wavecheck capture examples/shaders --target navi21 --out captured
+    """
+    files = list(_shader_files(paths))
+    with common.reporting(as_json):
+        chips = dict.fromkeys(map(parse_target, common.words(targets)))
+        compilers = [
+            Compiler(chip, int(wave) if wave else None, icd, _FORMATS.get(color or ""), timeout) for chip in chips
+        ]
+        compilers = list({compiler.driver.target: compiler for compiler in compilers}.values())
+        if any(glsl.stage_of(file) for file, _ in files):
+            glsl.find_glslang()
+        make_folder(out)
+    run = _Run(out, [file for file, _ in files], as_json)
+    for file, name in files:
+        try:
+            shaders = glsl.read_file(file)
+        except InputError as error:
+            run.fail(error)
+            continue
+        for shader in shaders:
+            for compiler in compilers:
+                try:
+                    run.capture(file, f"{name}.{shader.entry}" if len(shaders) > 1 else name, shader, compiler)
+                except InputError as error:
+                    run.fail(InputError(f"on {compiler.target}: {error.cause}", str(file)))
+    if not as_json:
+        troubles = f", {run.crashes} crashed" * bool(run.crashes) + f", {run.errors} failed" * bool(run.errors)
+        common.show(f"{counted(run.pairs, 'pair')} from {compilers[0].driver.device.version}{troubles}")
+    sys.exit(common.FAILED if run.crashes else common.BAD_INPUT if run.errors else common.OK)

@@ -1,0 +1,1 @@
+"""Compile shaders with a real RADV, which needs no GPU, and keep what ACO prints."""
