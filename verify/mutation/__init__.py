@@ -18,7 +18,7 @@ from verify.results import Verdict
 from verify.rule_proofs import RuleResult, prove, prove_without
 from verify.settings import Settings
 
-EDITS_PER_RULE = 4
+EDITS_PER_RULE = 6
 _MOST_REWRITES_SEARCHED = 200
 Outcome = Literal["killed", "equivalent", "survived"]
 _OUTCOMES: dict[Verdict, tuple[Outcome, str]] = {
