@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ir.program import Instruction, Program, Temp
+from ir.program import Block, Instruction, Program, Temp
 from opt.dataflow import Dataflow
 
 Dword = tuple[bool, int]
@@ -32,6 +32,9 @@ class AllocatedDataflow(Dataflow):
     def _may_remove(self, instruction: Instruction) -> bool:
         """Branches and other instructions read scc, vcc and m0 with no operand to show it."""
         return super()._may_remove(instruction) and all(temp.reg_class.is_vgpr for temp in instruction.writes())
+
+    def _shows_exec(self, block: Block) -> bool:
+        return True
 
     def visit(self, instruction: Instruction) -> None:
         super().visit(instruction)

@@ -145,9 +145,13 @@ class Dataflow:
     def enter(self, block: Block) -> None:
         """exec stays as it is into a block that only follows the one above."""
         previous, self._previous = self._previous, block
-        follows = previous is not None and "uniform" in previous.kind and previous.mode == block.mode
-        if not (follows and previous and block.linear_predecessors == block.logical_predecessors == (previous.label,)):
+        follows = previous and block.linear_predecessors == block.logical_predecessors == (previous.label,)
+        if not (previous and follows and previous.mode == block.mode and self._shows_exec(previous)):
             self._near.clear()
+
+    def _shows_exec(self, block: Block) -> bool:
+        """Whether exec is the same at its end as its instructions say. A divergent branch has yet to get its masks."""
+        return "uniform" in block.kind
 
     def visit(self, instruction: Instruction) -> None:
         """Step over an instruction. What depends on exec is never absorbed across a change of it."""

@@ -31,6 +31,8 @@ def body_of(program):
 FIRES = [
     ("fold_clamp", "gfx9", "", "%t = v_add_f32 -%a, |%b|; %r = v_med3_f32 0, 1.0, %t", "%r = v_add_f32 -%a, |%b| clamp"),
     ("fold_clamp", "gfx11", "", "%t = v_interp_p2_f16_f32_inreg %a, %b, %c; %r = v_med3_f16 0, 1.0, %t", "%r = v_interp_p2_f16_f32_inreg %a, %b, %c clamp"),
+    ("order_saturate", "gfx9", "", "%t = v_rcp_f32 %a; %r = v_med3_f32 %t, 0, 1.0", "%r = v_rcp_f32 %a clamp"),
+    ("widen_to_mix", "gfx10", "", "%t = v_cvt_f32_f16 %a; %u = v_mul_f32 %t, %b; %v = v_sub_f32 %c, %u; %r = v_cvt_f16_f32 %v", "%r = v_fma_mixlo_f16 lo(%a), -%b, %c"),
     ("fold_omod", "gfx6", "", "s1: %k = p_parallelcopy 4.0; %t = v_rcp_f32 %a; %r = v_mul_f32 %t, %k", "%r = v_rcp_f32 %a *4"),
     ("fold_omod", "gfx9", "preserve_signed_zero_inf_nan32=1", "%t = v_add_f32 %a, %b; %r = v_mul_legacy_f32 2.0, %t", "%r = v_add_f32 %a, %b *2"),
     ("interp_omod", "gfx11", "", "%t = v_interp_p2_f32_inreg %a, %b, %c; %u = v_mul_f32 0.5, %t; %r = v_med3_f32 0, 1.0, %u", "%r = v_fma_f32 %a, %b, %c *0.5 clamp quad_perm:[2,2,2,2] fi"),

@@ -1,11 +1,11 @@
 """Options of `pytest verify/`."""
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import opt
 from verify.rule_proofs import parts_of
 
-_PATIENT = {"deadline": None, "suppress_health_check": list(HealthCheck)}
+_PATIENT = {"deadline": None, "suppress_health_check": list(HealthCheck), "phases": set(Phase) - {Phase.explain}}
 settings.register_profile("seeded", max_examples=60, derandomize=True, **_PATIENT)
 settings.register_profile("fuzz", max_examples=2000, derandomize=False, **_PATIENT)
 

@@ -1,4 +1,7 @@
-"""Conversions between f16 and f32, folded into the arithmetic beside them."""
+"""Conversions between f16 and f32, folded into the arithmetic beside them.
+
+A mix has no omod and is no multiply to fuse with an add, so it is formed late.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -13,6 +16,7 @@ _AS_MIX = {
     "v_add_f32 %a, %b": "1.0, %a, %b",
     "v_sub_f32 %a, %b": "1.0, %a, -%b",
     "v_fma_f32 %a, %b, %c": "%a, %b, %c",
+    "v_mad_f32 %a, %b, %c": "%a, %b, %c",
     "v_fma_mix_f32 %a, %b, %c": "%a, %b, %c",
     "v_interp_p2_f32_inreg %a, %b, %c": f"%a, %b, %c {LIKE_INTERP_P2}",
 }
@@ -20,6 +24,7 @@ _FLUSHES_IF_UNFUSED = when(
     "the unfused mix flushes everything",
     lambda case: case.fused_mad_mix or case.denorm(32) == case.denorm(16) == "flush",
 )
+_FLUSHES_AS_MAD = when("the mix flushes as v_mad does", lambda case: case.denorm(32) == "flush")
 
 
 def _guards(producer: str) -> Iterator[Guard]:
@@ -29,6 +34,8 @@ def _guards(producer: str) -> Iterator[Guard]:
 
     yield needs(Permit.CONTRACT, "%t", "%r", unless=rounds_as_before)
     yield _FLUSHES_IF_UNFUSED
+    if producer.startswith("v_mad"):
+        yield _FLUSHES_AS_MAD
     if producer.startswith("v_mul"):
         # Rounding down, +0 plus -0 is -0.
         yield needs(
@@ -36,7 +43,7 @@ def _guards(producer: str) -> Iterator[Guard]:
         )
 
 
-@rule
+@rule(stage="select")
 def narrow_to_mixlo() -> Iterator[Rewrite]:
     """A multiply, add or fma whose result is converted to f16 becomes v_fma_mixlo_f16."""
     for producer, operands in _AS_MIX.items():
@@ -58,8 +65,10 @@ _WIDENING = {
     "v_sub_f32 {}, %b": "1.0, {}, -%b",
     "v_sub_f32 %b, {}": "-1.0, {}, %b",
     "v_fma_f32 {}, %b, %c": "{}, %b, %c",
+    "v_fma_f32 -{}, %b, %c": "{}, -%b, %c",
     "v_fma_f32 %b, %c, {}": "%b, %c, {}",
     "v_mad_f32 {}, %b, %c": "{}, %b, %c",
+    "v_mad_f32 -{}, %b, %c": "{}, -%b, %c",
     "v_mad_f32 %b, %c, {}": "%b, %c, {}",
 }
 
@@ -69,7 +78,7 @@ def _widened(reader: str, operands: str, *guards: Guard) -> Rewrite:
     return rewrite(f"{before} => %r = v_fma_mix_f32 {operands.format('lo(%a)')}", *guards)
 
 
-@rule(shared=True)
+@rule(stage="select", shared=True)
 def widen_to_mix() -> Iterator[Rewrite]:
     """A multiply, add or multiply-add of an f16 that was converted to f32 becomes v_fma_mix_f32."""
     for reader, operands in _WIDENING.items():
@@ -77,13 +86,13 @@ def widen_to_mix() -> Iterator[Rewrite]:
         if reader.startswith("v_mul"):
             guards.append(needs(Permit.SIGNED_ZERO, "%r", unless=lambda case: case.rounding(32) != "ni"))
         if reader.startswith("v_fma"):
-            guards.append(when("the mix rounds as often", lambda case: case.fused_mad_mix))
+            guards.append(needs(Permit.CONTRACT, "%r", unless=lambda case: case.fused_mad_mix))
         if reader.startswith("v_mad"):
-            guards.append(when("the mix rounds as often", lambda case: not case.fused_mad_mix))
+            guards += [needs(Permit.CONTRACT, "%r", unless=lambda case: not case.fused_mad_mix), _FLUSHES_AS_MAD]
         yield _widened(reader, operands, *guards)
 
 
-@rule(shared=True)
+@rule(stage="select", shared=True)
 def widen_into_mix() -> Iterator[Rewrite]:
     """A mix reads such an f16 itself."""
     flushes = when("the unfused mix flushes f16", lambda case: case.fused_mad_mix or case.denorm(16) == "flush")

@@ -1,6 +1,7 @@
 """Clamp and omod, folded into the instruction that produces the value."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from ir.liberties import Permit
 from ir.opcodes import OPCODES, expand
@@ -46,6 +47,17 @@ def _fold_clamp(opcode: str, modifiers: str = "") -> Rewrite:
         """,
         *guards,
     )
+
+
+@rule
+def order_saturate() -> Iterator[Rewrite]:
+    """A median of 0, 1.0 and a value takes the order in which ACO writes a saturate."""
+    usual, *others = (", ".join(operands) for operands in permutations(("0", "1.0", "%a")))
+    is_free = when("no order flushes more", lambda case: case.gfx >= Gfx.GFX9 or case.denorm(32) in ("keep", "keep_in"))
+    for operands in others:
+        # Before GFX9 a denormal ties with 0, and the earlier operand wins.
+        guards = [is_free] * (operands.index("%a") < operands.replace("1.0", "one").index("0"))
+        yield rewrite(f"%r = v_med3_f32 {operands} => %r = v_med3_f32 {usual}", *guards)
 
 
 @rule
