@@ -9,8 +9,8 @@ from itertools import pairwise
 from ir.dumps import ALLOCATED, ONE_THREAD, SELECTED, SPILLED, TITLES, Dump, find_dumps
 from ir.errors import InputError
 from ir.mode import FloatMode
-from ir.program import Known, Program, Provenance, Source
-from ir.reader import Overrides, read_dumps
+from ir.program import Program, Provenance, Source
+from ir.reader import Overrides, overridden, read_dumps
 from ir.target import Gfx
 from ir.text import Line
 
@@ -50,15 +50,12 @@ class DumpPair:
         except InputError as error:
             raise InputError(f"{self.name}: {error.cause}", file, error.line or self.before.line) from None
         titles = TITLES[TITLES.index(self.before.title) + 1 : TITLES.index(self.after.title) + 1]
-        provenance = Provenance(
-            self.name,
-            tuple(name for title in titles for name in _PASSES_UP_TO[title]),
-            wave=_known(
-                bool(overrides.wave), is_wave_shown or all(t.gfx < Gfx.GFX10 for s in sources for t in s.targets)
-            ),
-            mode=_known(bool(overrides.mode.keys() - {"fused_mad_mix"}), self.mode is not None),
+        spans = tuple(name for title in titles for name in _PASSES_UP_TO[title])
+        is_wave_known = is_wave_shown or all(target.gfx < Gfx.GFX10 for source in sources for target in source.targets)
+        read = Provenance(
+            self.name, spans, wave="read" if is_wave_known else "defaulted", mode="read" if self.mode else "defaulted"
         )
-        return [replace(source, provenance=provenance) for source in sources]
+        return [replace(source, provenance=overridden(read, overrides)) for source in sources]
 
     def _check_whole(self, *programs: Program) -> None:
         for dump, program in zip((self.before, self.after), programs, strict=True):
@@ -81,10 +78,6 @@ def _is_sound(dump: Dump, program: Program) -> bool:
         and program.start is not None
         and all(i.opcode != "s_endpgm" for block in blocks for i in block.instructions[:-1])
     )
-
-
-def _known(is_given: bool, is_read: bool) -> Known:
-    return "given" if is_given else "read" if is_read else "defaulted"
 
 
 def _stage(dump: Dump) -> str:

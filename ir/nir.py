@@ -9,7 +9,7 @@ _CONTROLS = re.compile(r"float_controls_execution_mode: (0x[0-9a-f]{1,8})\b")
 _F32, _F16_F64 = 0b010, 0b101
 
 
-def _decode(controls: int) -> FloatMode:
+def decode_controls(controls: int) -> FloatMode:
     """The bits come in threes, for f16, f32 and f64. This is what ACO's `setup_fp_mode` makes of them."""
     zero, infinity, nan, keep, flush, nearest, towards_zero = (controls >> shift & 7 for shift in range(0, 21, 3))
     special, rounding = zero | infinity | nan, nearest | towards_zero
@@ -36,4 +36,4 @@ def header_mode(header: str) -> FloatMode | None:
     # The bits were renumbered three weeks before source_blake3 replaced source_sha1.
     if not controls or "source_blake3:" not in header or int(controls[1], 16) >> 21:
         return None
-    return _decode(int(controls[1], 16))
+    return decode_controls(int(controls[1], 16))

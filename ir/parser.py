@@ -3,19 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any, get_args
 
 from ir import limits
 from ir.dumps import opens_log
 from ir.errors import InputError, unknown
 from ir.mode import FloatMode, parse_settings
 from ir.old_dialect import STAGE_LINE, is_old_stage_line
-from ir.program import Block, Instruction, Program
+from ir.program import Block, Instruction, Known, Program, Provenance
 from ir.questions import check_answers
 from ir.syntax import parse_instruction
 from ir.target import Target, parse_target
 from ir.text import Line
 
-_DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".before", ".after")
+_DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".shader", ".spans", ".before", ".after")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|(?P<open>$))|(?:#|//).*")
 _DUMP_TITLE = re.compile(r"After [\w ]+:")
 _ASIDE = re.compile(r"live (in|out):( %\d+)*|demand: \d+ vgpr, \d+ sgpr")
@@ -61,6 +62,7 @@ class Parser:
         self.labels: set[str] = set()
         self.is_old = [False]
         """For each side."""
+        self.provenance: Provenance | None = inherit.provenance if inherit else None
         self.markers: dict[str, int] = {}
         self.mode_line = 1
         self.lists_copies = False
@@ -144,6 +146,12 @@ class Parser:
         elif name == ".assume":
             self.answers = _with_settings(self.answers, words)
             check_answers(self.answers)
+        elif name == ".shader":
+            self.provenance = _provenance(words[0], _with_settings({}, words[1:]))
+        elif name == ".spans":
+            if not self.provenance:
+                raise InputError(".spans belongs below a .shader")
+            self.provenance = replace(self.provenance, spans=tuple(word.replace("_", " ") for word in words))
         elif name == ".mode":
             self._set_mode(_with_settings({}, words))
             self.mode_line = number
@@ -191,6 +199,15 @@ class Parser:
             if not any(program.instructions()):
                 raise InputError(f"{marker} is empty: it holds no instruction", line=line)
         return programs
+
+
+def _provenance(name: str, settings: Mapping[str, Any]) -> Provenance:
+    for key, value in settings.items():
+        if key not in ("target", "wave", "mode") or value not in get_args(Known):
+            raise InputError(
+                f"expected target, wave or mode, with one of {', '.join(get_args(Known))}; not {key}={value}"
+            )
+    return Provenance(name, (), **settings)
 
 
 def _without_comment(found: re.Match[str]) -> str:

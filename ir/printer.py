@@ -120,6 +120,9 @@ def format_source(source: Source) -> str:
     text = f".target {' '.join(map(str, source.targets))}\n.wave {source.before.wave}\n.mode {mode}\n"
     if source.answers:
         text += f".assume {format_settings(source.answers)}\n"
+    if known := source.provenance:
+        text += f".shader {known.name} target={known.target} wave={known.wave} mode={known.mode}\n"
+        text += f".spans {' '.join(name.replace(' ', '_') for name in known.spans)}\n" * bool(known.spans)
     if source.after is None:
         return text + format_program(source.before)
     return f"{text}.before\n{format_program(source.before)}.after\n{format_program(source.after, mode)}"

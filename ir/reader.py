@@ -11,7 +11,7 @@ from ir.errors import InputError
 from ir.mode import FloatMode
 from ir.old_dialect import is_old_stage_line, modernised
 from ir.parser import Parser, check_length
-from ir.program import Program, Source
+from ir.program import Program, Provenance, Source
 from ir.questions import check_answers
 from ir.target import Gfx, parse_target
 from ir.text import Excerpt, Line, file_lines, text_lines
@@ -167,7 +167,19 @@ def _assemble(reader: Parser, programs: list[Program], overrides: Overrides) -> 
         raise InputError("no target: add a line such as `.target gfx10.3`, or pass --target", line=1)
     if before.wave == 32 and (old := [target for target in targets if target.gfx < Gfx.GFX10]):
         raise InputError(f"{old[0]} has no wave32, which this program uses", line=next(before.instructions()).line)
-    return Source(before, after[0] if after else None, targets, reader.answers | dict(overrides.assume), reader.file)
+    answers = reader.answers | dict(overrides.assume)
+    provenance = reader.provenance and overridden(reader.provenance, overrides)
+    return Source(before, after[0] if after else None, targets, answers, reader.file, provenance)
+
+
+def overridden(provenance: Provenance, overrides: Overrides) -> Provenance:
+    """Whether the mix is fused is a fact of the chip, and says nothing of the shader's mode."""
+    is_mode_given = overrides.mode.keys() - {"fused_mad_mix"}
+    return replace(
+        provenance,
+        wave="given" if overrides.wave else provenance.wave,
+        mode="given" if is_mode_given else provenance.mode,
+    )
 
 
 def _check_inputs(before: Program, after: Program) -> None:

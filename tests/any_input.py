@@ -17,8 +17,8 @@ def read_back(data: bytes, path: Path) -> int:
         if isinstance(source, InputError):
             assert source.file == str(path) and source.line and source.cause
         else:
-            again = parse(format_source(source))
-            assert (again.programs, again.targets, again.answers) == (source.programs, source.targets, source.answers)
+            again = parse(format_source(source), file=source.file)
+            assert again == source
             lint(source)
     return sum(isinstance(source, Source) for source in found)
 

@@ -223,7 +223,8 @@ def test_an_unknown_opcode_and_constant_data_are_kept_and_can_be_saved() -> None
     assert store.fields == ("gds", "unknown_novel")
     assert (find_opcode(new.opcode).format, new.operands[0].neg, new.fields) == ("UNKNOWN", True, ("clamp",))
     assert source.after.constant_data == b"\0\0\x80\x3f\2\0\0\0"
-    assert parse(format_source(source)).programs == source.programs
+    assert parse(format_source(source), file="log") == source
+    assert parse(format_source(source), Overrides(mode={"round32": "ne"})).provenance.mode == "given"
 
 
 def test_the_target_is_given_by_a_flag_or_above_the_log() -> None:

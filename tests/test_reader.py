@@ -256,6 +256,8 @@ def test_an_error_names_the_file_that_it_is_in(before: str, after: str, message:
         (".taget gfx9", "did you mean .target?"),
         (".target gfx13", "unknown target gfx13"),
         (".target", "needs a value"),
+        (".shader cs-1 mode=guessed", "not mode=guessed"),
+        (".spans optimizer", "below a .shader"),
         (".wave 16", "32 or 64"),
         (".wave 32\n.wave 64", "contradicts the earlier .wave 32"),
         (".mode denorm32", "expected KEY=VALUE"),

@@ -1,5 +1,6 @@
 """Workers in a Dask cluster."""
 
+import logging
 import multiprocessing
 import threading
 import time
@@ -44,6 +45,9 @@ class Cluster:
 
     def __init__(self, work: Callable[[Any], Any], address: str) -> None:
         self.work, self.address = work, address
+        # It logs tracebacks of what is reported here in a line.
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self.client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -66,9 +66,9 @@ def free_name(folder: str, name: str, target: str, taken: set[str]) -> str:
 def bug_report(source: Source, result: Result, strict: bool) -> str:
     """A pair that needs no other file or flag: the checker's excerpt if there is one, or else all of it."""
     notes = [f"{result.verdict}{' under --strict' * strict}: {result.name} in {result.file}"]
-    if result.provenance:
+    excerpt = result.counterexample and result.counterexample.excerpt
+    if excerpt and result.provenance:
         notes += [f"Spans {', '.join(result.provenance.spans)}.", f"{origin(result.provenance).capitalize()}."]
     targets = tuple(target for target in source.targets if target.name == result.target)
-    excerpt = result.counterexample and result.counterexample.excerpt
     text = excerpt or format_source(replace(source, targets=targets))
     return "".join(f"# {printable(note)}\n" for note in notes) + text
