@@ -85,8 +85,10 @@ def _constant(bits: int, instruction: Instruction, index: int) -> Operand | None
 
 
 def may_overfill_bus(instruction: Instruction, gfx: Gfx) -> bool:
-    scalars = {temp.name for temp in instruction.reads() if not temp.reg_class.is_vgpr}
-    return len(scalars) > 1 + (gfx >= Gfx.GFX10) and bool(stand_ins(instruction.opcode, 0, False) - {ANY_USE})
+    limit, operands = 1 + (gfx >= Gfx.GFX10), instruction.operands
+    if len(operands) <= limit or stand_ins(instruction.opcode, 0, False) <= {ANY_USE}:
+        return False
+    return len({operand.name for operand in operands if operand.temp and not operand.is_vgpr}) > limit
 
 
 def encodable(

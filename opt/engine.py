@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
-from ir.errors import InputError
 from ir.mode import FloatMode
+from ir.opcodes import find_opcode
 from ir.program import Block, Instruction, Program, Source, Temp
 from ir.target import Target
 from opt.allocated import AllocatedDataflow
 from opt.build import Namer, build, encodable, may_overfill_bus
+from opt.composition import Liberties, has_one_behaviour, staying
 from opt.constants import register_bits
 from opt.dataflow import Dataflow, is_pure
 from opt.declaration import STAGES, Rule, Site, Stage
@@ -19,8 +21,8 @@ from opt.match import Match, find
 from opt.pattern import MOVES
 from opt.readers import READERS
 from opt.rules import RULES
-from opt.sharing import choosers, has_one_behaviour, staying
 
+_MODE_WRITES = ("s_round_mode", "s_denorm_mode", "s_setreg")
 _REWRITES_PER_INSTRUCTION = 32
 _OUT_OF_REACH = 6
 """A distance between instructions that no pattern is expected to span."""
@@ -39,19 +41,18 @@ class Optimised:
 def optimise(source: Source, rules: Sequence[Rule] = RULES, target: Target | None = None) -> Optimised:
     """Optimise a program, or a pair's `before`, for its first target unless another is given."""
     program, target = source.before, target or source.targets[0]
-    for instruction in program.instructions():
-        if instruction.opcode.startswith(("s_round_mode", "s_denorm_mode", "s_setreg")):
-            cause = f"the optimiser takes the float mode from .mode lines, and {instruction.opcode} may change it"
-            raise InputError(cause, source.file, instruction.line)
     engine = _Engine(program, target)
     return Optimised(replace(source, after=engine.run(rules), targets=(target,)), engine.fired, engine.fuel > 0)
 
 
 def namer(program: Program) -> Namer:
     """Numbers above any in the program."""
-    names = (temp.name or "" for i in program.instructions() for temp in (*i.reads(), *i.writes()))
-    numbers = count(max((int(name) for name in names if name.isdecimal()), default=0) + 1)
-    return lambda: str(next(numbers))
+
+    def numbers() -> Iterator[int]:
+        names = (temp.name or "" for i in program.instructions() for temp in (*i.reads(), *i.writes()))
+        yield from count(max((int(name) for name in names if name.isdecimal()), default=0) + 1)
+
+    return partial(next, map(str, numbers()))
 
 
 class _Engine:
@@ -63,8 +64,10 @@ class _Engine:
         self.fuel = _REWRITES_PER_INSTRUCTION * len(list(program.instructions()))
         self.is_allocated = program.is_allocated
         self.flow = AllocatedDataflow(program) if self.is_allocated else Dataflow(program)
-        self.pinned: set[str | None] = set()
-        """The results of instructions that must stay exact, as a part of them also runs elsewhere."""
+        self.liberties = Liberties()
+        self.opcodes = {instruction.opcode for instruction in program.instructions()}
+        """Those that the program has, or has had."""
+        self.knows_mode = not any(opcode.startswith(_MODE_WRITES) for opcode in self.opcodes)
         self.outlines: dict[str | None, Outline] = {}
         self.changed: dict[str | None, int] = {}
         """How many instructions above each result this sweep has made a change."""
@@ -76,7 +79,7 @@ class _Engine:
         for stage in STAGES:
             joining = [r for r in rules if r.stage == stage and (r.after_allocation or not self.is_allocated)]
             chosen = (*chosen, *joining)
-            opcodes = {instruction.opcode for block in blocks for instruction in block.instructions} | READERS
+            opcodes = self.opcodes | READERS
             if all(opcodes.isdisjoint(roots(rule, self.program.wave)) for rule in joining):
                 continue
             index = index_of(chosen, self.program.wave)
@@ -155,7 +158,7 @@ class _Engine:
     def _apply(self, rule: Rule, match: Match, mode: FloatMode) -> list[Instruction] | None:
         """Make the rewrite, if it is right here, worth making and can be encoded."""
         root, flow, wave = match.root, self.flow, self.program.wave
-        if match.position is None and not is_pure(root):
+        if (match.position is None and not is_pure(root)) or not (self.knows_mode or _ignores_mode(match)):
             return None
         needed = match.permits_needed(match.case(self.target, mode))
         if needed is None or not match.has_permits(needed, mode):
@@ -163,25 +166,19 @@ class _Engine:
         shared = staying(match, flow)
         if not (self._covers_what_is_read(match) and all(self._may_share(i, rule, match) for i in shared)):
             return None
-        doubled = [instruction for instruction in shared if instruction.opcode not in MOVES]
-        if any(self._is_pinned(i) or any(i is other for other in doubled) for i in choosers(match, needed)):
+        if not self.liberties.allow(match, needed, shared):
             return None
         built = build(match, self.new_name)
         if not built or _is_same(built, root):
             return None
         new = encodable(built, self.target, wave, self.new_name if rule.stage == "lower" else None)
         if new:
-            if doubled or any(map(self._is_pinned, match.producers.values())):
-                # A stand-in's instruction takes in an operand, and with it nothing that its own liberties could change.
-                exact = [*doubled, *(new if match.position is None else new[:-1])]
-                self.pinned.update(instruction.definitions[0].temp.name for instruction in exact)
+            self.liberties.note(match, shared, new)
+            self.opcodes.update([instruction.opcode for instruction in new])
             flow.replace(root, new)
             self.fuel -= 1
             self.fired[rule.name] += 1
         return new
-
-    def _is_pinned(self, instruction: Instruction) -> bool:
-        return instruction.definitions[0].temp.name in self.pinned
 
     def _covers_what_is_read(self, match: Match) -> bool:
         pattern = match.pattern
@@ -197,6 +194,12 @@ class _Engine:
             return True
         served = roots(rule, self.program.wave) if rule.shared else ()
         return all(opcode in served for temp in instruction.writes() for opcode in self.flow.readers[temp.name])
+
+
+def _ignores_mode(match: Match) -> bool:
+    pattern = match.pattern
+    opcodes = (find_opcode(i.opcode) for side in (pattern.before, pattern.after) for i in side.instructions())
+    return not any(type_.kind in ("f", "bf") for opcode in opcodes for type_ in (*opcode.results, *opcode.operands))
 
 
 def _is_same(built: list[Instruction], root: Instruction) -> bool:

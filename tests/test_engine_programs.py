@@ -121,6 +121,37 @@ def test_a_value_that_now_runs_twice_takes_no_liberty():
     assert sum("v_mul_f32" in line for line in lines) == 2
 
 
+@pytest.mark.parametrize(
+    "between, reader, fused",
+    [
+        ("%u = v_mul_f32 -1.0, %t", "v_add_f32 %u, %c", True),
+        ("%u = v_mov_b32 %t", "v_add_f32 %u, %c", True),
+        ("v2: %v = p_create_vector %c, %t; v1: %x, v1: %u = p_split_vector %v", "v_add_f32 %u, %c", True),
+        ("%u = v_xor_b32 0x80000000, %t", "v_add_f32 %u, %c", False),
+        ("%u = v_med3_f32 %t, 0, 1.0", "v_cvt_f16_f32 %u", True),
+        ("%v = v_max_f32 0, %t; %u = v_min_f32 1.0, %v", "v_cvt_f16_f32 %u", False),
+        ("%u = nir_fsat_f32 %t", "v_cvt_f16_f32 %u", False),
+        ("%h = v_mul_f16 %a, %b; v1: %u = p_extract %h, 0, 16, 1", "v_add_f16 %u, %c", None),
+        (
+            "%h = v_pk_mul_f16 %a, %b; v2b: %x, v2b: %y = p_split_vector %h; v1: %u = p_create_vector %y, %x",
+            "v_pk_add_f16 %u, %c",
+            None,
+        ),
+    ],
+)
+def test_fusion_stays_within_what_the_program_allowed(between, reader, fused):
+    start = "v1: %a, v1: %b, v1: %c = p_startpgm; %t = v_mul_f32 %a, %b"
+    pair, lines = optimised(f"{start}; {between}; %r = {reader}; p_unit_test 0, %r")
+    assert fused is None or ("_fma" in lines[-2]) == fused
+    assert is_proved(pair)
+
+
+def test_floats_are_left_alone_where_the_mode_is_written():
+    body = "s_round_mode imm:3; %t = v_mul_f32 %a, %a; %u = v_add_f32 %t, %a; %v = v_not_b32 %a; %r = v_and_b32 %u, %v"
+    _, lines = optimised(f"v1: %a = p_startpgm; {body}; p_unit_test 0, %r")
+    assert lines[3:5] == ["v1: %u = v_add_f32 %t, %a", "v1: %r = v_bfi_b32 %a, 0, %u"]
+
+
 def test_a_rule_applies_once_another_reader_has_gone():
     text = "v1: %a, v1: %b = p_startpgm; %t = v_add_f32 %a, %b; %r = v_mul_f32 2.0, %t; %z = v_mul_legacy_f32 0, %t"
     assert "v1: %r = v_add_f32 %a, %b *2" in optimised(f"{text}; p_unit_test 0, %r, %z")[1]
