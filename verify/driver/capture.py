@@ -8,7 +8,7 @@ from functools import cache
 from ir.errors import InputError
 from ir.log import DumpPair, find_shaders
 from ir.mode import FloatMode
-from ir.nir import _decode
+from ir.nir import decode_controls
 from ir.program import Source
 from ir.reader import Overrides
 from ir.target import Gfx, Target
@@ -82,7 +82,7 @@ def capture(shader: Shader, compiler: Compiler) -> list[Captured] | Crash:
         if not isinstance(found, DumpPair):
             raise InputError(f"the driver's output cannot be read: {found[1].cause}")
         # Where NIR shows the mode it is the better witness, as newer RADV adds to what the shader asked for.
-        mode = found.mode or _decode(shader.float_controls)
+        mode = found.mode or decode_controls(shader.float_controls)
         pairs.append(Captured(found, driver.target, compiled.waves[shader.stage], mode))
     if not pairs:
         raise InputError("the driver printed no ACO IR for this shader; is it compiling with LLVM?")
