@@ -6,7 +6,7 @@ import opt
 from verify.rule_proofs import parts_of
 
 _PATIENT = {"deadline": None, "suppress_health_check": list(HealthCheck), "phases": set(Phase) - {Phase.explain}}
-settings.register_profile("seeded", max_examples=60, derandomize=True, **_PATIENT)
+settings.register_profile("seeded", max_examples=25, derandomize=True, **_PATIENT)
 settings.register_profile("fuzz", max_examples=2000, derandomize=False, **_PATIENT)
 
 

@@ -19,7 +19,16 @@ from opt.declaration import Rule
 from opt.expressions import CONSTANT_PREFIX
 from opt.guards import Guard
 from opt.pattern import Pattern
-from verify.instances import Dressing, instantiate, operand_forms, output_forms, read_class, real_readers
+from verify.instances import (
+    Dressing,
+    Form,
+    has_any_dpp,
+    instantiate,
+    operand_forms,
+    output_forms,
+    read_class,
+    real_readers,
+)
 from verify.samples import special_floats, special_integers
 
 T = TypeVar("T")
@@ -91,7 +100,7 @@ def dressings(draw: st.DrawFn, pattern: Pattern, gfx: Gfx, guards: Sequence[Guar
     operands: dict[str, dict[str, Any]] = {}
     scalars, reader = set(), None
     for name, forms in operand_forms(pattern).items():
-        operands[name] = dict(draw(mostly(st.sampled_from([{}, {}, *forms]), st.just({}))))
+        operands[name] = dict(draw(st.sampled_from([{}, {}, {}, *forms]))) if forms else {}
     for name, type_ in pattern.types.items():
         kind = draw(st.sampled_from(["vgpr"] * 8 + ["sgpr", "constant"]))
         if name.startswith(CONSTANT_PREFIX) or (kind == "constant" and type_.bits and type_.kind != "copy"):
@@ -100,17 +109,23 @@ def dressings(draw: st.DrawFn, pattern: Pattern, gfx: Gfx, guards: Sequence[Guar
             scalars.add(name)
     if pattern.reader:
         readers = real_readers(pattern.reader, read_class(pattern), pattern.before.wave)
-        if readers := [forms for forms in readers if gfx in find_opcode(forms[0].opcode).generations]:
+        present = [forms for forms in readers if gfx in find_opcode(forms[0].opcode).generations]
+        if readers := present or readers:
             chosen = draw(st.sampled_from(readers))
             reader = draw(st.sampled_from([chosen[0], *chosen]))
+    outputs = output_forms(pattern)
+    output = draw(mostly(st.just({}), st.sampled_from([{}, *outputs]))) if outputs else {}
+    return Dressing(operands, frozenset(scalars), draw(_routes(gfx)) if has_any_dpp(pattern) else {}, output, reader)
+
+
+@st.composite
+def _routes(draw: st.DrawFn, gfx: Gfx) -> Form:
     dpp = draw(dpps)
-    route = {
+    return {
         "dpp": dpp if dpp.exists_on(gfx) else Dpp("row_mirror"),
         "bound_ctrl": not dpp.is_dpp8 and not draw(_seldom),
         "fetch_inactive": gfx >= Gfx.GFX10 and draw(st.booleans()),
     }
-    output = draw(mostly(st.just({}), st.sampled_from([{}, *output_forms(pattern)])))
-    return Dressing(operands, frozenset(scalars), route, output, reader)
 
 
 @st.composite

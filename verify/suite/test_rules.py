@@ -1,7 +1,9 @@
 """Every rule is tested, proved with z3 alone, and shown to need each of its guards."""
 
-from hypothesis import given
+import pytest
+from hypothesis import assume, given
 from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
 
 from ir.encoding import problems
 from ir.printer import format_source
@@ -20,22 +22,21 @@ def explained(result, pair):
 
 def test_property(rule):
     """Whatever the engine makes of a program, it can be encoded and no input tells the two apart."""
-    rewritten = []
 
     @given(programs(rule), st.integers(0, 7))
     def holds(source, seed):
         optimised = optimise(source, [rule])
-        if not optimised.fired:
-            return
+        assume(optimised.fired)
         pair = optimised.source
-        rewritten.append(pair)
         new = [i for i in pair.after.instructions() if i not in pair.before.instructions()]
         assert not [p for i in new if "nir_" not in i.opcode for p in problems(i, pair.targets[0], pair.after.wave)]
         (result,) = check(pair, Settings(method="test", waves=48, seed=seed))
         assert result.verdict == Verdict.TESTED, explained(result, format_source(pair))
 
-    holds()
-    assert rewritten, "the rule never fired"
+    try:
+        holds()
+    except Unsatisfiable:
+        pytest.fail("the rule never fired")
 
 
 def test_proof(rule, part):
