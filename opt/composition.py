@@ -13,7 +13,7 @@ from ir.opcodes import find_opcode
 from ir.program import Instruction
 from opt.dataflow import Dataflow
 from opt.match import Match, Needed
-from opt.pattern import MOVES
+from opt.pattern import CARRIED, MOVES
 
 _FUSING = (Permit.CONTRACT, Permit.FUSE_POWER_OF_TWO)
 _COPIES = re.compile(r"^any_|v_mov_b32|_mul_f")
@@ -70,10 +70,12 @@ def staying(match: Match, flow: Dataflow) -> list[Instruction]:
     written = match.pattern.before.blocks[0].instructions
     *inner, root = [match.producers[instruction.definitions[0].temp.name or ""] for instruction in written]
     going = [operand.name for operand in root.operands]
+    # What a variable stands for is read by the replacement too.
+    passed_on = [operand.name for name, operand in match.operands.items() if name != CARRIED]
     found = []
     for instruction in {id(instruction): instruction for instruction in reversed(inner)}.values():
         names = [definition.temp.name for definition in instruction.definitions]
-        if any(len(flow.readers[name]) > going.count(name) for name in names):
+        if any(name in passed_on or len(flow.readers[name]) > going.count(name) for name in names):
             found.append(instruction)
         else:
             going += [operand.name for operand in instruction.operands]

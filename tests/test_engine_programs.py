@@ -58,6 +58,7 @@ CLOBBERS = {
     "the operand is in another register": f"{MOVE}; {ADD.replace('%t:v[2]', '%t:v[1]')}, %t:v[2]",
     "a move in place has another reader": f"{IN_PLACE}; v1: %q:v[4] = v_max_f32 %t:v[0], %b:v[1]; "
     f"{ADD.replace('v[2]', 'v[0]')}, %q:v[4]",
+    "a move in place is read twice": f"{IN_PLACE}; v1: %r:v[3] = v_add_f32 %t:v[0], %t:v[0]; p_unit_test 0, %r:v[3]",
     "the register is read by no name": f"{MOVE}; {ADD}, %0:v[2]",
     "the register is read by another name": f"{MOVE}; {ADD}, %b:v[2]",
     "exec changes": f"{MOVE}; s2: %0:exec, s1: %f:scc = s_and_b64 %m:s[0-1], %0:exec; {ADD}",
