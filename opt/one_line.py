@@ -14,7 +14,7 @@ from opt.conditions import constants_in, marked, parse_guards
 from opt.declaration import Rewrite, Rule
 
 _ARROW = re.compile(r"->|=>|→")
-_TITLE = re.compile(r"^(/?\*|//)? *(aco\S*: *)?((optimi[sz]e|combine|fuse|fold) +(?!\())?| *\*/$")
+_TITLE = re.compile(r"^(/?\*|//)? *(aco\S*: *)?((optimi[sz]e|combine|fuse|fold) +(?!\())?| *\*/")
 _CHOICE = re.compile(r"\{(\w*(?:,\w*)+)\}|(?<=_)\[([a-z]{2,3})\]")
 _TYPES = ("f32", "b32", "u32", "i32")
 _WORD = Type("b", 32)

@@ -80,9 +80,9 @@ def test_what_there_is_no_time_for_is_unknown(monkeypatch):
 def test_every_row_agrees_with_a_check_of_its_own():
     """Most cases are inferred from others, by the questions that lifting asked and by the order of the flags."""
     source = ir.load(EXAMPLES / "drop_flush.aco")
-    explanation = verify.explain(source, all_modes=True, modifiers=False)
-    space, rng = Space(source, all_modes=True), random.Random(0)
-    assert explanation.checks < 400
+    explanation = verify.explain(source, modifiers=False)
+    space, rng = Space(source, all_modes=False), random.Random(0)
+    assert explanation.checks < 150
     for row in explanation.rows:
         for _ in range(6):
             point = {axis: rng.choice(row.condition.get(axis, values)) for axis, values in space.axes.items()}

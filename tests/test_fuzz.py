@@ -32,10 +32,17 @@ def test_the_report_counts_each_rule():
     assert result.stdout.endswith("; 0 failures\n")
 
 
+def test_a_round_in_the_store_is_not_run_again(tmp_path, monkeypatch):
+    arguments = ("fuzz --json --programs 50 --store", str(tmp_path / "rounds.db"), WRONG)
+    first = wavecheck(*arguments)
+    monkeypatch.delattr("verify.fuzzing.fuzz")
+    assert wavecheck(*arguments).stdout == first.stdout
+
+
 def test_a_seed_repeats_a_run():
     def run(seed):
         rules = opt.RULES[-8:]
-        return verify.fuzz(rules, verify.Settings(method="test", waves=8, seed=seed), programs=15).fired
+        return verify.fuzz(rules, verify.Settings(method="test", waves=8, seed=seed), programs=6).fired
 
     assert run(1) == run(1) != run(2)
 

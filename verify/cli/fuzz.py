@@ -1,12 +1,13 @@
 """`wavecheck fuzz`."""
 
+import math
 import os
 import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from verify.checker import check
 from verify.cli import common
 from verify.cli.prove import RULE_ARGUMENTS, choose_rules, rule_files_option
 from verify.cli.report import counted, result_lines, summary
+from verify.cli.reports.files import write_whole
+from verify.cli.store import Stored, open_store
 from verify.cli.workers import in_parallel
 from verify.fuzzing import Failure, Fuzzed
 from verify.results import Verdict
@@ -29,28 +32,48 @@ from verify.settings import Settings
 
 _SEEDS_APART = 1 << 32
 _SECONDS = 30.0
+_ROUND_SECONDS, _ROUND_PROGRAMS = 120, 2000
 
 
-def _fuzz(
-    share: tuple[Settings, int | None], names: tuple[str, ...], files: tuple[str, ...], seconds: float | None
-) -> Fuzzed | LocatedError:
+@dataclass(frozen=True, slots=True)
+class _Round:
+    """What a worker does at a time, and so the most that is lost when a run with a store is killed."""
+
+    seed: int
+    seconds: float | None
+    programs: int | None
+
+
+def _rounds(seed: int, seconds: float | None, programs: int | None, jobs: int) -> Iterator[_Round]:
+    turns = math.ceil(max((seconds or 0) / _ROUND_SECONDS, (programs or 0) / _ROUND_PROGRAMS / jobs))
+    for number in range(turns * jobs):
+        share = programs and (programs + number) // (turns * jobs)
+        yield _Round(seed + number * _SEEDS_APART, seconds and seconds / turns, share)
+
+
+def _fuzz(round_: _Round, names: tuple[str, ...], files: tuple[str, ...], settings: Settings) -> Fuzzed | LocatedError:
     """The rules that are named or given are the focus. The built-in ones run beside them."""
-    chosen = choose_rules(names, files, built_in=False)
-    own = [rule for origin, rule in chosen if origin]
     try:
+        chosen = choose_rules(names, files, built_in=False)
         with blaming(*(origin for origin, _ in chosen if origin)):
-            focus = [rule for _, rule in chosen]
-            return fuzzing.fuzz([*own, *RULES], share[0], seconds=seconds, programs=share[1], focus=focus)
+            return fuzzing.fuzz(
+                [*(rule for origin, rule in chosen if origin), *RULES],
+                replace(settings, seed=round_.seed),
+                seconds=round_.seconds,
+                programs=round_.programs,
+                focus=[rule for _, rule in chosen],
+            )
     except InputError as error:
         return error
 
 
-def _merged(runs: list[Fuzzed]) -> Fuzzed:
+def _merged(runs: list[Fuzzed], jobs: int) -> Fuzzed:
     fired: Counter[str] = Counter()
     for run in runs:
         fired.update(run.fired)
     verdicts, failures = [v for run in runs for v in run.verdicts], [f for run in runs for f in run.failures]
-    return Fuzzed(fired, sum(run.programs for run in runs), verdicts, failures, max(run.seconds for run in runs))
+    seconds = sum(run.seconds for run in runs) / min(jobs, len(runs))
+    return Fuzzed(fired, sum(run.programs for run in runs), verdicts, failures, seconds)
 
 
 def _failure_lines(failure: Failure) -> Iterator[Text | str]:
@@ -59,8 +82,20 @@ def _failure_lines(failure: Failure) -> Iterator[Text | str]:
     for number, line in enumerate(failure.pair.splitlines(), 1):
         yield Text.assemble((f"  {number:>3} ", "dim"), line)
     if failure.fault == "refuted":
-        [result] = check(parse(failure.pair), Settings(method="test"))
+        [result] = check(parse(failure.pair), Settings(timeout=5))
         yield from list(result_lines(result, None))[1:]
+
+
+def _lines(run: Fuzzed, focus: set[str]) -> Iterator[Text | str]:
+    counts = " ".join(f"{name}:{count}" for name, count in run.fired.most_common() if count)
+    yield Text("fired", style="bold")
+    yield from (f"  {line}" for line in textwrap.wrap(counts, 116))
+    if idle := [name for name, count in run.fired.items() if not count and name in focus]:
+        yield Text.assemble(("never fired  ", "bold yellow"), ", ".join(idle))
+    for failure in run.failures:
+        yield from _failure_lines(failure)
+    checked, failures = summary(run.verdicts, []) or "none changed", counted(len(run.failures), "failure")
+    yield f"{counted(run.programs, 'program')} in {run.seconds:.0f} s: {checked}; {failures}"
 
 
 def _save(failure: Failure, folder: Path) -> Path:
@@ -68,7 +103,7 @@ def _save(failure: Failure, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     path = next(p for n in range(1, sys.maxsize) if not os.path.lexists(p := folder / f"{failure.fault}-{n}.aco"))
     heading = common.printable(f"# {failure.fault}: {', '.join(failure.rules)} {failure.detail}".strip())
-    path.write_text(f"{heading}\n{failure.pair}", encoding="utf-8")
+    write_whole(path, f"{heading}\n{failure.pair}")
     return path
 
 
@@ -79,8 +114,9 @@ def _save(failure: Failure, folder: Path) -> Path:
 @click.option("--programs", type=click.IntRange(min=1), help="How many, which makes a run repeatable.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Save failing pairs here.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For programs and inputs.")
-@click.option("--jobs", "-j", type=click.IntRange(min=1), default=1, show_default=True, help="Processes to use.")
+@click.option("--jobs", "-j", type=click.IntRange(min=1), default=1, show_default=True, help="Rounds to run at once.")
 @click.option("--timeout", type=float, default=fuzzing.QUICK.timeout, show_default=True, help="Seconds a program.")
+@common.with_scale
 @common.json_option
 def fuzz(
     names: tuple[str, ...],
@@ -91,42 +127,40 @@ def fuzz(
     seed: int,
     jobs: int,
     timeout: float,
+    scheduler: str | None,
+    store: str | None,
     as_json: bool,
 ) -> None:
     """Generate programs, optimise them, and lint and test the result. Rules that are named or given get the focus.
 
-    A process stops at its first failure, which it shrinks. Exits with 1 if there is one.
+    The first failure is shrunk, and ends the run. Exits with 1 if there is one.
 
     \b
     Example:
       wavecheck fuzz --seconds 60 --rules examples/my_rules.py
     """
+    if seconds is not None and not math.isfinite(seconds):
+        raise click.BadParameter("it must be finite", param_hint="--seconds")
+    runs = []
     with common.reporting(as_json):
-        focus = {rule.name for _, rule in choose_rules(names, rule_files, built_in=False)}
-        settings = [replace(fuzzing.QUICK, seed=seed + job * _SEEDS_APART, timeout=timeout) for job in range(jobs)]
-        shares = [(own, programs and (programs + job) // jobs) for job, own in enumerate(settings)]
-        work = partial(_fuzz, names=names, files=rule_files, seconds=seconds or (None if programs else _SECONDS))
-        runs = []
-        with closing(in_parallel(work, shares, jobs, "fuzzing")) as outcomes:
-            for outcome in outcomes:
-                if isinstance(outcome, LocatedError):
-                    raise outcome
-                runs.append(outcome)
-    run = _merged(runs)
+        chosen = choose_rules(names, rule_files, built_in=False)
+        texts = [Path(origin).read_bytes() for origin, _ in chosen if origin and origin.endswith(".py")]
+        work = partial(_fuzz, names=names, files=rule_files, settings=replace(fuzzing.QUICK, timeout=timeout))
+        rounds = _rounds(seed, seconds or (None if programs else _SECONDS), programs, jobs)
+        with open_store(store, "fuzz", names, rule_files, texts, timeout) as kept:
+            memo: Stored[_Round, Fuzzed | LocatedError] | None = Stored(kept, Fuzzed, repr) if kept else None
+            with closing(in_parallel(work, rounds, jobs, "fuzzing", scheduler=scheduler, memo=memo)) as outcomes:
+                for outcome in outcomes:
+                    if isinstance(outcome, LocatedError):
+                        raise outcome
+                    runs.append(outcome)
+                    if outcome.failures:
+                        break
+    run = _merged(runs, jobs)
     if as_json:
         common.emit(run.to_json() | {"seed": seed})
     else:
-        counts = [f"{name}:{count}" for name, count in run.fired.most_common() if count]
-        common.show(
-            Text("fired", style="bold"),
-            *textwrap.wrap(" ".join(counts), 118, initial_indent="  ", subsequent_indent="  "),
-        )
-        if idle := [name for name, count in run.fired.items() if not count and name in focus]:
-            common.show(Text.assemble(("never fired  ", "bold yellow"), ", ".join(idle)))
-        for failure in run.failures:
-            common.show(*_failure_lines(failure))
-        checked, failures = summary(run.verdicts, []) or "none changed", counted(len(run.failures), "failure")
-        common.show(f"{counted(run.programs, 'program')} in {run.seconds:.0f} s: {checked}; {failures}")
+        common.show(*_lines(run, {rule.name for _, rule in chosen}))
     if out:
         common.show(*(f"saved {_save(failure, out)}" for failure in run.failures), stderr=True)
     sys.exit(common.FAILED if run.failures else common.OK if Verdict.TESTED in run.verdicts else common.UNDECIDED)
