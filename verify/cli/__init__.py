@@ -17,6 +17,7 @@ _COMMANDS = {
     "mutate": ("mutate", "Break rules on purpose, to test the checker."),
     "fuzz": ("fuzz", "Generate programs, optimise them and check the result."),
     "capture": ("capture", "Compile shaders with RADV, and write their pairs."),
+    "hunt": ("hunt", "Look for bugs in RADV with generated shaders."),
 }
 """For each, its module and its line in the help."""
 _INTERRUPTED = 130

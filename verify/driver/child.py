@@ -1,5 +1,6 @@
 """The process that loads the driver and creates pipelines. What RADV prints goes to its standard error."""
 
+import os
 import resource
 import signal
 import sys
@@ -14,6 +15,7 @@ _STAGE_BITS = {"vert": 0x01, "frag": 0x10, "comp": 0x20}
 _PROPERTIES = "VK_KHR_pipeline_executable_properties"
 _API_VERSION = 1 << 22 | 3 << 12
 _RADV = 3
+_SWITCHES = ("ACO_DEBUG", "RADV_DEBUG", "RADV_PERFTEST")
 _NUMBERS = {"float": "SFLOAT", "int": "SINT", "uint": "UINT"}
 
 
@@ -48,6 +50,7 @@ class _Vulkan:
         self.description = Device(
             vk.ffi.string(properties.properties.deviceName).decode(errors="replace"),
             vk.ffi.string(driver.driverInfo).decode(errors="replace"),
+            " ".join((bytes(properties.properties.pipelineCacheUUID).hex(), *(os.getenv(v, "") for v in _SWITCHES))),
             frozenset(f for f in FEATURES if getattr(features.features, f, 0) or getattr(chain[-1], f, 0)),
         )
 

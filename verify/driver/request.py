@@ -55,6 +55,8 @@ class Pipeline:
 class Device:
     name: str
     version: str
+    build: str
+    """Changes with the driver's code, and with the variables that change what it compiles."""
     features: frozenset[str]
     """Which of `FEATURES` it has."""
 
