@@ -125,12 +125,20 @@ class Alu:
                 if self.may(Permit.FUSE_POWER_OF_TWO, a.width, origin):
                     exact = _is_large_power_of_two(origin.factors[0]) | _is_large_power_of_two(origin.factors[1])
                     fusions.append((self._fuses(Permit.FUSE_POWER_OF_TWO, origin) & exact, *origin.factors, addend))
+        if not fusions:
+            return unfused
         return lambda r: cases(*((f[0], floats.fma(*f[1:], r)) for f in fusions), otherwise=unfused(r))
 
     def add(self, a: Term, b: Term) -> Term:
         mode = "ne" if self.opcode.name.endswith("_rtne") else None
-        recipe = self._or_fused(a, b, lambda rounding: floats.fadd(a, b, rounding))
-        return self._finish(self.with_nan(self.round(a.width, recipe, mode, exact_when_tiny=True), a, b), recipe)
+
+        def unfused(rounding: Rounding) -> Term:
+            return floats.fadd(a, b, rounding)
+
+        recipe = self._or_fused(a, b, unfused)
+        # A fused sum can be tiny and inexact, which only another answer than the default tells apart.
+        is_exact = recipe is unfused or "tininess" not in self.machine.answers
+        return self._finish(self.with_nan(self.round(a.width, recipe, mode, exact_when_tiny=is_exact), a, b), recipe)
 
     def mul(self, a: Term, b: Term) -> Term:
         x, y = self._factors(a, b)

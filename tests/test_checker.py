@@ -6,6 +6,7 @@ import pytest
 import ir
 from emu.terms.floats import Rounding, fmul
 from emu.terms.term import variable
+from ir.questions import QUESTIONS
 from ir.types import FORMATS
 from verify import Settings, Verdict, check
 from verify.samples import sample
@@ -42,6 +43,12 @@ def test_contraction_needs_both_instructions_to_allow_it():
     assert run(MUL_ADD, FMA).liberties[-1] == "contract"
     for name in ("%t =", "%r ="):
         assert run(MUL_ADD.replace(name, f"(precise){name}"), FMA).verdict == Verdict.REFUTED
+
+
+@pytest.mark.parametrize("answer", QUESTIONS["tininess"].answers)
+def test_a_fused_add_judges_tininess_as_an_fma_does(answer):
+    mode = f"must_flush_denorms32=1; .assume tininess={answer}"
+    assert run(MUL_ADD, FMA, mode, timeout=1).verdict == Verdict.PROVED
 
 
 def test_nan_bits_are_always_free_but_only_for_a_float_result():

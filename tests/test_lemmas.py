@@ -1,12 +1,14 @@
-"""Each step by which the prover simplifies a term is a lemma, proved here by a solver that is given no such help.
+"""Each step by which the prover simplifies a term is a lemma, proved here with no such help.
 
-Identities of multipliers are beyond z3 at full size. They hold in every IEEE format alike, so they are proved in a
-7-bit one, and tested on the real ones.
+Identities of multipliers are beyond both solvers even in f16. They hold in every IEEE format alike, so they are proved
+in an 8-bit one by trying every input, and tested on the real ones.
 """
 
 import numpy as np
 import pytest
 
+from emu.kernels import KERNELS
+from emu.kernels.floating import ANY_NAN_KERNELS
 from emu.terms import floats
 from emu.terms.bits import select
 from emu.terms.floats import (
@@ -24,7 +26,9 @@ from emu.terms.floats import (
     nan_from,
 )
 from emu.terms.term import const, make, postorder, variable
-from ir.types import FORMATS, FloatFormat
+from ir.types import FORMATS
+from tests import small_floats
+from tests.small_floats import SMALL, differs_somewhere
 from verify.proof import normalise as steps
 from verify.proof.abstraction import EXPANSIONS
 from verify.proof.cuts import generalisations
@@ -38,18 +42,20 @@ ROUNDINGS = [Rounding(mode, flush) for mode in ("ne", "pi", "ni", "tz", "odd") f
 
 @pytest.fixture
 def tiny(monkeypatch):
-    """A 7-bit format. numpy has no kernels for it, so nothing is folded."""
-    form = FloatFormat(7, 3)
-    monkeypatch.setitem(FORMATS, form.bits, form)
+    """numpy has no kernels for the small format, so it gets tables, and no float is folded."""
+    monkeypatch.setitem(FORMATS, SMALL.bits, SMALL)
     monkeypatch.setattr("emu.terms.term._FOLDABLE", set())
+    for op in EXPANSIONS:
+        monkeypatch.setitem(KERNELS, op, small_floats.kernel(op))
+        monkeypatch.setitem(ANY_NAN_KERNELS, op, small_floats.kernel(op))
 
     def beside_unit(a, b):
         """The real one folds constants to recognise 1.0 and -1.0."""
-        units = ((x, y) for x, y in ((a, b), (b, a)) if x.value in (form.one, form.sign | form.one))
-        return next((fneg(y) if x.value & form.sign else y for x, y in units), None)
+        units = ((x, y) for x, y in ((a, b), (b, a)) if x.value in (SMALL.one, SMALL.sign | SMALL.one))
+        return next((fneg(y) if x.value & SMALL.sign else y for x, y in units), None)
 
     monkeypatch.setattr(steps, "beside_unit", beside_unit)
-    return form.bits
+    return SMALL.bits
 
 
 def free(width, varying=False):
@@ -155,7 +161,23 @@ def test_bit_level_steps_are_proved_at_full_size(width):
 @pytest.mark.parametrize("rounding", ROUNDINGS, ids=repr)
 def test_arithmetic_steps_and_expansions_are_proved(rounding, tiny):
     for old, new in changed(arithmetic_redexes(tiny, rounding)) + expansions(tiny, rounding):
-        assert is_identity(old, new), old
+        assert not differs_somewhere(old, new), old
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS, ids=repr)
+def test_the_small_format_rounds_as_the_emulator_does(rounding):
+    """Its arithmetic, given f16's layout, on operands whose exact result fits a double."""
+    a, b, c, _ = free(16, True)
+    terms = [fadd(a, b, rounding), fmul(a, b, rounding), fma(a, b, c, rounding)]
+    waves, form = sample(terms, 256, 64, seed=0), FORMATS[16]
+    x, y, z = (small_floats.decode(waves[term], form) for term in (a, b, c))
+    with np.errstate(all="ignore"):
+        fits = ~np.isfinite(x * y + z) | ((x * y + z) - z == x * y) & ((x * y + z) - x * y == z)
+        for term, expected in zip(terms, waves.evaluate(terms), strict=True):
+            exact = small_floats.exactly(term.op, rounding.mode, x, y, z)
+            found = small_floats.encode(exact, rounding.mode, rounding.flush, form)
+            assert fits.mean() > 0.9
+            assert np.array_equal(found[fits], expected[fits]), term.op
 
 
 @pytest.mark.parametrize("width", FORMATS)
@@ -178,7 +200,7 @@ def test_every_step_and_blind_primitive_has_a_lemma():
 def test_a_false_lemma_is_not_proved(tiny):
     a, b, _, _ = free(tiny)
     down = Rounding("ni")
-    assert not is_identity(fma(a, b, const(FORMATS[tiny].sign, tiny), down), fmul(a, b, down))
+    assert differs_somewhere(fma(a, b, const(FORMATS[tiny].sign, tiny), down), fmul(a, b, down))
 
 
 def test_a_cut_forgets_what_is_shared_but_not_that_it_is_flushed():
