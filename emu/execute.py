@@ -50,7 +50,7 @@ class Execution:
 
         holds = all_of([*fetcher.claims, *self._no_wrap(operands)])
         executes = TRUE if opcode.is_salu else storage.active
-        self.claim = TRUE if holds is TRUE else ~executes | holds
+        self.claim = TRUE if holds is TRUE else ~(executes & storage.runs) | holds
         """What its flags promise, on the lanes that execute it."""
         self.results = [self._assuming(result) for result in results]
 

@@ -54,6 +54,11 @@ def _stepped(recipe: Recipe, step: Callable[[Term], Term], rounding: Rounding) -
     return step(recipe(replace(rounding, mode="odd")))
 
 
+def site_of(choice: Term) -> int:
+    """The position of the instruction whose choice it is."""
+    return int(choice.params[1].partition("@")[2].partition(".")[0])
+
+
 class Freedom:
     """None at all: exact hardware."""
 

@@ -83,6 +83,11 @@ class Storage:
         self._exec = Register(False, 4 * EXEC, wave // 8)
         self.set_exec(bytes_of(variable("exec", wave, False)))
 
+    @property
+    def runs(self) -> Term:
+        """Whether the wave runs the code in hand."""
+        return TRUE
+
     def set_exec(self, data: Bytes) -> None:
         self._store(self._exec, data)
 

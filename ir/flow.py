@@ -74,6 +74,21 @@ class Flow:
         """The headers of the loops that an edge leaves, outermost first."""
         return [header for header, body in self.loops.items() if source in body and target not in body]
 
+    def run_while_waiting(self, index: int) -> set[int]:
+        """The nodes that the wave may run while some lanes wait for this one."""
+        found: set[int] = set()
+        for source in self.nodes[index].logical:
+            below = set(self.linear_successors[source])
+            for between in range(source + 1, index):
+                below.update(self.linear_successors[between] if between in below else ())
+            found |= {between for between in below if source < between < index}
+            for header in filter(self.has_divergence, self.loops_left(source, index)):
+                found.update(self.loops[header])
+        return found
+
+    def has_divergence(self, header: int) -> bool:
+        return any(map(self.is_divergent, self.loops[header]))
+
     def has_same_shape(self, other: "Flow") -> bool:
         def shape(flow: Flow) -> object:
             return [(node.linear, node.logical) for node in flow.nodes], flow.loops

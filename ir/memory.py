@@ -1,8 +1,10 @@
-"""What the operands and fields of a memory instruction mean."""
+"""What the operands and fields of an access mean: of a memory instruction, an export, a barrier or a reduction."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from ir.opcodes import expand, find_opcode
 from ir.program import Instruction
 
 _SIZES = {"byte": 1, "short": 2, "dword": 4} | {f"dwordx{n}": 4 * n for n in (2, 3, 4, 8, 16)}
@@ -17,6 +19,10 @@ _OFFSET = re.compile(r"offset[01]?:(-?\d+|0x[0-9a-f]+)")
 _IMAGES_ARE_BUFFERS = {"image": "buffer"}
 ANY_STORAGE = "any"
 """The class of a write that names none."""
+REDUCTIONS = frozenset(expand("p_{reduce,inclusive_scan,exclusive_scan}"))
+"""All but their first operand and definition is scratch."""
+_FUNCTIONS = REDUCTIONS | {"p_constaddr"}
+_OWN_CHANNELS = {"exp": "export", "s_sendmsg": "export", "p_barrier": "barrier", "p_init_scratch": "scratch"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,26 +62,63 @@ class Access:
     indexed: bool = False
     """The first summand is a pair: an index, and then the offset."""
     crosses_lanes: bool = False
+    is_function: bool = False
+    """It reads nothing that the program could write."""
+    base: int | None = None
+    """The operand that is a 64-bit pointer, to which the sum is added."""
+    alignment: int = 1
+    """Each part of the address is rounded down to a multiple of this."""
+
+
+def is_access(instruction: Instruction) -> bool:
+    name = instruction.opcode
+    return name in _FUNCTIONS or name in _OWN_CHANNELS or find_opcode(name).format == "MEMORY"
+
+
+def storage_of(instruction: Instruction) -> frozenset[str]:
+    """The classes in which an access is ordered."""
+    if instruction.opcode in _OWN_CHANNELS:
+        return frozenset({_OWN_CHANNELS[instruction.opcode]})
+    access = describe(instruction)
+    is_lds = instruction.opcode.startswith("ds_") and not access.crosses_lanes
+    return Ordering.of(instruction).storage or frozenset(["shared"] if is_lds else [ANY_STORAGE] * access.has_effect)
+
+
+def channel_of(instruction: Instruction) -> str:
+    """Side effects in one channel keep their order."""
+    return ",".join(sorted(storage_of(instruction)))
+
+
+def writes_in(instructions: Iterable[Instruction]) -> Iterator[tuple[Instruction, str, int]]:
+    """Each side effect, with its channel and the bytes that it writes."""
+    for instruction in filter(is_access, instructions):
+        if (access := describe(instruction)).has_effect:
+            yield instruction, channel_of(instruction), (access.size or 4) * len(access.offsets)
 
 
 def describe(instruction: Instruction) -> Access:
-    """An instruction of the format MEMORY. What is not understood stays in the shape, where it must be equal."""
+    """What is not understood stays in the shape, where it must be equal."""
     name, fields = instruction.opcode, instruction.fields
+    if name in _FUNCTIONS or name in _OWN_CHANNELS:
+        is_function = name in _FUNCTIONS
+        return Access(
+            " ".join((name, *fields)), not is_function, crosses_lanes=name in REDUCTIONS, is_function=is_function
+        )
     is_read = _READS.search(name) and instruction.definitions and "lds" not in fields
     has_effect = not is_read or bool(Ordering.of(instruction).semantics & {"volatile", "atomic", "acquire"})
-    summands = _summands(instruction)
-    if summands is None:
-        return Access(" ".join((name, *fields)), has_effect, crosses_lanes=bool(_CROSSES_LANES.search(name)))
+    crosses = bool(_CROSSES_LANES.search(name))
+    # The register allocator picks the d16_hi form for a narrow value that it has put in a high half.
+    is_narrow = "_d16" in name and any(t.reg_class.size % 4 for t in (*instruction.reads(), *instruction.writes()))
+    half, stem = (2 * ("_d16_hi" in name), name.replace("_d16_hi", "_d16")) if is_narrow else (None, name)
+    access = Access(" ".join((stem, *fields)), has_effect, half=half, crosses_lanes=crosses, is_function=crosses)
+    if (summands := _summands(instruction)) is None:
+        return access
     given = {f.partition(":")[0]: int(found[1], 0) for f in fields if (found := _OFFSET.fullmatch(f))}
     first, second = given.get("offset", given.get("offset0", 0)), given.get("offset1", 0)
     kept = [field for field in fields if not _OFFSET.fullmatch(field) and field != "offen"]
-    access = Access(
-        " ".join((name, *kept)),
-        has_effect,
-        summands,
-        (first + (second << 8),),
-        indexed={"offen", "idxen"} <= set(fields),
-        crosses_lanes=bool(_CROSSES_LANES.search(name)),
+    indexed = {"offen", "idxen"} <= set(fields)
+    access = replace(
+        access, shape=" ".join((stem, *kept)), summands=summands, offsets=(first + (second << 8),), indexed=indexed
     )
     plain = _PLAIN.fullmatch(name)
     if not plain or plain["size"] not in _SIZES or {"lds", "tfe"} & set(fields):
@@ -87,9 +130,13 @@ def describe(instruction: Instruction) -> Access:
     data = tuple(range(start, start + len(offsets))) if stores else ()
     if len(instruction.operands) < (start + len(data) if stores else 0) or stores == bool(instruction.definitions):
         return Access(" ".join((name, *fields)), True)
+    # Scalar loads of dwords ignore the two low bits of each offset.
+    alignment = 4 if name.startswith("s_") and size >= 4 else 1
     return replace(
         access,
-        shape=" ".join((f"{plain['space']}_{plain['verb']}", *kept)),
+        shape=" ".join((f"{plain['space']}_{plain['verb']}/{alignment}", *kept)),
+        base={"s": 0, "global": 1}.get(plain["space"]),
+        alignment=alignment,
         offsets=offsets,
         size=size,
         data=data,

@@ -56,7 +56,8 @@ LOOP = "; ".join([
     block(3, [1], [2]),
     "%t = v_mul_f32 %x, %b; %x2 = v_add_f32 %t, %y; %y2 = v_xor_b32 %y, %i; s1: %i2, s1: %f:scc = s_add_u32 %i, 1",
     "p_branch",
-    block(4, [2], [2], "loop-exit,"), "v1: %r = p_phi %x; v1: %e = p_phi %w; %s = v_add_u32 %e, %k; p_unit_test 0, %r, %s",
+    block(4, [2], [2], "loop-exit,"),
+    "v1: %r = p_phi %x; v1: %e = p_phi %w; %s = v_add_u32 %e, %k; p_unit_test 0, %r, %s",
 ])
 
 
@@ -79,11 +80,11 @@ def test_a_loop(edits, expected):
 def test_loop_phis_are_paired_without_their_names():
     renamed = LOOP.replace("%x", "%one").replace("%y", "%other").replace("%a", "%in")
     assert verdict(LOOP, renamed) == "proved"
+    phis = ["%one = p_phi %in, %one2", "%other = p_phi %in, %other2"]
+    first, second = "; v1: ".join(phis), "; v1: ".join(reversed(phis))
     exchanged = edited(
         renamed,
-        {
-            "%one = p_phi %in, %one2; v1: %other = p_phi %in, %other2": "%other = p_phi %in, %other2; v1: %one = p_phi %in, %one2"
-        },
+        {first: second},
     )
     assert verdict(LOOP, exchanged) == "unknown"
 
@@ -128,7 +129,8 @@ def test_registers_across_blocks():
 
 
 SELECTED = if_else(
-    "v1: %a:v[0], v1: %b:v[1], s1: %s:s[0] = p_startpgm; p_logical_start; %m = v_cmp_lt_u32 %a, %b; p_logical_end; p_cbranch_z %m",
+    "v1: %a:v[0], v1: %b:v[1], s1: %s:s[0] = p_startpgm; p_logical_start; "
+    "%m = v_cmp_lt_u32 %a, %b; p_logical_end; p_cbranch_z %m",
     "%p = v_cmp_eq_u32 %s, %a",
     "",
     "s2: %n = p_boolean_phi %p, 0; p_logical_start; %r = v_cndmask_b32 %s, %b, %n; ds_write_b32 %a, %r; p_logical_end",

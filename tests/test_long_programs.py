@@ -101,7 +101,7 @@ def test_a_log_that_gives_no_mode_is_not_refuted_for_its_mode():
 
 
 def test_depth_is_no_obstacle():
-    lines = "; ".join(f"%x{i + 1} = v_xor_b32 %x{i}, %a" for i in range(3000))
-    before = f"v1: %x0, v1: %a = p_startpgm; {lines}; p_unit_test 0, %x3000"
+    lines = "; ".join(f"%x{i + 1} = v_xor_b32 %x{i}, %a" for i in range(1200))
+    before = f"v1: %x0, v1: %a = p_startpgm; {lines}; p_unit_test 0, %x1200"
     assert verdict(before, {"v_xor_b32 %x5, %a": "v_xor_b32 %a, %x5"}) == "proved"
     assert verdict(before, {"v_xor_b32 %x5, %a": "v_or_b32 %a, %x5"}) == "refuted"

@@ -53,7 +53,7 @@ CASES = {
     ),
     "load above an acquire": (f"{barrier('acquire')}; {LDS_LOAD}", f"{LDS_LOAD}; {barrier('acquire')}", "refuted"),
     "load below an acquire": (f"{LDS_LOAD}; {barrier('acquire')}", f"{barrier('acquire')}; {LDS_LOAD}", "proved"),
-    "load above another storage's acquire": (f"{barrier('acquire')}; {LOAD}", f"{LOAD}; {barrier('acquire')}", "proved"),
+    "above another storage's acquire": (f"{barrier('acquire')}; {LOAD}", f"{LOAD}; {barrier('acquire')}", "proved"),
     "reduced value": (
         "%t = v_add_u32 %a, %b; v1: %x = p_reduce %t op:iadd32 cluster_size:4",
         "%t = v_add_u32 %b, %a; v1: %x = p_reduce %t op:iadd32 cluster_size:4",

@@ -9,6 +9,7 @@ from emu.machine import Machine
 from emu.terms.term import TRUE, postorder
 from ir.errors import InputError
 from ir.liberties import LIBERTIES
+from ir.memory import is_access
 from ir.printer import format_source
 from ir.program import Source
 from ir.questions import QUESTIONS
@@ -23,7 +24,6 @@ from verify.refinement import Finding
 from verify.results import Counterexample, Obligation, Outcome, Result, Verdict
 from verify.settings import Settings
 from verify.shader.check import check_shader
-from verify.shader.effects import is_access
 
 DEFAULTS = Settings()
 _SMALL_CONE = 400

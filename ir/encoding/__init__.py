@@ -36,7 +36,7 @@ def problems(instruction: Instruction, target: Target, wave: int) -> list[str]:
         elif opcode.is_salu:
             found += scalar_problems(part, opcode, gfx)
         else:
-            found += memory_problems(part)
+            found += memory_problems(part, gfx)
         found += register_problems(part, opcode, gfx)
     if instruction.dual:
         found += dual_problems(instruction, instruction.dual, gfx, wave)

@@ -1,12 +1,13 @@
 """What a branch at the end of a node shows: which way the wave goes or, before exec masks, which way each lane does."""
 
 import re
+from dataclasses import replace
 
 from emu.storage import assemble
 from emu.terms.term import Term
 from ir.flow import Flow
 from ir.program import SCC, Instruction
-from verify.shader.events import Output, Value
+from verify.shader.events import Output
 from verify.shader.setting import Masks
 from verify.shader.state import FlowStorage
 
@@ -29,18 +30,20 @@ def decision(branch: Instruction, tested: Term, storage: FlowStorage, flow: Flow
     is_mask = tested.width == storage.exec.width and not (
         source and source.register and source.register.is_special(SCC)
     )
+    # With no targets named, a branch that is taken goes to the later successor.
+    named = _targets(branch, flow)
+    skips_on_zero = (branch.opcode == "p_cbranch_z") == (not named or named[0] == ways[-1])
     if masks is not Masks.PRESENT and flow.is_divergent(node):
         if masks is Masks.INSERTED and storage.side == "after":
             # The last write to exec has the lanes that go on.
-            if storage.ignored_exec is None:
+            if storage.ignored_exec is None or tested is not storage.exec:
                 return None
             tested = assemble(storage.ignored_exec)
-        elif branch.opcode == "p_cbranch_nz":
-            tested = ~tested
         if tested.width == storage.exec.width:
-            return Output((node, "lanes"), Value(branch, name, (tested,), storage.active, storage.nonzero, True))
+            storage.paths.tie(node, tested)
+            value = storage.value(branch, name, (tested, tested.like(-skips_on_zero)), storage.active)
+            return Output((node, "lanes"), replace(value, is_mask=True))
     is_zero = (tested & storage.exec if is_mask and masks is Masks.ABSENT else tested).eq(0)
-    # With no targets named, a branch that is taken goes to the later successor.
-    named = _targets(branch, flow)
-    to_later = is_zero if (branch.opcode == "p_cbranch_z") == (not named or named[0] == ways[-1]) else ~is_zero
-    return Output((node, "branch"), Value(branch, name, (to_later.resize(8),), nonzero=storage.nonzero))
+    to_later = is_zero if skips_on_zero else ~is_zero
+    storage.paths.tie(node, ~to_later)
+    return Output((node, "branch"), storage.value(branch, name, (to_later.resize(8),)))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from emu.freedom import Permissive
 from emu.machine import Machine
-from emu.terms.term import TRUE, Term
+from emu.terms.term import TRUE
 from ir.liberties import LIBERTIES, NAN_BITS
 from ir.program import Source
 from verify.results import Obligation, Outcome, Verdict
@@ -65,23 +65,17 @@ class _Check:
             outcome.warnings += unproved_promises(sweep.matcher, *self.walks)
         if explains and self.found:
             witness, search = self.found
-            outcome.counterexample, outcome.excerpt = describe(
-                shrink(witness, search), search, self.walks, self.runnable
-            )
+            outcome.counterexample, outcome.excerpt = describe(shrink(witness, search), search, self.walks)
         return outcome
-
-    def _plain(self, terms: list[Term]) -> list[Term]:
-        return list(Keys(self.runnable)(dict.fromkeys(terms)))
 
     def _vacuity(self) -> Iterator[Obligation]:
         """Each proof has seen its own assumptions met, but they must all hold at once."""
-        if relied_on := [term for term in self._plain(self.sweep.matcher.assumptions) if term is not TRUE]:
+        if relied_on := [term for term in Keys(self.runnable)(self.sweep.matcher.assumptions) if term is not TRUE]:
             waves = sample(relied_on, 64, self.sweep.setting.wave, self.settings.seed)
             if not with_assumptions_met(waves, relied_on)[1].any():
                 yield Obligation("", Verdict.UNKNOWN, "no input was found that meets all the assumptions at once")
 
     def _failures(self) -> Iterator[Obligation]:
-        promises = self._plain(promises_of(self.walks[0])) if self.sweep.failures else []
         is_trusted = all(walk.lifted.trusted_until == float("inf") for walk in self.walks)
         searches = _MOST_SEARCHES
         for failure in self.sweep.failures:
@@ -89,11 +83,20 @@ class _Check:
             if not (found or is_trusted):
                 found = Verdict.UNSUPPORTED, "something that is not modelled may have changed it"
             if not found and searches:
-                found = self._searched(Search(self.sweep, failure, self.runnable, promises))
+                found = self._searched(self._search(failure))
                 searches = min(searches - 1, _SEARCHES_AFTER_A_FIND if self.found else searches)
             verdict, detail = found or (Verdict.UNKNOWN, self._where(failure))
             lines = (failure.before.instruction.line, failure.after.instruction.line)
             yield Obligation(failure.before.name, verdict, detail, *lines)
+
+    def _search(self, failure: Failure) -> Search:
+        """Any path counts, unless only one side asks which was taken: the other may have the condition instead."""
+        promises = promises_of(self.walks[0])
+        search = Search(self.sweep, failure, self.runnable, promises)
+        ours, theirs = search.difference.cones
+        if (ours ^ theirs).isdisjoint(self.sweep.after.paths.ties):
+            return search
+        return Search(self.sweep, failure, Runnable(self.sweep.after.paths, follows_branches=True), promises)
 
     def _where(self, failure: Failure) -> str:
         before, after = next(iter(self.sweep.mismatches_under(failure.before)), (failure.before, failure.after))
@@ -102,13 +105,16 @@ class _Check:
 
     def _searched(self, search: Search) -> tuple[Verdict, str] | None:
         if (free := search.unmodelled()) is not None:
-            shape = self.runnable.opaque[free].params[0]
+            shape = search.runnable.opaque[free].params[0]
             line, what = next(walk.lifted.unmodelled[shape] for walk in self.walks if shape in walk.lifted.unmodelled)
             return Verdict.UNSUPPORTED, f"line {line}: {what} is not modelled, and the sides differ around it"
         if search.reads_differ_in_kind():
             return Verdict.UNSUPPORTED, "the sides read memory in ways whose relation is not modelled"
         if any(map(self.sweep.is_doubtful, search.memory.inputs)):
-            return Verdict.UNKNOWN, "it depends on a value that a loop changes, and that has no twin on the other side"
+            return (
+                Verdict.UNKNOWN,
+                "it depends on a loop phi with no sure twin, or on a register that may be lost",
+            )
         if witness := search.run(self.settings):
             self.found = self.found or (witness, search)
             return Verdict.REFUTED, ""

@@ -12,28 +12,25 @@ from verify.counterexample import joined
 from verify.results import Counterexample, TraceLine
 from verify.shader.events import Value
 from verify.shader.excerpt import Keys, Slice, as_pair, widen
-from verify.shader.inputs import Runnable
 from verify.shader.refute import Difference, Search, Witness
 from verify.shader.walk import Walk
 from verify.waves import Waves
 
 
-def describe(
-    witness: Witness, search: Search, walks: tuple[Walk, Walk], runnable: Runnable
-) -> tuple[Counterexample, Source | None]:
+def describe(witness: Witness, search: Search, walks: tuple[Walk, Walk]) -> tuple[Counterexample, Source | None]:
     """With the pair at which the sides part, which is yet to be checked."""
     wave, lane, failure, setting = witness.wave, witness.lane, search.failure, search.sweep.setting
-    keys, outputs = Keys(runnable), (failure.before, failure.after)
+    keys, outputs = Keys(search.runnable), (failure.before, failure.after)
     values = [joined(keys(side), wave)[lane] for side in (search.difference.before, search.difference.after)]
     if values[0] == values[1]:
         raise AssertionError(f"the counterexample for {failure.before.name} does not replay")
-    parting = _parting(witness, search, runnable) or outputs
+    parting = _parting(witness, search) or outputs
     slices = [Slice(walk, keys, value) for walk, value in zip(walks, parting, strict=True)]
     widen(*slices)
     width = sum(term.width for term in search.difference.before)
     traces = [
-        tuple(_trace(walk, side, witness, keys, output, format_hex(value, max(width, 8))))
-        for walk, side, output, value in zip(walks, slices, outputs, values, strict=True)
+        tuple(_trace(walk, side, witness, start, output, format_hex(value, max(width, 8))))
+        for walk, side, start, output, value in zip(walks, slices, parting, outputs, values, strict=True)
     ]
     inputs, numbers = _inputs(search.memory.inputs, wave, value_types(setting.before))
     example = Counterexample(
@@ -55,25 +52,25 @@ def describe(
     return example, as_pair(slices[0], slices[1], setting.source, block)
 
 
-def _parting(witness: Witness, search: Search, runnable: Runnable) -> tuple[Value, Value] | None:
+def _parting(witness: Witness, search: Search) -> tuple[Value, Value] | None:
     """The first value on the way to the output that is certainly not its twin."""
     sweep = search.sweep
     lanes = [witness.lane, *(lane for lane in range(witness.lane & ~3, (witness.lane | 3) + 1) if lane != witness.lane)]
     for before, after in sweep.mismatches_under(search.failure.before)[:8]:
-        difference = Difference(before, after, runnable, search.wave)
+        difference = Difference(before, after, search.runnable, search.wave)
         if any(difference.is_certain(witness.wave, lane) for lane in lanes):
             return before, after
     return None
 
 
-def _trace(walk: Walk, side: Slice, witness: Witness, keys: Keys, output: Value, bits: str) -> Iterator[TraceLine]:
+def _trace(walk: Walk, side: Slice, witness: Witness, parting: Value, output: Value, bits: str) -> Iterator[TraceLine]:
     types = value_types(walk.program)
     for producer in side.steps():
         instruction, shown = producer.step.instruction, []
         for temp, key in zip(instruction.writes(), producer.results, strict=True):
             value, width = joined(key, witness.wave)[witness.lane], 8 * temp.reg_class.size
             shown.append((format_hex(value, width), format_number(value, width, types.get(temp.name or ""))))
-        is_root = not set(side.roots).isdisjoint(producer.results)
+        is_root = instruction is parting.instruction or not set(side.roots).isdisjoint(producer.results)
         yield TraceLine(instruction.line, format_instruction(instruction), tuple(shown), is_root)
     if all(producer.step.instruction is not output.instruction for producer in side.taken):
         text = format_instruction(output.instruction)

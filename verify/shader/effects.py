@@ -1,158 +1,128 @@
-"""Memory, exports, barriers and reductions: what is an output, what is read, and in which order."""
+"""Memory, exports, barriers and reductions: what is an output, and what is read."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from emu.machine import Machine, UnsupportedError
 from emu.pseudo import Mover
 from emu.storage import Bytes, assemble, bytes_of, input_terms, pieces
 from emu.terms.term import TRUE, Term, const
-from ir.constants import Constant
-from ir.memory import ANY_STORAGE, Access, Ordering, describe
-from ir.opcodes import expand, find_opcode
-from ir.program import Instruction, Undef
-from verify.shader.events import Ledger, Output, Position, Read, Value
+from ir.encoding.memory import placement_problems
+from ir.flow import Flow
+from ir.memory import REDUCTIONS, Access, Ordering, channel_of, describe, storage_of, writes_in
+from ir.program import Instruction, Temp, Undef
+from verify.shader.events import Ledger, Output, Read, address
+from verify.shader.ordering import Order, Position, Quads
 from verify.shader.state import FlowStorage
 
-REDUCTIONS = frozenset(expand("p_{reduce,inclusive_scan,exclusive_scan}"))
-"""Their other operands and definitions are scratch."""
-_FUNCTIONS = REDUCTIONS | {"p_constaddr"}
-_OWN_CHANNELS = {"exp": "export", "s_sendmsg": "export", "p_barrier": "barrier", "p_init_scratch": "scratch"}
-_BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "shared", "task_payload"})
-
-
-def is_access(instruction: Instruction) -> bool:
-    name = instruction.opcode
-    return name in _FUNCTIONS or name in _OWN_CHANNELS or find_opcode(name).format == "MEMORY"
-
-
-def _describe(instruction: Instruction) -> Access:
-    name = instruction.opcode
-    if name in _FUNCTIONS or name in _OWN_CHANNELS:
-        return Access(" ".join((name, *instruction.fields)), name in _OWN_CHANNELS, crosses_lanes=name in REDUCTIONS)
-    return describe(instruction)
-
-
-def _storage(instruction: Instruction, access: Access) -> frozenset[str]:
-    if instruction.opcode in _OWN_CHANNELS:
-        return frozenset({_OWN_CHANNELS[instruction.opcode]})
-    is_lds = instruction.opcode.startswith("ds_") and not access.crosses_lanes
-    implied = ["shared"] if is_lds else [ANY_STORAGE] * access.has_effect
-    return Ordering.of(instruction).storage or frozenset(implied)
-
-
-def writes_in(instructions: Iterable[Instruction]) -> Iterator[tuple[Instruction, str, int]]:
-    """Each side effect, with its channel and the bytes that it writes. Effects in one channel keep their order."""
-    for instruction in filter(is_access, instructions):
-        if (access := _describe(instruction)).has_effect:
-            yield instruction, ",".join(sorted(_storage(instruction, access))), (access.size or 4) * len(access.offsets)
+_TAKES_DERIVATIVES = re.compile(r"image_(get_lod|(sample|gather4)(?!.*_(l|lz|d|cd)(_|$)))")
 
 
 class Effects:
-    """The accesses of one node, in order."""
+    """One side's accesses, in order."""
 
-    def __init__(self, storage: FlowStorage, ledger: Ledger, all_ordered: bool) -> None:
-        """`all_ordered`: a load that names no storage may read what the program writes."""
-        self.storage, self.ledger, self.all_ordered = storage, ledger, all_ordered
-        self.node = storage.node
-        self._planned = Counter(name for _, name, _ in writes_in(storage.paths.flow.nodes[self.node].instructions()))
-        self._done: Counter[str] = Counter()
-        self._writes: Counter[str] = Counter()
-        self._acquires: Counter[str] = Counter()
-        self._releases: Counter[str] = Counter()
-        self.unknown = 0
-        """The side effects so far that are not modelled."""
+    def __init__(
+        self, flow: Flow, storage: FlowStorage, ledger: Ledger, may_see_writes: Callable[[Instruction], bool]
+    ) -> None:
+        """`may_see_writes` is asked of a load that names no storage."""
+        self.flow, self.storage, self.ledger, self.may_see_writes = flow, storage, ledger, may_see_writes
+        self.order = Order(flow)
+        self._writes = [list(writes_in(node.instructions())) for node in flow.nodes]
+        self._planned = Counter((node, channel) for node, own in enumerate(self._writes) for _, channel, _ in own)
+        self._done: Counter[tuple[int, str]] = Counter()
 
     def run(self, instruction: Instruction, machine: Machine, label: str) -> None:
-        access = _describe(instruction)
-        classes, semantics = _storage(instruction, access), Ordering.of(instruction).semantics
-        is_free = instruction.opcode in _FUNCTIONS or access.crosses_lanes or not (classes or self.all_ordered)
-        is_free = not access.has_effect and (is_free or "reorder" in semantics)
-        position = Position() if is_free else self._position(classes, semantics)
-        operands = _Operands(instruction, access, self.storage, machine, label)
-        shape = f"{access.shape} {operands.shape}" + f" after {self.unknown}" * (not is_free)
+        access, storage = describe(instruction), self.storage
+        for problem in placement_problems(instruction, machine.target.gfx):
+            raise UnsupportedError(problem)
+        is_constant = access.is_function or not (storage_of(instruction) or self.may_see_writes(instruction))
+        is_free = not access.has_effect and (is_constant or "reorder" in Ordering.of(instruction).semantics)
+        position = Position() if is_free else self.order.position(instruction, storage.node, access.has_effect)
+        if _TAKES_DERIVATIVES.match(instruction.opcode):
+            dominators = self.flow.logical_dominators[storage.node]
+            position = replace(position, quads=Quads(storage.exec, storage.node, dominators))
+        operands = _Operands(instruction, access, storage, machine, label)
+        shape = f"{access.shape} {operands.shape}" + f" after {self.order.unknown}" * (not is_free)
         if access.has_effect:
-            self._write(operands, shape, position, classes)
+            self._write(operands, shape, position)
         else:
             self._read(operands, shape, position)
-        self._fence(instruction)
+        self.order.passed(instruction, access.has_effect)
 
-    def _position(self, classes: frozenset[str], semantics: frozenset[str]) -> Position:
-        def count(counter: Counter[str]) -> int:
-            return sum(counter[name] for name in classes) if classes - {ANY_STORAGE} else counter.total()
-
-        writes = (self.node, count(self._writes), self._writes[ANY_STORAGE])
-        acquires, releases = count(self._acquires), count(self._releases)
-        if "atomic" in semantics:
-            return Position((*writes, acquires, releases))
-        return Position(writes) if "private" in semantics else Position(writes, acquires, releases)
-
-    def _fence(self, instruction: Instruction) -> None:
-        ordering = Ordering.of(instruction)
-        waits = any(f.startswith("exec_scope:") and f != "exec_scope:invocation" for f in instruction.fields)
-        self._acquires.update(ordering.storage if "acquire" in ordering.semantics else ())
-        self._acquires.update(_BEHIND_CONTROL_BARRIERS if waits else ())
-        self._releases.update(ordering.storage if "release" in ordering.semantics else ())
-
-    def _write(self, operands: "_Operands", shape: str, position: Position, classes: frozenset[str]) -> None:
-        instruction, storage = operands.instruction, self.storage
-        channel = ",".join(sorted(classes))
-        key = (self.node, channel, self._done[channel])
+    def _write(self, operands: "_Operands", shape: str, position: Position) -> None:
+        instruction, access, storage = operands.instruction, operands.access, self.storage
+        channel = (storage.node, channel_of(instruction))
+        key = (*channel, self._done[channel])
         parts = list(operands.parts())
         self._done[channel] += 1
-        self._writes.update(classes)
+        # Which bits of its data such a store reads is not modelled.
+        vague = (
+            instruction.opcode
+            if access.half is None and "d16" in (*instruction.opcode.split("_"), *instruction.fields)
+            else None
+        )
+        shape += f", one of {self._planned[channel]}" + f", of {access.size}" * bool(instruction.definitions)
         for index, (part, terms) in enumerate(parts):
-            lanes = TRUE if part == "exec" or not operands.per_lane else storage.active
-            value = Value(instruction, f"{instruction.opcode} {part}", terms, lanes, storage.nonzero)
-            of_count = f"{shape}, one of {self._planned[channel]}"
-            self.ledger.observed(Output((*key, part), value, of_count, Position() if index else position))
+            lanes = storage.active if operands.per_lane and part != "exec" else TRUE
+            value = storage.value(instruction, f"{instruction.opcode} {part}", terms, lanes)
+            self.ledger.observed(
+                Output((*key, part), value, shape, Position() if index else position, unmodelled=vague)
+            )
         for index, temp in enumerate(instruction.writes()):
             # Its operands are outputs, so both sides get the same back.
-            name = f"returned:{storage.paths.flow.nodes[self.node].label}.{channel}.{key[2]}.{index}"
-            plain = input_terms(name, temp.reg_class.size, temp.reg_class.is_vgpr)
-            data = bytes_of(*(storage.paths.variable(t.params[0], t.width, t.varying, self.node) for t in plain))
-            operands.define(index, data)
+            name = f"returned:{self.flow.nodes[storage.node].label}.{key[1]}.{key[2]}.{index}"
+            size = access.size * len(access.offsets) if access.size else temp.reg_class.size
+            plain = input_terms(name, size, temp.reg_class.is_vgpr)
+            data = bytes_of(*(storage.paths.variable(t.params[0], t.width, t.varying, storage.node) for t in plain))
+            operands.define(temp, data)
 
     def _read(self, operands: "_Operands", shape: str, position: Position) -> None:
         instruction, access, storage = operands.instruction, operands.access, self.storage
-        result = instruction.definitions[0].temp
+        result, *scratch = instruction.writes()
         others = [term for _, terms in operands.others for term in terms] + [storage.exec] * access.crosses_lanes
         lanes = storage.active if operands.per_lane else TRUE
-        value = Value(instruction, result.name or instruction.opcode, tuple(others), lanes, storage.nonzero)
-        size = access.size or result.reg_class.size
+        value = storage.value(instruction, result.name or instruction.opcode, tuple(others), lanes)
         shape += "" if access.size else f" to {result.reg_class}"
         if instruction.opcode in REDUCTIONS:
             shape += f" under {operands.machine.mode}"
-        read = Read(value, shape, position, operands.summands, 0, size, bool(access.size), result.reg_class.is_vgpr)
-        data = [x for offset in access.offsets for x in self.ledger.read(replace(read, offset=offset), self.node)]
-        operands.define(0, data)
-        for index, temp in enumerate(list(instruction.writes())[1:], 1):
-            storage.write(temp, storage.arbitrary(f"{operands.label}.scratch{index}", temp.reg_class.size, False))
+            scratch += [temp for temp in instruction.reads() if temp.reg_class.linear and storage.allocated]
+        size, is_vgpr = access.size or result.reg_class.size, result.reg_class.is_vgpr
+        read = Read(
+            value,
+            shape,
+            position,
+            operands.summands,
+            0,
+            size,
+            bool(access.size),
+            is_vgpr,
+            access.alignment,
+            operands.base,
+        )
+        data = [x for offset in access.offsets for x in self.ledger.read(replace(read, offset=offset), storage.node)]
+        operands.define(result, data)
+        for index, temp in enumerate(scratch):
+            name = f"{operands.label}.scratch{index}"
+            storage.write(temp, storage.arbitrary(name, temp.reg_class.size, temp.reg_class.is_vgpr))
 
-    def totals(self, channels: Iterable[str], fallback: Instruction) -> None:
+    def totals(self, channels: Iterable[str], last: Instruction) -> None:
         """A write that is lost or added shows in the bytes that its channel carries."""
-        writes = list(writes_in(self.storage.paths.flow.nodes[self.node].instructions()))
         for channel in sorted(channels):
-            own = [(instruction, size) for instruction, name, size in writes if name == channel]
-            size = const(sum(size for _, size in own), 32)
-            value = Value(own[-1][0] if own else fallback, f"bytes written to {channel}", (size,))
-            self.ledger.observed(Output((self.node, channel), value))
+            own = [(write, size) for write, name, size in self._writes[self.storage.node] if name == channel]
+            total = const(sum(size for _, size in own), 32)
+            value = self.storage.value(own[-1][0] if own else last, f"bytes written to {channel}", (total,))
+            self.ledger.observed(Output((self.storage.node, channel), value))
 
 
 class _Operands:
     """An access's operands, sorted into its address, its data and the rest."""
 
     def __init__(self, instruction: Instruction, access: Access, storage: FlowStorage, machine: Machine, label: str):
-        self.instruction, self.access, self.storage, self.machine, self.label = (
-            instruction,
-            access,
-            storage,
-            machine,
-            label,
-        )
+        self.instruction, self.access, self.storage = instruction, access, storage
+        self.machine, self.label = machine, label
         self.per_lane = not instruction.opcode.startswith(("s_", "p_")) or instruction.opcode in REDUCTIONS
-        self._mover = Mover(instruction, storage, label)
         count = 1 if instruction.opcode in REDUCTIONS else len(instruction.operands)
         given = [i for i, operand in enumerate(instruction.operands[:count]) if not isinstance(operand.source, Undef)]
         self.others = [(i, pieces(self._bits(i))) for i in given if i not in (*access.summands, *access.data)]
@@ -160,54 +130,56 @@ class _Operands:
         if access.indexed and summands:
             self.others.append((access.summands[0], pieces(summands[0][:4])))
             summands[0] = summands[0][4:]
+        self.base = next((terms[0] for i, terms in self.others if i == access.base and terms[0].width == 64), None)
         if any(len(data) not in (4, 8) for data in summands) or (len(instruction.definitions) > 1 and access.size):
             raise UnsupportedError(f"such operands of {instruction.opcode}")
-        terms = [assemble(data) for data in summands] or [const(0, 32)] * bool(access.summands or access.size)
-        width = max((term.width for term in terms), default=32)
-        if terms and width == 32 and sum(term.value != 0 for term in terms) + any(access.offsets) > 1:
-            machine.answer("address_wrap")
-        # An address of one part is as wide as that of a twin with several.
-        self.summands = tuple(
-            term.resize(64 if machine.answers.get("address_wrap") == "never" else width) for term in terms
+        terms = [assemble(data) for data in summands] or [const(0, 32)] * bool(
+            access.summands or access.size or any(access.offsets)
         )
+        width = max((term.width for term in terms), default=32)
+        if width == 32 and sum(term.value != 0 for term in terms) + any(access.offsets) > 1:
+            machine.answer("address_wrap")
+        # An address of one part must be as wide as that of a twin with several.
+        width = 64 if machine.answers.get("address_wrap") == "never" else width
+        self.summands = tuple(term.resize(width) for term in terms)
+        self.others = [(i, terms) for i, terms in self.others if self.base is None or i != access.base]
         self.shape = " ".join(f"{i}:{sum(term.width for term in terms)}" for i, terms in self.others)
 
-    def _bits(self, index: int) -> Bytes:
-        return self.storage.for_bits(self._mover.operand(index, 4))
-
-    def _data(self, index: int) -> Bytes:
-        source, access = self.instruction.operands[index].source, self.access
-        assert access.size
-        if isinstance(source, Constant | Undef):
-            data = self._mover.operand(index, max(access.size, 4))
+    def _bits(self, index: int, size: int | None = None) -> Bytes:
+        """An access finds a narrow value at the foot of its register, or in a d16_hi form half way up."""
+        storage, temp = self.storage, self.instruction.operands[index].temp
+        if temp and temp.reg_class.is_vgpr and (size or temp.reg_class.size % 4):
+            data: Bytes = storage.on_active_lanes(storage.read_dwords(temp))
+            size = size or temp.reg_class.size
         else:
-            data = self.storage.on_active_lanes(self.storage.read_dwords(source))
-        data = data[access.half or 0 :][: access.size]
-        if len(data) < access.size:
+            data = Mover(self.instruction, storage, self.label).operand(index, max(size or 4, 4))
+        data = data[self.access.half or 0 :][:size] if size else data
+        if size and len(data) < size:
             raise UnsupportedError(f"{self.instruction.opcode} of a narrower operand")
-        return self.storage.for_bits(data)
+        return storage.for_bits(data)
 
     def parts(self) -> Iterator[tuple[str, tuple[Term, ...]]]:
-        yield "exec", (self.storage.exec if self.per_lane else const(0, 8),)
+        if self.per_lane:
+            yield "exec", (self.storage.exec,)
+        else:
+            yield "order", (const(0, 8),)
         for index, terms in self.others:
             yield f"operand {index}", terms
         for stretch, offset in enumerate(self.access.offsets if self.summands else ()):
             suffix = f" {stretch}" if stretch else ""
-            yield f"address{suffix}", (sum(self.summands[1:], self.summands[0]) + offset,)
+            yield f"address{suffix}", (address(self.base, self.summands, offset, self.access.alignment),)
             if self.access.data:
-                yield f"data{suffix}", pieces(self._data(self.access.data[stretch]))
+                yield f"data{suffix}", pieces(self._bits(self.access.data[stretch], self.access.size))
 
-    def define(self, index: int, data: Bytes) -> None:
-        """A load writes whole dwords, or in a d16 form one half."""
-        access, storage, temp = self.access, self.storage, self.instruction.definitions[index].temp
-        is_d16 = access.half is not None or "d16" in self.instruction.opcode
-        unit = 2 if is_d16 else 4
+    def define(self, temp: Temp, data: Bytes) -> None:
+        """A load writes whole dwords, or in a d16 form halves."""
+        access, storage = self.access, self.storage
+        unit = 4 if access.half is None else 2
         if len(data) % unit and access.size:
             data = bytes_of(assemble(data).resize(8 * unit, access.signed))
         elif len(data) % unit:
             data = [*data, *storage.arbitrary(f"{self.label}.rest", 4, True)[: -len(data) % unit]]
-        place = temp.register.start % 4 if temp.register and storage.allocated else None
-        offset = 0 if place is None or (is_d16 and not access.size) else place - (access.half or 0)
+        offset = temp.register.start % 4 - (access.half or 0) if temp.register and storage.allocated else 0
         if offset < 0 or len(data) < offset + temp.reg_class.size:
             raise UnsupportedError(f"such a result of {self.instruction.opcode}")
         storage.write(temp, data, storage.active if temp.reg_class.is_vgpr else TRUE, offset)

@@ -1,13 +1,14 @@
 """What a walk through a program reports, and to whom."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from emu.storage import Bytes
 from emu.terms.bits import total
 from emu.terms.term import TRUE, Term, const
 from ir.program import Instruction, RegClass
+from verify.shader.ordering import Position
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,23 +24,15 @@ class Value:
     """A lane mask that may be taken not to be empty."""
     is_mask: bool = False
     """It is a lane mask, of which only the bits of `lanes` matter."""
+    runs: Term = TRUE
+    """Whether the instruction is run at all."""
 
     @property
     def widths(self) -> tuple[int, ...]:
         return tuple(term.width for term in self.terms)
 
-
-@dataclass(frozen=True, slots=True)
-class Position:
-    """Where an access stands among those that it must not pass."""
-
-    writes: Hashable = None
-    acquires: int = 0
-    releases: int = 0
-
-    def may_become(self, new: "Position") -> bool:
-        """An access may sink below an acquire, and rise above a release."""
-        return self.writes == new.writes and new.acquires >= self.acquires and new.releases <= self.releases
+    def part(self, index: int) -> "Value":
+        return replace(self, name=f"{self.name}[{index}]", terms=self.terms[index : index + 1])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,10 +42,16 @@ class Output:
     value: Value
     shape: str = ""
     """Twins of different shapes differ in what is not modelled."""
-    position: Position = Position()
+    position: Position = field(default_factory=Position)
     everywhere: tuple[Term, ...] | None = None
     """The value on all lanes, for a twin that has other lanes active."""
     unmodelled: str | None = None
+
+
+def address(base: Term | None, summands: tuple[Term, ...], offset: int, alignment: int) -> Term:
+    parts = [term & -alignment for term in summands] or [const(0, 32)]
+    distance = total(parts) + (offset & -alignment)
+    return distance if base is None else (base & -alignment) + distance.resize(64)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -69,10 +68,17 @@ class Read:
     is_bytewise: bool
     """Each byte is a function of its own address."""
     varying: bool
+    alignment: int
+    base: Term | None
 
     @property
     def address(self) -> Term:
-        return total(self.summands) + self.offset if self.summands else const(self.offset, 32)
+        return address(self.base, self.summands, self.offset, self.alignment)
+
+    @property
+    def place(self) -> Value:
+        """Its operands, and last its address."""
+        return replace(self.operands, terms=(*self.operands.terms, self.address))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

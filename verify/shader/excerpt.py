@@ -9,6 +9,7 @@ from emu.lift import Step
 from emu.storage import Bytes, pieces
 from emu.terms.term import Term, postorder
 from ir.constants import Constant
+from ir.memory import is_access
 from ir.program import SCC, Block, Definition, Instruction, Operand, Program, RegClass, Source, Temp
 from verify.comparison import hardware
 from verify.shader.events import Value
@@ -49,16 +50,19 @@ class Slice:
             return keys(pieces(data)) if data else None
 
         self.producers: dict[Key, Producer] = {}
+        self.taken: set[Producer] = set()
         for position, (step, operands) in enumerate(zip(walk.lifted.steps, walk.operands, strict=True)):
-            if computes(step.instruction) and not step.instruction.dual:
+            instruction = step.instruction
+            is_the_access = instruction is value.instruction and is_access(instruction)
+            if is_the_access or (computes(instruction) and not instruction.dual):
                 producer = Producer(position, step, tuple(map(keys, step.values)), tuple(map(operand_key, operands)))
+                self.taken |= {producer} if is_the_access else set()
                 for key in producer.results:
                     if key not in producer.operands:
                         self.producers.setdefault(key, producer)
-        self.roots = [keys(value.terms)]
-        if self.roots[0] not in self.producers:
-            self.roots = [(term,) for term in self.roots[0]]
-        self.taken: set[Producer] = set()
+        self.roots = (
+            [result for access in self.taken for result in access.results[:1]] if self.taken else [keys(value.terms)]
+        )
 
     def inputs(self) -> list[Key]:
         made = {key for producer in self.taken for key in producer.results if key not in producer.operands}
@@ -91,9 +95,9 @@ def _is_worth_taking(key: Key, own: Slice, other: Slice) -> bool:
 
 
 def as_pair(before: Slice, after: Slice, source: Source, block: Block) -> Source | None:
-    """None if some value has no register class."""
+    """None if it would show nothing."""
     inputs = list(dict.fromkeys((*before.inputs(), *after.inputs())))
-    if len(before.roots) != len(after.roots):
+    if len(before.roots) != len(after.roots) or not (before.taken or after.taken):
         return None
     programs = [
         Program((Block(tuple(_body(side, inputs)), block.mode),), source.before.wave) for side in (before, after)
@@ -118,7 +122,9 @@ def _body(side: Slice, inputs: Sequence[Key]) -> Iterator[Instruction]:
             literals = (Operand(Constant(f"{part.value or 0:#0{part.width // 4 % 8 + 2}x}")) for part in fields)
             sources = (Operand(temps[key]),) if key in temps else tuple(literals)
             temps[key] = Temp(f"copy{next(numbers)}", reg_class)
-            yield Instruction("p_create_vector", (Definition(temps[key]),), sources)
+            yield Instruction(
+                "p_create_vector" if len(sources) > 1 else "p_parallelcopy", (Definition(temps[key]),), sources
+            )
 
     for producer in side.steps():
         instruction, operands = producer.step.instruction, []

@@ -21,8 +21,8 @@ _MOST_ROUNDS = 16
 class Runnable:
     """Turns terms into ones that the emulator can run, for a run in which all lanes leave a loop together."""
 
-    def __init__(self, paths: Paths) -> None:
-        self._definitions = paths.definitions
+    def __init__(self, paths: Paths, follows_branches: bool = False) -> None:
+        self._definitions = paths.definitions | (paths.ties if follows_branches else {})
         self._done = {term: term.like(value) for term, value in paths.usual.items()}
         self.opaque: dict[Term, Term] = {}
         """What each variable for something unmodelled stands for."""
@@ -89,7 +89,7 @@ class Memory:
             self._seen.update(cone)
             self.inputs += (term for term in cone if term.op == "input")
             reads = {term: self._all[term].read for term in cone if term in self._all}
-            found = {term: self._runnable([*read.operands.terms, read.address]) for term, read in reads.items()}
+            found = {term: self._runnable(read.place.terms) for term, read in reads.items()}
             self._operands |= found
             roots = [term for terms in found.values() for term in terms]
 

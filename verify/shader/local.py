@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from emu.terms.bits import all_of
 from emu.terms.floats import flush, layout, nan_from
-from emu.terms.term import TRUE, Term, make, postorder, rebuild, rewrite, variable
+from emu.terms.term import TRUE, Term, make, rebuild, rewrite, variable
 from verify.comparison import Comparison, hardware
 from verify.refinement import Group, with_fewest_liberties
 from verify.results import Verdict
@@ -228,15 +228,3 @@ def abstractions(claim: Claim, cuts: Set[Term], paths: Paths, twins: Mapping[str
         if abstraction.problem not in seen:
             seen.add(abstraction.problem)
             yield abstraction
-
-
-def cut_points(terms: Iterable[Term]) -> Iterator[Term]:
-    """Where to cut a value. What readers look through, as they do through a lane mask, stays in view."""
-    is_wrapper = {"concat", "zext", "sext", "ballot", "extract", "fneg", "fabs"}
-    for term in postorder(terms, lambda term: term.op not in is_wrapper):
-        if term.op == "nan_from":
-            yield from cut_points(term.args[:1])
-        elif term.op == "and" and term.width == 1 and term.args[0].op == "lane_bit":
-            yield term.args[1]
-        elif term.op not in is_wrapper and term.op != "const":
-            yield term

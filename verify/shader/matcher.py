@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from emu.freedom import FUSE, site_of
 from emu.terms.bits import all_of, lane_bit
 from emu.terms.term import TRUE, Term, postorder, rebuild
 from verify.results import Verdict
 from verify.settings import Settings
 from verify.shader.events import Value
-from verify.shader.local import Abstraction, Claim, Solution, abstractions, cut_points, solve
-from verify.shader.record import Record
+from verify.shader.local import Abstraction, Claim, Solution, abstractions, solve
+from verify.shader.record import Record, cut_points
 
 IDENTICAL = Solution(Verdict.PROVED, "identity")
 _UNMATCHED = Solution(Verdict.UNKNOWN)
@@ -72,6 +73,9 @@ class Matcher:
             if term.op == "choice":
                 self._fixed.setdefault(term, chosen.get(term) if chosen else None)
 
+    def can_fuse(self, cone: list[Term]) -> bool:
+        return any(term.op == "choice" and term.params[2] == FUSE and term not in self._fixed for term in cone)
+
     def _views(self, claim: Claim) -> Iterator[Abstraction]:
         return abstractions(claim, self._cuts, self.after.paths, self._twins)
 
@@ -93,11 +97,15 @@ class Matcher:
         if value.is_mask:
             before, after = tuple(map(lane_bit, before)), tuple(map(lane_bit, after))
         promises = self.as_hardware([term.args[1] for term in cone if term.op == "assume"], cone)
-        claim = Claim(before, after, new.get(value.lanes, value.lanes), all_of(promises), value.nonzero)
+        assumed = all_of([*promises, value.runs]) if promises else TRUE
+        claim = Claim(before, after, new.get(value.lanes, value.lanes), assumed, value.nonzero)
         view, solution = self._best(islice(self._views(claim), _VIEWS_OF_A_GUESS if is_guess else None))
         if view:
-            chosen = view.in_program(solution)
-            self.fix(cone, {term: chosen[new[term]] for term in cone if term.op == "choice" and new[term] in chosen})
+            values = view.in_program(solution)
+            chosen = {term: values[new[term]] for term in cone if term.op == "choice" and new[term] in values}
+            if not all(self.after.paths.is_known_at(site_of(choice), x) for choice, x in chosen.items()):
+                return _UNMATCHED
+            self.fix(cone, chosen)
             self.liberties |= solution.liberties
             self.lanes += solution.lanes
             self.assumptions += promises

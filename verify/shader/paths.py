@@ -1,10 +1,12 @@
 """Which way the wave and its lanes went, as variables that both sides share.
 
-Branch conditions are outputs, so both sides go the same way, and nothing here depends on them: every path counts as
+Branch conditions are outputs, so both sides go the same way, and no proof depends on them: every path counts as
 possible. In a loop the variables describe any one iteration, and below it the last.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import reduce
 
 from emu.terms.bits import all_of, any_of, lane_bit
@@ -24,6 +26,10 @@ class Paths:
         """The masks that say which lanes go which way."""
         self.usual: dict[Term, int] = {}
         """Values under which no lane is left behind: the wave runs both sides of an if, and all lanes leave a loop."""
+        self.ties: dict[Term, Term] = {}
+        """The condition in `after` behind each way taken. Proofs do without."""
+        self.first_sites: list[int] = []
+        """Where each node starts, on the side that is being walked."""
         self._reached: dict[int, Term] = {}
         self._exec = {0: variable("exec", wave, False)}
         self._final_exec: dict[int, Term] = {}
@@ -122,6 +128,10 @@ class Paths:
         only = self.leaving(sources[0], node)
         return only if only is self._final_exec[sources[0]] else self._defined("exec", node, only)
 
+    def has_own_exec(self, node: int) -> bool:
+        """If not, it has that of the nodes above."""
+        return self.exec(node) is self._own("exec", node, self.wave)
+
     def is_uniform_join(self, node: int) -> bool:
         """Whether the same lanes arrive whichever edge is taken."""
         return len({self.leaving(source, node) for source in self.flow.nodes[node].logical if source < node}) == 1
@@ -149,13 +159,40 @@ class Paths:
         above = self.flow.logical_dominators[node] & ~(0 if at_end else 1 << node)
         return bool(self._enclosing.get(lanes, 0) & above)
 
-    def after_loop(self, value: Term, header: int) -> Term:
-        """Lanes leave a loop in different iterations, so only a value that is the same in all is still known."""
+    def _loops_of(self, value: Term) -> int:
         for term in postorder([value], self._loops.__contains__):
             if term not in self._loops:
                 self._loops[term] = reduce(int.__or__, (self._loops[arg] for arg in term.args), 0)
-        if not self._loops[value] >> header & 1:
+        return self._loops[value]
+
+    def varies_with(self, term: Term, others: Iterable[Term], own_loops_too: bool) -> None:
+        """Say what a variable is a function of."""
+        if self.flow.loops:
+            self._loops[term] = reduce(int.__or__, map(self._loops_of, others), self._loops[term] * own_loops_too)
+
+    def is_known_at(self, site: int, value: Term) -> bool:
+        """A choice that is made once above a loop cannot follow a value that changes in it."""
+        node = bisect_right(self.first_sites, site) - 1
+        below = (header for header in self.flow.loops if header > node)
+        return not any(self._loops_of(value) >> header & 1 for header in below)
+
+    def tie(self, node: int, goes_first_way: Term) -> None:
+        """Say which way a node's branch really sends the wave or, given a mask, the lanes."""
+        is_mask = goes_first_way.width > 1
+        ways = (self.flow.logical_successors if is_mask else self.flow.linear_successors)[node]
+        (pick,) = self._way("lanes" if is_mask else "to", node, ways[0], ways, goes_first_way.width)
+        self.ties.setdefault(pick, goes_first_way)
+
+    def after_loop(self, value: Term, header: int) -> Term:
+        """Lanes may leave a loop in different iterations, so only a value that is the same in all is still known."""
+        if not (self._loops_of(value) >> header & 1 and self.flow.has_divergence(header)):
             return value
         left = make(LEFT, value.width, (value,), (header,), value.varying)
         self._loops[left] = self._loops[value] & ~(1 << header)
         return left
+
+    def survivors(self, node: int, number: int) -> Term:
+        """The lanes that stay active after a discard. Its condition is an output, so both sides have the same."""
+        mask = self._own(f"lanes.kept{number}", node, self.wave)
+        self.usual[mask] = (1 << self.wave) - 1
+        return mask

@@ -71,21 +71,27 @@ class Phi:
             *conditions, _ = ((way if is_uniform else paths.arrives)(source, node) for source in self.sources)
             columns = zip(*map(pieces, operands.values()), strict=True)
             terms = tuple(cases(*zip(conditions, column[:-1], strict=True), otherwise=column[-1]) for column in columns)
+        if self.is_mask and not self.left_loops:
+            terms = (self._on_active_lanes(terms[0]),)
         return Value(self.instruction, self.temp.name or "", terms, lanes, is_mask=self.is_mask)
+
+    def _on_active_lanes(self, mask: Term) -> Term:
+        active = self.storage.paths.exec(self.node)
+        rest = self.storage.arbitrary(f"{self.temp.name}.inactive", mask.width // 8, False)
+        return mask & active | assemble(rest) & ~active
 
     @property
     def left_loops(self) -> Set[int]:
         flow = self.storage.paths.flow
         return {header for source in self.sources for header in flow.loops_left(source, self.node)}
 
-    def write(self, terms: tuple[Term, ...], is_settled: bool) -> None:
+    def write(self, terms: tuple[Term, ...]) -> None:
         storage, paths = self.storage, self.storage.paths
         data, mask = bytes_of(*terms), paths.exec(self.node)
         for header in sorted(self.left_loops, reverse=True) if self.by_lane else ():
             data = map_terms(data, partial(paths.after_loop, header=header))
-        if self.is_mask and not is_settled:
-            rest = storage.arbitrary(f"{self.temp.name}.inactive", len(data), False)
-            data = bytes_of(assemble(data) & mask | assemble(rest) & ~mask)
+        if self.is_mask and self.left_loops:
+            data = bytes_of(self._on_active_lanes(assemble(data)))
         storage.write(self.temp, data, lane_bit(mask) if self.by_lane and not self.is_mask else TRUE)
 
     def named_for_edge(self, value: Value, source: int) -> Value:

@@ -1,13 +1,15 @@
 """What `after` computes, reads and shows, kept for `before` to be matched with."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from emu.freedom import Freedom
 from emu.storage import Byte, Bytes, bytes_of, piece_sizes
-from emu.terms.term import Term
-from verify.shader.events import LoopPhi, Output, Position, Read, Value
+from emu.terms.term import Term, postorder
+from verify.shader.events import BackEdge, LoopPhi, Output, Read, Value
+from verify.shader.ordering import Position
 from verify.shader.paths import Paths
 from verify.shader.setting import Setting
 from verify.shader.walk import Changing, Walk
@@ -32,16 +34,33 @@ class Cell:
 
 def located(read: Read) -> tuple[Hashable, int]:
     """A key that reads share if their addresses differ by a constant, and this one's constant."""
-    offset, rest = read.offset, []
+    limit = 1 << (read.summands[0].width if read.summands else 32)
+    aligning = limit - read.alignment
+    offset, rest = read.offset & aligning, []
     for term in read.summands:
-        while term.op == "add" and any(arg.op == "const" for arg in term.args):
-            constant, term = sorted(term.args, key=lambda arg: arg.op != "const")
-            offset += constant.params[0]
-        offset += term.value or 0
+        while term.op in ("add", "and") and any(arg.op == "const" for arg in term.args):
+            constant, inner = sorted(term.args, key=lambda arg: arg.op != "const")
+            bits = constant.params[0]
+            if bits % read.alignment if term.op == "add" else bits & aligning != aligning:
+                break
+            offset, term = offset + bits * (term.op == "add"), inner
+        offset += (term.value or 0) & aligning
         rest += [term] * (term.op != "const")
-    offset %= 1 << read.address.width
-    key = (read.shape, read.operands.terms, *sorted(rest, key=lambda term: term.digest))
+    offset %= limit
+    key = (read.shape, read.base, read.operands.terms, *sorted(rest, key=lambda term: term.digest))
     return (key, offset) if read.is_bytewise else ((key, offset), 0)
+
+
+def cut_points(terms: Iterable[Term]) -> Iterator[Term]:
+    """Where to cut a value. What readers look through, as they do through a lane mask, stays in view."""
+    is_wrapper = {"concat", "zext", "sext", "ballot", "extract", "fneg", "fabs"}
+    for term in postorder(terms, lambda term: term.op not in is_wrapper):
+        if term.op == "nan_from":
+            yield from cut_points(term.args[:1])
+        elif term.op == "and" and term.width == 1 and term.args[0].op == "lane_bit":
+            yield term.args[1]
+        elif term.op not in is_wrapper and term.op != "const":
+            yield term
 
 
 class Record:
@@ -87,6 +106,7 @@ class Record:
             at = 0
             for term in self.variables(f"read:{read.operands.name}", read.size, read.varying, node, by_dwords=True):
                 self.cells[term] = Cell(read, at, term)
+                self.paths.varies_with(term, read.place.terms, read.position.writes is not None)
                 for byte in bytes_of(term):
                     region.held.setdefault(start + at, byte)
                     at += 1
@@ -97,12 +117,30 @@ class Record:
         self.phis[phi.header].append((phi, terms))
         return terms
 
+    @cached_property
+    def flushed_phis(self) -> set[Term]:
+        """The variables of loop phis that are never given a denormal."""
+        given = [(terms, phi.entry.terms) for phis in self.phis.values() for phi, terms in phis]
+        given += [(key.phi, output.value.terms) for key, output in self.outputs.items() if isinstance(key, BackEdge)]
+        pairs = [pair for terms, operands in given for pair in zip(terms, operands, strict=True)]
+        return {term for term, _ in pairs} - {term for term, operand in pairs if not operand.flushed}
+
+    def drop_unused(self) -> None:
+        """A value that no output depends on must not decide a choice."""
+        shown = [term for output in self.outputs.values() for term in (*output.value.terms, output.value.lanes)]
+        entries = [term for phis in self.phis.values() for phi, _ in phis for term in phi.entry.terms]
+        places = [term for reads in self.reads.values() for read, _ in reads for term in read.place.terms]
+        used = set(postorder([*shown, *entries, *places]))
+        is_used = {terms: not used.isdisjoint((*terms, *cut_points(terms))) for terms in self.values}
+        self.values = {terms: value for terms, value in self.values.items() if is_used[terms]}
+        self.by_name = {name: value for name, value in self.by_name.items() if is_used[value.terms]}
+
     def terms(self) -> Iterator[Term]:
         yield from self.paths.definitions.values()
         for value in (*self.values.values(), *(output.value for output in self.outputs.values())):
             yield from (*value.terms, value.lanes)
         for reads in self.reads.values():
-            yield from (term for read, _ in reads for term in (*read.operands.terms, read.address))
+            yield from (term for read, _ in reads for term in read.place.terms)
 
 
 def record(setting: Setting, first: bool) -> tuple[Record, Walk]:
@@ -114,5 +152,6 @@ def record(setting: Setting, first: bool) -> tuple[Record, Walk]:
         walk = Walk(setting, first, paths, Freedom(), ledger, frozenset(changing))
         walk.walk()
         if walk.found_changing <= changing:
+            ledger.drop_unused()
             return ledger, walk
         changing |= walk.found_changing

@@ -15,18 +15,21 @@ from emu.freedom import FUSE
 from emu.kernels.arrays import Array
 from emu.terms.bits import all_of, lane_bit
 from emu.terms.evaluate import Evaluator
+from emu.terms.floats import flush
 from emu.terms.term import TRUE, Term, make, postorder, rebuild, rewrite
+from ir.memory import REDUCTIONS
 from ir.types import FORMATS
 from verify.comparison import hardware
 from verify.samples import sample
 from verify.settings import Settings
 from verify.shader.events import Value
-from verify.shader.inputs import OPAQUE_PREFIX, Memory, Runnable, with_assumptions_met
+from verify.shader.inputs import Memory, Runnable, with_assumptions_met
 from verify.shader.possible import Possibilities
 from verify.shader.setting import Masks
 from verify.shader.sweep import Failure, Sweep
 from verify.waves import Waves
 
+_FUNCTIONS = ("p_", "ds_swizzle", "ds_permute", "ds_bpermute")
 _MOST_CANDIDATES = 48
 _BATCHES = (64, 256, 1024)
 _LANE_OPERATIONS = 1 << 30
@@ -95,32 +98,41 @@ class Difference:
 
 class Search:
     def __init__(self, sweep: Sweep, failure: Failure, runnable: Runnable, promises: Sequence[Term]) -> None:
-        """`promises` are those of `before`'s flags, as they can be run."""
-        self.sweep, self.failure, self.wave = sweep, failure, sweep.setting.wave
+        """`promises` are those of `before`'s flags."""
+        self.sweep, self.failure, self.runnable, self.wave = sweep, failure, runnable, sweep.setting.wave
+        promises = rewrite(runnable(dict.fromkeys(promises)), hardware)
         self.difference = difference = Difference(failure.before, failure.after, runnable, self.wave)
         self.memory = Memory(sweep.after, sweep.matcher.known, runnable, [difference.same, difference.lanes])
         inputs = {term for term in self.memory.inputs if term not in sweep.after.paths.choosing_lanes}
         inputs.discard(sweep.after.paths.exec(0))
         self.promises = [promise for promise in promises if not inputs.isdisjoint(postorder([promise]))]
+        self.promises += [flush(x).eq(x) for x in self.memory.inputs if x in sweep.after.flushed_phis]
         if failure.before.nonzero is not None:
             self.promises += rewrite(runnable([failure.before.nonzero.ne(0)]), hardware)
         self.memory.include(self.promises)
         self._kept = Evaluator([all_of(self.promises)], self.wave)
 
+    def _own_reads(self) -> list[set[str]]:
+        """The shapes of the reads that only one side depends on."""
+        (ours, theirs), cells = self.difference.cones, self.sweep.after.cells
+        return [{cells[term].read.shape for term in own if term in cells} for own in (ours - theirs, theirs - ours)]
+
     def unmodelled(self) -> Term | None:
-        """Something with no model that only one side depends on."""
+        """Something with no model that only one side may depend on."""
         ours, theirs = self.difference.cones
-        own = sorted(ours ^ theirs, key=lambda term: term.digest)
-        return next((term for term in own if term.op == "input" and term.params[0].startswith(OPAQUE_PREFIX)), None)
+        suspects = self.memory.inputs if any(self._own_reads()) else sorted(ours ^ theirs, key=lambda term: term.digest)
+        return next((term for term in suspects if term in self.runnable.opaque), None)
 
     def reads_differ_in_kind(self) -> bool:
+        """A reduction of other values is taken to differ, but what else computes a function of them is not known."""
+        ours, theirs = self._own_reads()
         cells = self.sweep.after.cells
-        ours, theirs = ({cells[term].read.shape for term in own if term in cells} for own in self._own_terms())
-        return bool(ours - theirs and theirs - ours)
-
-    def _own_terms(self) -> tuple[set[Term], set[Term]]:
-        ours, theirs = self.difference.cones
-        return ours - theirs, theirs - ours
+        unmatched = {
+            cells[x].read.shape for x in self.memory.inputs if x in cells and x not in self.sweep.matcher.known
+        }
+        functions = {shape for shape in ours | theirs | unmatched if shape.startswith(_FUNCTIONS)}
+        is_vague = any(shape not in ours & theirs or shape.partition(" ")[0] not in REDUCTIONS for shape in functions)
+        return is_vague or bool(ours - theirs and theirs - ours)
 
     def confirmed(self, wave: Waves, lane: int) -> Witness | None:
         consistent = self.memory.made_consistent(wave, lane)

@@ -1,5 +1,6 @@
 """What the two sides of a pair have in common, and how far apart in the compiler they are."""
 
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -8,10 +9,14 @@ from emu.machine import Machine
 from ir.constants import Constant
 from ir.errors import InputError
 from ir.flow import Flow, Node, is_phi
-from ir.memory import ANY_STORAGE
-from ir.program import Program, Source
+from ir.memory import ANY_STORAGE, writes_in
+from ir.opcodes import find_opcode
+from ir.program import Instruction, Program, Source
 from opt.dataflow import is_pure
-from verify.shader.effects import writes_in
+
+_TAKES_MASKS = re.compile(
+    r"s_(and|or|xor|nand|nor|xnor|not|mov|wqm)|p_(\w*phi|parallelcopy|cbranch|discard|demote|unit)"
+)
 
 
 class Masks(Enum):
@@ -58,13 +63,34 @@ class Setting:
         is_present = _writes_exec(before) or _writes_exec(after) or any(self.allocated)
         self.masks = Masks.INSERTED if is_inserted else Masks.PRESENT if is_present else Masks.ABSENT
         self.forgets_inactive = is_inserted or (bool(source.provenance) and self.allocated[0] != self.allocated[1])
-        self.has_boolean_phis = "p_boolean_phi" in opcodes or bool(source.provenance)
-        """If not, a `p_phi` of a lane mask's class is one."""
+        self._names_boolean_phis = "p_boolean_phi" in opcodes or bool(source.provenance)
         self.channels = [
             {channel for node in nodes for _, channel, _ in writes_in(node.instructions())}
             for nodes in zip(*(flow.nodes for flow in self.flows), strict=False)
         ]
-        self.names_no_storage = any(ANY_STORAGE in channels for channels in self.channels)
+        self._names_no_storage = any(ANY_STORAGE in channels for channels in self.channels)
+
+    def may_see_writes(self, load: Instruction) -> bool:
+        """A load that names no storage reads constants in the compiler's output. People may just have left it out."""
+        is_by_hand = not self.source.provenance and self.masks is not Masks.INSERTED
+        return self._names_no_storage or (is_by_hand and not load.opcode.startswith(("s_", "image_")))
+
+    def is_boolean(self, phi: Instruction) -> bool:
+        """Mesa 22.3 spells a phi of lane masks `p_phi`, as later versions do one of uniform values."""
+        temp = phi.definitions[0].temp
+        if temp.reg_class.is_vgpr or 8 * temp.reg_class.size != self.wave or phi.opcode == "p_linear_phi":
+            return False
+        return phi.opcode == "p_boolean_phi" or not (self._names_boolean_phis or temp.name in self._read_as_numbers)
+
+    @cached_property
+    def _read_as_numbers(self) -> set[str | None]:
+        names = set()
+        for instruction in (instruction for side in self.source.programs for instruction in side.instructions()):
+            types = find_opcode(instruction.opcode).operands
+            for index, operand in enumerate(() if _TAKES_MASKS.match(instruction.opcode) else instruction.operands):
+                if index >= len(types) or not types[index].is_lane_mask:
+                    names.add(operand.name)
+        return names
 
     @cached_property
     def full_nodes(self) -> set[int]:

@@ -1,6 +1,7 @@
 """Make a long program's counterexample plain: a low lane, few active lanes, and most inputs 0."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -39,8 +40,8 @@ class _Shrinker:
         exec_mask, full = wave.exec_term, (1 << wave.lanes) - 1
         varying = [term for term in self.inputs if term.varying]
         whole = {m: np.full_like(wave[m], full * (int(wave[m][0, 0]) >> lane & 1)) for m in self.masks}
-        whole[exec_mask] = np.full_like(wave[exec_mask], full)
-        for low in dict.fromkeys((0, lane % 4, lane)):
+        for low, is_full in product(dict.fromkeys((0, lane % 4, lane)), (True, False)):
+            whole[exec_mask] = np.full_like(wave[exec_mask], full if is_full else 1 << low)
             if self._try(whole | {term: np.roll(wave[term], low - lane, axis=1) for term in varying}, low):
                 break
         for size in (1, 4, 16):

@@ -7,8 +7,9 @@ from typing import TypeAlias
 from emu.freedom import Freedom
 from emu.storage import UNDEFINED_PREFIX, Byte, Bytes, Place, Storage, assemble, bytes_of, initial, map_terms
 from emu.terms.bits import cases, lane_bit
-from emu.terms.term import Term, variable
-from ir.program import Register, Temp
+from emu.terms.term import TRUE, Term, variable
+from ir.program import Instruction, Register, Temp
+from verify.shader.events import Value
 from verify.shader.paths import Paths
 
 Snapshot: TypeAlias = Mapping[Place, Byte]
@@ -50,6 +51,14 @@ class FlowStorage(Storage):
         is_logical = not self.node or self.paths.flow.nodes[self.node].logical
         return self.logical_exec if is_logical else None
 
+    @property
+    def runs(self) -> Term:
+        mask, reached = self.nonzero, self.paths.reached(self.node)
+        return reached if mask is None or mask is self.paths.exec(0) else reached & mask.ne(0)
+
+    def value(self, instruction: Instruction, name: str, terms: tuple[Term, ...], lanes: Term = TRUE) -> Value:
+        return Value(instruction, name, terms, lanes, self.nonzero, runs=self.runs)
+
     def on_active_lanes(self, data: Bytes) -> list[Byte]:
         if self.exec is not self.logical_exec:
             return super().on_active_lanes(data)
@@ -71,6 +80,9 @@ class FlowStorage(Storage):
 
         return map_terms(self.on_active_lanes(data), forgotten)
 
+    def has_lost(self, temp: Temp) -> bool:
+        return self.allocated and temp.name in self._temps and list(self.read(temp)) != list(self._temps[temp.name])
+
     def snapshot(self) -> Snapshot:
         return dict(self._registers)
 
@@ -80,11 +92,8 @@ class FlowStorage(Storage):
         data = [_held(state, place) for place in places(register)] if register else self.read(temp)
         return self._leaving(source, data) if by_lane else data
 
-    def enter(self, node: int, ends: Mapping[int, Snapshot], overwritten: Iterable[Place]) -> None:
-        """Scalars come along linear edges, and the active lanes of VGPRs along logical ones.
-
-        `overwritten` are the VGPRs that were written in all lanes while these lanes waited.
-        """
+    def enter(self, node: int, ends: Mapping[int, Snapshot]) -> None:
+        """Scalars come along linear edges, and the active lanes of VGPRs along logical ones."""
         paths, here = self.paths, self.paths.flow.nodes[node]
         self.node, self.logical_exec, self.ignored_exec = node, None, None
         linear, logical = ([source for source in edges if source < node] for edges in (here.linear, here.logical))
@@ -100,9 +109,14 @@ class FlowStorage(Storage):
             else:
                 merged = _merged([(paths.taken(source, node), held[source]) for source in linear])
             self._registers |= {place: byte for place, byte in zip(own, merged, strict=True) if place in differing}
-        for place in overwritten:
-            is_linear = all(_slot_bank(_held(ends[source], place)) for source in linear)
-            self._registers[place] = _held(first, place) if is_linear else self._lost(place, "overwritten")
+
+    def overwrite(self, written: Iterable[Place], ends: Mapping[int, Snapshot]) -> None:
+        """These VGPRs were written without regard to the lanes that were waiting for this node."""
+        linear = [source for source in self.paths.flow.nodes[self.node].linear if source < self.node]
+        for place in written:
+            held = {_held(ends[source], place) for source in linear}
+            is_linear = len(held) == 1 and all(map(_slot_bank, held))
+            self._registers[place] = held.pop() if is_linear else self._lost(place, "overwritten")
 
     def _lanes_merged(self, held: Mapping[int, Bytes], name: str) -> Bytes:
         paths = self.paths

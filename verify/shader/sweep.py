@@ -6,10 +6,10 @@ comparison reaches back only to the nearest such cut points. Which values are tr
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 
 from emu.storage import Bytes
-from emu.terms.term import TRUE, Term, const
+from emu.terms.term import TRUE, Term, const, postorder
 from ir.errors import InputError
 from verify.results import Obligation, Verdict
 from verify.shader.events import BackEdge, LoopPhi, Output, Read, Value
@@ -22,6 +22,7 @@ from verify.shader.state import DOUBTFUL_PREFIX
 
 _MOST_MISMATCHES = 4
 _MOST_GUESSES = 3
+_MOST_TERMS_TO_WAIT = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +47,10 @@ class Sweep:
         """By its terms, each value that is not what `after` has under its name."""
         self._seen: set[Hashable] = set()
         self._guessed_phis: set[tuple[Term, ...]] = set()
-        self._guessed_wrong = False
+        self._guessed_wrong = self._names_misled = False
         self._taken: set[tuple[Term, ...]] = set()
         self._unlike: set[Obligation] = set()
+        self._definitions = {temp.name: i for i in setting.before.instructions() for temp in i.writes()}
         self._live = setting.live_names()
 
     def _is_live(self, name: str) -> bool:
@@ -82,25 +84,42 @@ class Sweep:
         if cone is None:
             return None
         plain = matcher.as_hardware(value.terms, cone)
-        if plain in self.after.values:
+        twin = self.after.by_name.get(value.name) if value.name and self.setting.keeps_names else None
+        named = [twin] if twin and twin.widths == value.widths else []
+        if plain in self.after.values and not self._may_be_another(value, plain, cone, named):
             matcher.fix(cone)
             return self._settle(plain)
         if len({self._mismatches[term] for term in cone if term in self._mismatches}) >= _MOST_MISMATCHES:
             return None
-        twin = self.after.by_name.get(value.name) if value.name and self.setting.keeps_names else None
-        named = [twin] if twin and twin.widths == value.widths else []
-        alike = self._lookalikes.of(value, plain, names_failed=bool(named))
-        guesses = (other for other in alike if other not in named and other.terms not in self._taken)
-        for candidate in chain(named, islice(guesses, _MOST_GUESSES)):
-            solution = matcher.match(value, candidate.terms, is_guess=candidate not in named)
+        for candidate, is_likely in self._candidates(value, plain, named):
+            solution = matcher.match(value, candidate.terms, is_guess=not is_likely)
             if solution.holds:
                 if solution is not IDENTICAL:
                     self._note(solution, f"%{value.name}", value, candidate)
                 return self._settle(candidate.terms)
         for other in named:
-            stored = (term.args[0] if term.op == "choice" else term for term in value.terms)
+            stored = postorder(value.terms, lambda term: term.op not in ("choice", "concat"))
             self._mismatches |= dict.fromkeys(stored, (value, other))
         return None
+
+    def _may_be_another(self, value: Value, plain: tuple[Term, ...], cone: list[Term], named: list[Value]) -> bool:
+        """Of two equal sums, one may have been fused and the other not."""
+        if named and named[0].terms == plain:
+            return False
+        owner = self.after.values[plain].name
+        is_spoken_for = bool(named) or plain in self._taken or (self.setting.keeps_names and owner in self._definitions)
+        return is_spoken_for and self.matcher.can_fuse(cone) and len(cone) < _MOST_TERMS_TO_WAIT
+
+    def _candidates(self, value: Value, plain: tuple[Term, ...], named: list[Value]) -> Iterator[tuple[Value, bool]]:
+        """Each with whether it is likely. Once a name has misled, simulation has the first word."""
+        tried = named if not self._names_misled else []
+        yield from ((twin, True) for twin in tried)
+        self._names_misled = self._names_misled or bool(named)
+        alike = [other for other in self._lookalikes.of(value, plain, self._names_misled) if other not in tried]
+        yield from ((twin, True) for twin in named if twin in alike)
+        guesses = (other for other in alike if other not in named and other.terms not in self._taken)
+        yield from ((twin, False) for twin in islice(guesses, _MOST_GUESSES))
+        yield from ((twin, False) for twin in named if twin not in (*alike, *tried))
 
     def observed(self, output: Output) -> None:
         self._seen.add(output.key)
@@ -133,9 +152,19 @@ class Sweep:
         elif is_guess:
             self._guessed_wrong = True
             self.failures.append(Failure(value, twin, Verdict.UNKNOWN, "it is not known which phi of after this is"))
+        elif solution.verdict == Verdict.VACUOUS:
+            self.failures.append(Failure(value, twin, solution.verdict, solution.detail))
         else:
-            is_vacuous = solution.verdict == Verdict.VACUOUS
-            self.failures.append(Failure(value, twin, *((solution.verdict, solution.detail) if is_vacuous else ())))
+            self.failures += self._by_parts(value, twin)
+
+    def _by_parts(self, value: Value, twin: Value) -> list[Failure]:
+        """Of a vector, only the dwords that may differ."""
+        cone = self.matcher.few_open_terms(value.terms)
+        plain = value.terms if cone is None else self.matcher.as_hardware(value.terms, cone)
+        differing = [i for i, (old, new) in enumerate(zip(plain, twin.terms, strict=True)) if old is not new]
+        if len(plain) == 1 or value.is_mask or not differing:
+            return [Failure(value, twin)]
+        return [Failure(value.part(i), twin.part(i)) for i in differing]
 
     def _differ_in_kind(self, output: Output | None, twin: Output | None) -> None:
         either = twin or output
@@ -163,15 +192,23 @@ class Sweep:
 
     def read(self, read: Read, node: int) -> Bytes:
         """What `after` reads from the same place; else variables of its own."""
-        found = self._same_read(read, node) or self._equal_read(read)
-        return found or self.after.bytes_in(Region(read.position), read, 0, node)
+        if found := self._same_read(read, node) or self._equal_read(read):
+            return found
+        data = self.after.bytes_in(Region(read.position), read, 0, node)
+        for twin, _ in islice(self._similar_reads(read), 1):
+            self._mismatches |= {term: (read.place, twin.place) for term, _ in data}
+        return data
 
     def _same_read(self, read: Read, node: int) -> Bytes | None:
-        roots, count = (*read.operands.terms, *read.summands), len(read.operands.terms)
-        if (cone := self.matcher.few_open_terms(roots)) is None:
+        if (cone := self.matcher.few_open_terms(read.place.terms)) is None:
             return None
-        plain = self.matcher.as_hardware(roots, cone)
-        settled = replace(read, operands=replace(read.operands, terms=plain[:count]), summands=plain[count:])
+        bases = [] if read.base is None else [read.base]
+        operands, summands, base = (
+            self.matcher.as_hardware(terms) for terms in (read.operands.terms, read.summands, bases)
+        )
+        settled = replace(
+            read, operands=replace(read.operands, terms=operands), summands=summands, base=next(iter(base), None)
+        )
         key, start = located(settled)
         regions = [region for region in self.after.regions.get(key, ()) if read.position.may_become(region.position)]
         if not regions:
@@ -181,12 +218,12 @@ class Sweep:
         return self.after.bytes_in(region, settled, start, node)
 
     def _equal_read(self, read: Read) -> Bytes | None:
-        value = replace(read.operands, terms=(*read.operands.terms, read.address))
+        value = read.place
         for twin, data in islice(self._similar_reads(read), _MOST_GUESSES):
-            solution = self.matcher.match(value, (*twin.operands.terms, twin.address))
+            solution = self.matcher.match(value, twin.place.terms)
             if solution.holds:
                 self._note(solution, f"operands of {value.instruction.opcode}", value, twin.operands)
-                self._taken.add((twin.address, *twin.operands.terms))
+                self._taken.add(twin.place.terms)
                 return data[: read.size]
         return None
 
@@ -195,7 +232,7 @@ class Sweep:
             twin = found[0]
             is_named = self.setting.keeps_names and twin.operands.name == read.operands.name
             differing = sum(a is not b for a, b in zip(twin.operands.terms, read.operands.terms, strict=True))
-            return not is_named, differing, (twin.address, *twin.operands.terms) in self._taken
+            return not is_named, differing, twin.place.terms in self._taken
 
         def fits(twin: Read) -> bool:
             is_wide_enough = twin.size >= read.size and twin.address.width == read.address.width
@@ -210,8 +247,13 @@ class Sweep:
         plain = self.matcher.as_hardware(entry.terms)
         # Passes keep phis in order, so of those that start alike the first that is free is the likeliest.
         alike.sort(key=lambda found: (found[0].entry.terms != plain, self._unpaired.isdisjoint(found[1])))
+        starting_alike = [twin for twin, _ in alike if twin.entry.terms == plain]
+        if named and starting_alike and named[0][0] not in starting_alike:
+            # The name misleads, unless the phi that starts alike does so under its own name too.
+            rival = self._definitions.get(alike[0][0].entry.name)
+            named = named if rival and rival.operands[:1] == entry.instruction.operands[:1] else []
         for twin, terms in (named or alike)[:1] if self._is_live(entry.name) else ():
-            is_guess = not named and len(alike) > 1 and sum(other.entry.terms == plain for other, _ in alike) != 1
+            is_guess = not named and (self.setting.keeps_names or (len(alike) > 1 and len(starting_alike) != 1))
             if is_guess:
                 self._guessed_phis.add(terms)
             self._unpaired.difference_update(terms)

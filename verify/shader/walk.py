@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Hashable, Set
+from dataclasses import replace
 from itertools import takewhile
 from typing import TypeAlias
 
 from emu.freedom import Freedom
-from emu.lift import MODE_WRITES, Lifter
+from emu.lift import ENDS, MODE_WRITES, Lifter
 from emu.machine import UnsupportedError
 from emu.pseudo import Mover
 from emu.storage import Bytes, Place, assemble, bytes_of, pieces, runs
 from emu.terms.term import TRUE, Term
 from ir.constants import Constant
 from ir.flow import is_phi
+from ir.memory import is_access
 from ir.opcodes import Opcode
 from ir.program import Instruction, Temp
 from verify.shader.branches import decision, goes_to_successors
-from verify.shader.effects import Effects, is_access
+from verify.shader.effects import Effects
 from verify.shader.events import BackEdge, Ledger, LoopPhi, Output, Value
 from verify.shader.paths import Paths
 from verify.shader.phis import Phi
@@ -24,7 +26,7 @@ from verify.shader.setting import Masks, Setting
 from verify.shader.state import FlowStorage, Snapshot, places
 
 _COPIES = re.compile(r"p_(startpgm|parallelcopy|wqm|\w+_vector|start_linear_vgpr|reload|c?branch\w*)")
-_DROPS_LANES = re.compile(r"p_(discard|demote|end_wqm)")
+_DISCARDS = ("p_discard_if", "p_demote_to_helper")
 Changing: TypeAlias = tuple[int, Place | Temp]
 """A loop's header, with a place or a phi."""
 
@@ -48,14 +50,20 @@ class Walk(Lifter):
         self.changing = changing
         self.found_changing: set[Changing] = set()
         self.operands: list[tuple[Bytes | None, ...]] = []
-        """What each step that computes found in its temporaries."""
+        """What each step but a phi found in its temporaries."""
         self._ends: dict[int, Snapshot] = {}
         self._carried: dict[int, list[tuple[Phi, tuple[Term, ...]]]] = {}
         self._for_phis: dict[bool, dict[int, Snapshot]] = {False: {}, True: {}}
         """A logical phi (True) becomes a copy at `p_logical_end`, and a linear one a copy above the branch."""
+        self._last_exec: dict[int, Term] = {}
         self._at_header: dict[int, Snapshot] = {}
-        self._whole_wave: dict[int, set[Place]] = {}
+        self._unmasked: dict[int, set[Place]] = {}
+        """For each node, the VGPRs that it may write in other lanes than its own."""
         self._instruction = next(program.instructions())
+        self._effects = Effects(self.flow, storage, ledger, setting.may_see_writes)
+        self._discarded: Bytes | None = None
+        """The lanes that the last piece of exec code took away."""
+        self._discards = 0
         self._entry_exec = storage.exec
         self._final_exec: Term | None = None
         storage.ignores_exec_writes = setting.masks is Masks.INSERTED
@@ -64,8 +72,10 @@ class Walk(Lifter):
 
     def walk(self) -> None:
         self._bind_inputs()
+        self.paths.first_sites.clear()
         for index, node in enumerate(self.flow.nodes):
             self.paths.reached(index)
+            self.paths.first_sites.append(self.site)
             self._enter(index)
             for block in node.blocks:
                 self._run_block(block.mode, [x for x in block.instructions if not is_phi(x)])
@@ -76,11 +86,12 @@ class Walk(Lifter):
         storage, node = self.storage, self.flow.nodes[index]
         left = sorted({h for source in node.logical for h in self.flow.loops_left(source, index)}, reverse=True)
         if index:
-            waiting = range(min([*left, *(source + 1 for source in node.logical)], default=index), index)
-            storage.enter(index, self._ends, set().union(*(self._whole_wave.get(i, ()) for i in waiting)))
+            storage.enter(index, self._ends)
+        waiting = self.flow.run_while_waiting(index)
+        overwritten: set[Place] = set().union(*(self._unmasked.get(i, ()) for i in waiting))
+        storage.overwrite(overwritten, self._ends)
         self._set_first_exec(index)
-        self._effects = Effects(storage, self.ledger, self.setting.names_no_storage)
-        phis = [self._phi(instruction, index) for instruction in takewhile(is_phi, node.instructions())]
+        phis = [Phi(x, index, storage, self.setting.is_boolean(x)) for x in takewhile(is_phi, node.instructions())]
         values = [self._phi_value(phi) for phi in phis]
         for header in left:
             storage.leave_loop(header, self._written_in(header), () if storage.allocated else self._defined_in(header))
@@ -88,9 +99,11 @@ class Walk(Lifter):
             changing = (what for header, what in self.changing if header == index and isinstance(what, tuple))
             storage.enter_loop(changing, self._written_in(index))
             self._at_header[index] = storage.snapshot()
-        for phi, (terms, is_settled) in zip(phis, values, strict=True):
+        for phi, terms in zip(phis, values, strict=True):
             storage.freedom.begin(self.site, True)
-            phi.write(terms, is_settled)
+            phi.write(terms)
+            if phi.by_lane and storage.allocated and phi.temp.register:
+                storage.overwrite(overwritten.intersection(places(phi.temp.register)), self._ends)
             self.operands.append(())
             self._record(phi.instruction, storage.active, TRUE)
             self.site += 1
@@ -99,7 +112,7 @@ class Walk(Lifter):
         """Where a program keeps its own exec, that counts until `p_logical_start`, or all through if there is none."""
         storage, node, logical = self.storage, self.flow.nodes[index], self.paths.exec(index)
         has_marker = any(instruction.opcode == "p_logical_start" for instruction in node.instructions())
-        is_joined = len(node.linear) > 1
+        is_joined = index in self.flow.loops or len({self._last_exec[source] for source in node.linear}) > 1
         if index in self.setting.full_nodes:
             self.paths.shrank_from(index, logical)
             storage.start_logical(logical.like(-1))
@@ -111,25 +124,17 @@ class Walk(Lifter):
             storage.start_logical(logical)
         self._entry_exec, self._final_exec = storage.exec, None
 
-    def _phi(self, instruction: Instruction, node: int) -> Phi:
-        reg_class = instruction.definitions[0].temp.reg_class
-        fits = not reg_class.is_vgpr and 8 * reg_class.size == self.machine.wave
-        name = "p_boolean_phi" if self.setting.has_boolean_phis else "p_phi"
-        return Phi(instruction, node, self.storage, fits and instruction.opcode == name)
-
-    def _phi_value(self, phi: Phi) -> tuple[tuple[Term, ...], bool]:
-        """Its value, and whether the ledger chose it."""
+    def _phi_value(self, phi: Phi) -> tuple[Term, ...]:
         self.storage.freedom.begin(self.site, True)
         self.site += 1
         if phi.node not in self.flow.loops:
             value = phi.joined(self._for_phis[phi.is_logical])
-            settled = self.ledger.defined(value)
-            return settled or value.terms, bool(settled)
+            return self.ledger.defined(value) or value.terms
         entry = phi.along(min(phi.sources), self._for_phis[phi.is_logical][min(phi.sources)])
         is_changing = (phi.node, phi.temp) in self.changing
         terms = self.ledger.carried(LoopPhi(phi.node, phi.temp.reg_class, entry)) if is_changing else entry.terms
         self._carried.setdefault(phi.node, []).append((phi, terms))
-        return terms, is_changing and self.first
+        return terms
 
     def _defined_in(self, header: int) -> list[Temp]:
         nodes = (self.flow.nodes[index] for index in self.flow.loops[header])
@@ -156,7 +161,7 @@ class Walk(Lifter):
                 if self.setting.masks is not Masks.INSERTED:
                     self._observe((index, name), Value(self._instruction, f"{name} below {node.label}", (mask,)))
         paths.ends_with(index, self._final_exec)
-        self._ends[index] = storage.snapshot()
+        self._ends[index], self._last_exec[index] = storage.snapshot(), storage.exec
         self._for_phis[True].setdefault(index, self._for_phis[False].setdefault(index, self._ends[index]))
         for header in {*self.flow.linear_successors[index], *self.flow.logical_successors[index]}:
             if header <= index:
@@ -181,16 +186,23 @@ class Walk(Lifter):
     def _step(self, instruction: Instruction) -> None:
         self._instruction, storage = instruction, self.storage
         read = (storage.on_active_lanes(storage.read(o.temp)) if o.temp else None for o in instruction.operands)
-        self.operands.append(tuple(read) if computes(instruction) else ())
+        self.operands.append(tuple(read))
+        if storage.ignores_exec_writes and any(t.register and t.register.is_exec for t in instruction.writes()):
+            # What exec code computes is taken on trust, but not that its operands have kept their registers.
+            for temp in filter(storage.has_lost, instruction.reads()):
+                self._distrust(instruction.line, f"%{temp.name} is no longer in its register")
         super()._step(instruction)
 
     def _execute(self, instruction: Instruction, opcodes: list[Opcode]) -> Term:
         storage, name = self.storage, instruction.opcode
-        is_own_exec = self.setting.masks is Masks.PRESENT and storage.exec is not self.paths.exec(storage.node)
-        if name == "p_logical_start" and is_own_exec:
-            self._observe((storage.node, "start"), Value(instruction, "exec", (storage.exec,)))
-            storage.start_logical(self.paths.exec(storage.node))
-            self._entry_exec = storage.exec
+        if name.startswith(("s_andn2_b", "s_and_saveexec")) and self.setting.masks is Masks.INSERTED:
+            self._discarded = self._operands(instruction)[1][0]
+        if name == "p_logical_start":
+            self._start_logical(instruction)
+        elif name in _DISCARDS or (name == "p_exit_early_if" and self.setting.masks is Masks.INSERTED):
+            self._discard(instruction)
+        elif name in ENDS and self.flow.linear_successors[storage.node]:
+            self._observe((storage.node, name), Value(instruction, name, (TRUE.resize(8),)))
         elif name == "p_logical_end":
             self._final_exec, self._for_phis[True][storage.node] = storage.exec, storage.snapshot()
         elif name in ("p_spill", "p_reload"):
@@ -201,9 +213,44 @@ class Walk(Lifter):
             raise UnsupportedError(f"{name} in a program with control flow")
         elif is_access(instruction):
             self._effects.run(instruction, self.machine, self._label(instruction))
-        elif not (name == "p_end_wqm" and self.setting.masks is Masks.INSERTED):
+        elif name == "p_end_wqm":
+            self._discard(instruction)
+        else:
             return super()._execute(instruction, opcodes)
         return TRUE
+
+    def _start_logical(self, instruction: Instruction) -> None:
+        """Where lanes have parted or met, the program's own exec is a cut point."""
+        storage, logical = self.storage, self.paths.exec(self.storage.node)
+        if self.setting.masks is Masks.PRESENT and storage.exec is not logical:
+            if self.paths.has_own_exec(storage.node) and storage.logical_exec is None:
+                self._observe((storage.node, "start"), Value(instruction, "exec", (storage.exec,)))
+                storage.start_logical(logical)
+            self._entry_exec = storage.exec
+
+    def _discard(self, instruction: Instruction) -> None:
+        """Its condition is an output. Once exec masks are inserted, it is what the code above the exit took away."""
+        storage, masks, mask = self.storage, self.setting.masks, self.storage.exec
+        if instruction.opcode == "p_end_wqm":
+            condition: Bytes | None = bytes_of(mask.like(0))
+        elif instruction.opcode in _DISCARDS and len(instruction.operands) == 1:
+            condition = Mover(instruction, storage, self._label(instruction)).operand(0, mask.width // 8)
+        else:
+            condition = self._discarded
+        if condition is None or 8 * len(condition) != mask.width:
+            raise UnsupportedError(instruction.opcode)
+        value = storage.value(instruction, "lanes discarded", (assemble(storage.for_bits(condition)),), storage.active)
+        shape = "" if masks is Masks.INSERTED else instruction.opcode
+        if not (masks is Masks.INSERTED and instruction.opcode == "p_end_wqm"):
+            self._discards += 1
+            self.ledger.observed(Output((storage.node, "discard", self._discards), replace(value, is_mask=True), shape))
+        if masks is not Masks.INSERTED:
+            self._effects.order.discards += 1
+            if mask is storage.logical_exec:
+                self.paths.shrank_from(storage.node, mask)
+                storage.start_logical(mask & self.paths.survivors(storage.node, self._discards))
+            else:
+                storage.set_exec(bytes_of(mask & self.paths.survivors(storage.node, self._discards)))
 
     def _spill(self, instruction: Instruction) -> None:
         storage, operands = self.storage, instruction.operands
@@ -222,20 +269,25 @@ class Walk(Lifter):
 
     def _record(self, instruction: Instruction, active: Term, claim: Term) -> None:
         storage = self.storage
-        linear = [temp for temp in (*instruction.writes(), *instruction.reads()) if temp.reg_class.linear]
-        for temp in linear if storage.allocated else ():
-            assert temp.register
-            self._whole_wave.setdefault(storage.node, set()).update(places(temp.register))
-            is_moved = instruction.opcode == "p_parallelcopy" and temp not in list(instruction.writes())
-            overlaps = any(
-                t.register and set(places(t.register)) & set(places(temp.register)) for t in instruction.writes()
-            )
-            if is_moved and not overlaps:
-                storage.retire(temp, self.site)
+        if storage.allocated:
+            self._note_unmasked_writes(instruction)
         for temp in instruction.writes() if computes(instruction) or not self.first else ():
             if not (temp.register and temp.register.is_exec and storage.ignores_exec_writes):
                 self._offer(instruction, temp, active, claim)
         super()._record(instruction, active, claim)
+
+    def _note_unmasked_writes(self, instruction: Instruction) -> None:
+        storage = self.storage
+        is_masked = is_phi(instruction) or (storage.exec is storage.nonzero and "writelane" not in instruction.opcode)
+        written = {place for temp in instruction.writes() if temp.register for place in places(temp.register)}
+        linear = [temp for temp in (*instruction.reads(), *instruction.writes()) if temp.reg_class.linear]
+        unmasked = self._unmasked.setdefault(storage.node, set())
+        unmasked.update(place for place in written if place[0] is True and not is_masked)
+        for temp in linear:
+            assert temp.register
+            unmasked.update(places(temp.register))
+            if instruction.opcode == "p_parallelcopy" and written.isdisjoint(places(temp.register)):
+                storage.retire(temp, self.site)
 
     def _offer(self, instruction: Instruction, temp: Temp, active: Term, claim: Term) -> None:
         """Let the ledger put an equal value in the place of a definition."""
@@ -244,7 +296,7 @@ class Walk(Lifter):
         is_partial = is_partial and active is storage.active
         data = storage.on_active_lanes(storage.read(temp)) if is_partial else storage.read(temp)
         terms = pieces(storage.for_bits(data))
-        value = Value(instruction, temp.name or "", terms, active if is_partial else TRUE, storage.nonzero)
+        value = storage.value(instruction, temp.name or "", terms, active if is_partial else TRUE)
         if settled := self.ledger.defined(value):
             storage.write(temp, self._like(data, bytes_of(*settled), claim), value.lanes)
 
@@ -266,21 +318,17 @@ class Walk(Lifter):
         super()._output(key, data, temp, effect, all_lanes)
         name, output = self.lifted.outputs.popitem()
         lanes = output.active if any(term.varying for term in output.value) or output.is_vgpr else TRUE
-        value = Value(self._instruction, name, output.value, lanes, self.storage.nonzero)
+        value = self.storage.value(self._instruction, name, output.value, lanes)
         unmodelled = self._instruction.opcode if effect else None
         shape = f"{effect or ''} in {self.storage.node}"
         self.ledger.observed(Output(name, value, shape, everywhere=output.everywhere, unmodelled=unmodelled))
 
     def _opaque(self, instruction: Instruction, opcode: Opcode, reason: str) -> None:
-        storage, effects, mask = self.storage, self.effects, self.storage.exec
-        is_logical = mask is storage.logical_exec
+        effects = self.effects
         if is_access(instruction) or instruction.opcode in ("p_spill", "p_reload"):
             self._distrust(instruction.line, reason)
         super()._opaque(instruction, opcode, reason)
-        self._effects.unknown += self.effects - effects
-        if _DROPS_LANES.match(opcode.name) and is_logical and self.setting.masks is Masks.ABSENT:
-            self.paths.shrank_from(storage.node, mask)
-            storage.start_logical(mask & storage.exec)
+        self._effects.order.unknown += self.effects - effects
 
     def _branch(self, instruction: Instruction) -> None:
         storage, node = self.storage, self.flow.nodes[self.storage.node]
