@@ -189,6 +189,11 @@ gfx9 | [v1/s1]: %r = p_as_uniform %a | must define an SGPR
 gfx9 | s1: %r = s_buffer_load_dword %desc, [%a/%s] | cannot be a VGPR
 gfx9 | %r = buffer_load_dword %desc, [%s/v1: undef], 0 | must be a VGPR
 gfx9 | [s1/v1]: %r = ds_read_b32 %a | must define a VGPR
+gfx9 | v1: %r = buffer_load_dword %desc, %a, 0 offen offset:[4096/4095] | from 0 to 4095
+gfx9 | v2: %r = ds_read2_b32 %a offset1:[256/255] | from 0 to 255
+gfx10 | v1: %r = scratch_load_dword %a, s1: undef offset:[2048/2047] | from -2048 to 2047
+gfx8 | v1: %r = ds_read_b32 %a, %s:[s[3]/m0] | must be in m0
+gfx9 | v1: %r:v[[2/1]] = buffer_atomic_add %desc, %a, 0, %b:v[1] offen glc | register of its data
 """
 _CHOICE = re.compile(r"\[((?:[^][/]|\[[^][/]*\])*)/((?:[^][/]|\[[^][/]*\])*)\]")
 

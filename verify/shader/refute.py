@@ -126,7 +126,7 @@ class Search:
     def reads_differ_in_kind(self) -> bool:
         """A reduction of other values is taken to differ, but what else computes a function of them is not known."""
         ours, theirs = self._own_reads()
-        cells = self.sweep.after.cells
+        cells, known = self.sweep.after.cells, self.sweep.matcher.known
         unmatched = {
             cells[x].read.shape for x in self.memory.inputs if x in cells and x not in self.sweep.matcher.known
         }
