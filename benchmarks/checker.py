@@ -67,9 +67,8 @@ def main() -> None:
         times[file.name] = time.monotonic() - start
     if times:
         slowest = max(times, key=times.__getitem__)
-        print(
-            f"{len(times)} pairs: median {statistics.median(times.values()):.3f} s, slowest {times[slowest]:.2f} s ({slowest})"
-        )
+        median = statistics.median(times.values())
+        print(f"{len(times)} pairs: median {median:.3f} s, slowest {times[slowest]:.2f} s ({slowest})")
     # The solver's share is the same at any length, and would flatter the ratio.
     seconds_to_prove(shader(10))
     short, long = shader(100), shader(1000)

@@ -127,9 +127,7 @@ class Search:
         """A reduction of other values is taken to differ, but what else computes a function of them is not known."""
         ours, theirs = self._own_reads()
         cells, known = self.sweep.after.cells, self.sweep.matcher.known
-        unmatched = {
-            cells[x].read.shape for x in self.memory.inputs if x in cells and x not in self.sweep.matcher.known
-        }
+        unmatched = {cells[x].read.shape for x in self.memory.inputs if x in cells and x not in known}
         functions = {shape for shape in ours | theirs | unmatched if shape.startswith(_FUNCTIONS)}
         is_vague = any(shape not in ours & theirs or shape.partition(" ")[0] not in REDUCTIONS for shape in functions)
         return is_vague or bool(ours - theirs and theirs - ours)
