@@ -5,6 +5,7 @@ constants for leaves; only a choice of many bits, such as a NaN's, leaves work f
 """
 
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
@@ -65,9 +66,11 @@ class _Residual(LaneView):
         node = self._trees.get(tree)
         return node[branch] if node and node[0] is bit else tree
 
-    def everywhere(self, conditions: Iterable[Term], lanes: Iterable[int]) -> Term:
+    def everywhere(self, conditions: Iterable[Term], lanes: Iterable[int], deadline: float = math.inf) -> Term:
         goal, result = all_of(conditions), TRUE
         for lane in lanes:
+            if result is not TRUE and time.monotonic() > deadline:
+                raise TimeoutError
             result = self.combine(_BOTH, [result, self.at(goal, const(lane, 8))])
             if result is FALSE:
                 break
@@ -176,7 +179,10 @@ def can_match(
 ) -> Literal["yes", "no", "unknown"]:
     """Whether any permitted behaviour of `before` makes the agreements hold in all these lanes."""
     residual = _Anything(wave, approximations)
-    condition = residual.everywhere(agreements, lanes)
+    try:
+        condition = residual.everywhere(agreements, lanes, time.monotonic() + limits.seconds)
+    except TimeoutError:
+        return "unknown"
     if condition is FALSE:
         return "no"
     if residual.cheapest(condition, lambda *_: 0) is not None:

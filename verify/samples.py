@@ -125,6 +125,26 @@ def _values(term: Term, float_widths: frozenset[int], constants: list[int], shap
     return values
 
 
+def _aim(values: Array, earlier: list[Array], targets: Array, rng: Random) -> None:
+    """Make the product or sum with earlier inputs land on an edge or a tie, or round to it."""
+    floats = f"f{values.itemsize}"
+    for number, other in enumerate(earlier[-2:]):
+        for solved in (np.divide, np.subtract):
+            rows = rng.random(len(values)) < 0.025
+            known = other[rows, : values.shape[1]].view(floats)
+            with np.errstate(all="ignore"):
+                if number and solved is np.subtract:
+                    known = known * earlier[-2][rows, : values.shape[1]].view(floats)
+                values[rows] = solved(rng.choice(targets, values[rows].shape).view(floats), known).view(values.dtype)
+
+
+@lru_cache(64)
+def _targets(bits: int, float_widths: frozenset[int], seed: int) -> Array:
+    rng = np.random.default_rng([seed, bits, 1])
+    ties = [_near_ties(rng, bits, narrower) for narrower in sorted(float_widths) if narrower < bits]
+    return np.concatenate([_from(special_floats(bits), rng, bits), *ties])
+
+
 def _relate(values: Array, earlier: list[Array], rng: Random) -> None:
     """Make some waves equal, opposite or adjacent to an earlier input, or cancel the product of two."""
     bits = 8 * values.itemsize
@@ -166,6 +186,7 @@ def sample(roots: Iterable[Term], count: int, lanes: int, seed: int) -> Waves:
     """Values for every input under the roots, suited to the float widths and constants found there."""
     terms = postorder(roots)
     float_widths = frozenset(term.args[0].width for term in terms if term.op in _FLOAT_READERS)
+    float_widths |= {term.width for term in terms if term.op == "convert"}
     constants = sorted({term.params[0] for term in terms if term.op == "const" and term.width > 8})
     rng = np.random.default_rng([seed, 2])
     arrays = {variable("exec", lanes, False): exec_masks(rng, count, lanes)}
@@ -174,5 +195,7 @@ def sample(roots: Iterable[Term], count: int, lanes: int, seed: int) -> Waves:
         values = arrays[term] = _values(term, float_widths, constants, (count, lanes if term.varying else 1), seed)
         if term.width > 1:
             _relate(values, earlier.setdefault(term.width, []), rng)
+            if term.width in float_widths:
+                _aim(values, earlier[term.width], _targets(term.width, float_widths, seed), rng)
             earlier[term.width].append(values)
     return Waves(arrays, lanes)
