@@ -168,3 +168,23 @@ def test_from_instruction_selection_to_registers():
 )
 def test_a_fault_after_instruction_selection(old, new, expected):
     assert verdict(SELECTED, edited(FINISHED, {old: new})) == expected
+
+
+def test_every_lane_is_back_below_a_loop_unless_one_can_be_discarded():
+    dpp = "row_mirror bound_ctrl:1"
+    moved = edited(LOOP, {"p_startpgm;": f"p_startpgm; %d = v_mov_b32 %b {dpp};", "%e, %k": "%d, %e"})
+    fold = {"v_add_u32 %d, %e": f"v_add_u32 %b, %e {dpp}"}
+    assert verdict(moved, fold) == "proved"
+    discarding = edited(moved, {"%t = v_mul": "%g = v_cmp_eq_u32 %y, %b; p_discard_if %g; %t = v_mul"})
+    assert verdict(discarding, fold) == "unknown"
+
+
+def test_a_narrow_phi_takes_the_low_bits_of_an_sgpr():
+    text = if_else(
+        "v1: %a, v2b: %h = p_startpgm; s1: %k = p_parallelcopy 0x12345; %m = v_cmp_lt_u32 7, %a; p_cbranch_z %m",
+        "",
+        "",
+        "v2b: %r = p_phi %h, %k; p_unit_test 0, %r",
+    )
+    assert verdict(text, {"%h, %k": "%h, 0x2345"}) == "proved"
+    assert verdict(text, {"%h, %k": "%h, 0x2346"}) == "refuted"

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 import ir
 from ir.program import Provenance
 from tests.pairs import edited, pair, result, verdict
@@ -105,3 +107,22 @@ def test_depth_is_no_obstacle():
     before = f"v1: %x0, v1: %a = p_startpgm; {lines}; p_unit_test 0, %x1200"
     assert verdict(before, {"v_xor_b32 %x5, %a": "v_xor_b32 %a, %x5"}) == "proved"
     assert verdict(before, {"v_xor_b32 %x5, %a": "v_or_b32 %a, %x5"}) == "refuted"
+
+
+def test_the_sides_part_at_a_value_that_has_no_twin_by_name():
+    start, store = "s1: %a, s1: %b, v1: %p = p_startpgm", "v2: %v = p_create_vector %r, {}; ds_write_b64 %p, %v"
+    before = f"{start}; s1: %t, s1: %f:scc = s_lshl_b32 %a, 2; s1: %r, s1: %c:scc = s_add_u32 %t, %b; {store}"
+    after = f"{start}; s1: %r, s1: %d:scc = s_lshl2_add_u32 %a, %b; {store}"
+    example = result(before.format("%c"), after.format("%d")).counterexample
+    parting = [line.text for line in (*example.before_trace, *example.after_trace) if line.parts_here]
+    assert [text.split()[5] for text in parting] == ["s_add_u32", "s_lshl2_add_u32"]
+    assert check(ir.parse(example.excerpt))[0].verdict == "refuted"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_double_rounding_is_found_by_testing_and_only_its_own_question_lifts_it(seed):
+    start, store = "v1: %a, v1: %b, v1: %p = p_startpgm", "ds_write_b16 %p, %r"
+    before = f"{start}; v1: (precise)%t = v_mul_f32 %a, %b; v2b: %r = v_cvt_f16_f32 %t; {store}"
+    after = f"{start}; v2b: (precise)%r = v_fma_mixlo_f16 %a, %b, -0; {store}"
+    example = result(before, after, method="test", seed=seed).counterexample
+    assert example.lifted_by == ("mixlo_rounding=twice",)

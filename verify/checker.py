@@ -115,9 +115,13 @@ def _with_harder_proofs(findings: list[Finding], pair: Pair, settings: Settings,
     return outcome_of(list(chain.from_iterable(retried)), pair, settings, explains)
 
 
+def _decided_by_tests(source: Source, target: Target, settings: Settings, explains: bool = True) -> Outcome:
+    testing = replace(settings, method="test", exhaustive=False)
+    return decide(source, machine_for(source, target), testing, None, explains)
+
+
 def _tested(source: Source, target: Target, settings: Settings) -> Verdict:
-    quick = replace(settings, method="test", exhaustive=False, waves=min(settings.waves, 512))
-    return decide(source, machine_for(source, target), quick, None, explains=False).verdict
+    return _decided_by_tests(source, target, settings, explains=False).verdict
 
 
 def _completed(
@@ -126,8 +130,10 @@ def _completed(
     """A long program's counterexample, with its excerpt if that is refuted on its own too."""
     with suppress(InputError):
         small = parse(format_source(replace(excerpt, targets=(machine.target,)))) if excerpt else None
-        if small and _tested(small, machine.target, settings) == Verdict.REFUTED:
-            example, source = replace(example, excerpt=format_source(small)), small
+        if small and (found := _decided_by_tests(small, machine.target, settings).counterexample):
+            example, source = replace(example, excerpt=format_source(small), lifted_by=found.lifted_by), small
+            if found.replay:
+                return example
     if sum(1 for program in source.programs for _ in program.instructions()) > _LONG:
         return example
     others = ((name, answer) for name in machine.open_questions for answer in QUESTIONS[name].answers)

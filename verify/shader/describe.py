@@ -11,7 +11,7 @@ from ir.usage import value_types
 from verify.counterexample import joined
 from verify.results import Counterexample, TraceLine
 from verify.shader.events import Value
-from verify.shader.excerpt import Keys, Slice, as_pair, widen
+from verify.shader.excerpt import Key, Keys, Slice, as_pair, narrow, widen
 from verify.shader.refute import Difference, Search, Witness
 from verify.shader.walk import Walk
 from verify.waves import Waves
@@ -24,13 +24,15 @@ def describe(witness: Witness, search: Search, walks: tuple[Walk, Walk]) -> tupl
     values = [joined(keys(side), wave)[lane] for side in (search.difference.before, search.difference.after)]
     if values[0] == values[1]:
         raise AssertionError(f"the counterexample for {failure.before.name} does not replay")
-    parting = _parting(witness, search) or outputs
-    slices = [Slice(walk, keys, value) for walk, value in zip(walks, parting, strict=True)]
+    parting = _parting(witness, search)
+    slices = [Slice(walk, keys, value) for walk, value in zip(walks, parting or outputs, strict=True)]
+    if not parting:
+        _narrow_from(outputs, slices, keys, witness)
     widen(*slices)
     width = sum(term.width for term in search.difference.before)
     traces = [
-        tuple(_trace(walk, side, witness, start, output, format_hex(value, max(width, 8))))
-        for walk, side, start, output, value in zip(walks, slices, parting, outputs, values, strict=True)
+        tuple(_trace(walk, side, witness, output, format_hex(value, max(width, 8))))
+        for walk, side, output, value in zip(walks, slices, outputs, values, strict=True)
     ]
     inputs, numbers = _inputs(search.memory.inputs, wave, value_types(setting.before))
     example = Counterexample(
@@ -41,14 +43,14 @@ def describe(witness: Witness, search: Search, walks: tuple[Walk, Walk]) -> tupl
         lane=lane,
         before=format_hex(values[0], max(width, 8)),
         after=format_hex(values[1], max(width, 8)),
-        before_line=parting[0].instruction.line,
-        after_line=parting[1].instruction.line,
+        before_line=slices[0].instruction.line,
+        after_line=slices[1].instruction.line,
         before_trace=traces[0],
         after_trace=traces[1],
         together_with=(),
         replay=(),
     )
-    block = next(b for b in setting.before.blocks if any(i is parting[0].instruction for i in b.instructions))
+    block = next(b for b in setting.before.blocks if any(i is slices[0].instruction for i in b.instructions))
     return example, as_pair(slices[0], slices[1], setting.source, block)
 
 
@@ -63,14 +65,30 @@ def _parting(witness: Witness, search: Search) -> tuple[Value, Value] | None:
     return None
 
 
-def _trace(walk: Walk, side: Slice, witness: Witness, parting: Value, output: Value, bits: str) -> Iterator[TraceLine]:
+def _narrow_from(outputs: tuple[Value, Value], slices: list[Slice], keys: Keys, witness: Witness) -> None:
+    """From the whole output or, failing that, from one of its dwords."""
+
+    def differs(old: Key, new: Key) -> bool:
+        is_alike = [term.width for term in old] == [term.width for term in new]
+        return is_alike and joined(old, witness.wave)[witness.lane] != joined(new, witness.wave)[witness.lane]
+
+    old, new = (
+        [keys(value.terms), *(keys([part]) for term in value.terms if term.width >= 32 for part in term.split(32))]
+        for value in outputs
+    )
+    for pair in zip(old, new, strict=False):
+        if narrow(slices[0], slices[1], differs, pair):
+            return
+
+
+def _trace(walk: Walk, side: Slice, witness: Witness, output: Value, bits: str) -> Iterator[TraceLine]:
     types = value_types(walk.program)
     for producer in side.steps():
         instruction, shown = producer.step.instruction, []
         for temp, key in zip(instruction.writes(), producer.results, strict=True):
             value, width = joined(key, witness.wave)[witness.lane], 8 * temp.reg_class.size
             shown.append((format_hex(value, width), format_number(value, width, types.get(temp.name or ""))))
-        is_root = instruction is parting.instruction or not set(side.roots).isdisjoint(producer.results)
+        is_root = instruction is side.instruction or not set(side.roots).isdisjoint(producer.results)
         yield TraceLine(instruction.line, format_instruction(instruction), tuple(shown), is_root)
     if all(producer.step.instruction is not output.instruction for producer in side.taken):
         text = format_instruction(output.instruction)

@@ -1,6 +1,6 @@
 """The few instructions at which two long programs part, and a small pair made of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import TypeAlias
@@ -49,6 +49,8 @@ class Slice:
         def operand_key(data: Bytes | None) -> Key | None:
             return keys(pieces(data)) if data else None
 
+        self.instruction = value.instruction
+        """At which the sides part."""
         self.producers: dict[Key, Producer] = {}
         self.taken: set[Producer] = set()
         for position, (step, operands) in enumerate(zip(walk.lifted.steps, walk.operands, strict=True)):
@@ -71,6 +73,22 @@ class Slice:
 
     def steps(self) -> list[Producer]:
         return sorted(self.taken, key=lambda producer: producer.position)
+
+
+def narrow(before: Slice, after: Slice, differs: Callable[[Key, Key], bool], keys: tuple[Key, Key]) -> bool:
+    """Where no names pair the values, follow a difference up while both sides compute it in the same way."""
+    old, new = before.producers.get(keys[0]), after.producers.get(keys[1])
+    if not (old and new and differs(*keys)):
+        return False
+    while old.step.instruction.opcode == new.step.instruction.opcode:
+        operands = ((a, b) for a, b in zip(old.operands, new.operands, strict=False) if a and b and differs(a, b))
+        above = next(((a, b) for a, b in operands if a in before.producers and b in after.producers), None)
+        if not above or before.producers[above[0]].position >= old.position:
+            break
+        keys, old, new = above, before.producers[above[0]], after.producers[above[1]]
+    for side, key, producer in ((before, keys[0], old), (after, keys[1], new)):
+        side.roots, side.taken, side.instruction = [key], set(), producer.step.instruction
+    return True
 
 
 def widen(before: Slice, after: Slice) -> None:

@@ -114,19 +114,29 @@ class Paths:
             return self._exec_between_branches(node)
         left = {tuple(flow.loops_left(source, node)) for source in sources}
         if node in flow.loops or any(left):
+            header = left.pop()[0] if len(left) == 1 and any(left) else node
+            entries = [source for source in flow.nodes[header].logical if source < header and header in flow.loops]
+            if entries and header != node and self._all_leave_for(header, node):
+                return self._defined("exec", node, self.leaving(entries[0], header))
             # These are some of the lanes that entered the loop.
             some = self._own("lanes", node, self.wave)
             if node in flow.loops:
                 self.choosing_lanes.add(some)
             else:
                 self.usual[some] = (1 << self.wave) - 1
-            header = left.pop()[0] if len(left) == 1 and any(left) else node
-            entries = [source for source in flow.nodes[header].logical if source < header and header in flow.loops]
             return self._defined("exec", node, self._final_exec[entries[0]] & some if entries else some)
         if not self.is_uniform_join(node):
             return self._defined("exec", node, reduce(Term.__or__, (self.arriving(s, node) for s in sources)))
         only = self.leaving(sources[0], node)
         return only if only is self._final_exec[sources[0]] else self._defined("exec", node, only)
+
+    def _all_leave_for(self, header: int, target: int) -> bool:
+        """Whether no lane is lost in a loop: none is discarded, and all its ways out lead to one node."""
+        flow, body = self.flow, self.flow.loops[header]
+        logical = [node for node in body if flow.nodes[node].logical]
+        ways = [flow.logical_successors[node] for node in logical]
+        has_one_exit = all(ways) and all(way in body or way == target for some in ways for way in some)
+        return has_one_exit and all(self._final_exec.get(node) is self.exec(node) for node in logical)
 
     def has_own_exec(self, node: int) -> bool:
         """If not, it has that of the nodes above."""

@@ -46,7 +46,9 @@ class Phi:
         if isinstance(given, Undef):
             name = f"{self.temp.name}.operand.{index}"
             return self.storage.arbitrary(name, reg_class.size, reg_class.is_vgpr)
-        return self.storage.for_bits(self.storage.read_from(source, state, given, self.by_lane and not self.is_mask))
+        data = self.storage.read_from(source, state, given, self.by_lane and not self.is_mask)
+        # A uniform 8- or 16-bit value comes in a whole SGPR.
+        return self.storage.for_bits(data[: reg_class.size])
 
     def along(self, source: int, state: Snapshot) -> Value:
         """The operand for one edge, on the lanes that take it."""
