@@ -32,7 +32,7 @@ QUESTIONS = dict((
               after_rounding="after rounding to full precision", after_ieee="after IEEE denormal rounding",
               before_rounding="before any rounding"),
     _question("omod_order", "omod before GFX10, and in SDWA",
-              after_rounding="scales the rounded, flushed result", before_rounding="scales the exact result"),
+              after_rounding="scales the rounded, flushed result", before_rounding="scales the exact result, except in fract, cubema and the division helpers"),
     _question("omod_underflow", "An underflow in omod before GFX10, and in SDWA",
               signed_zero="keeps the sign", plus_zero="gives +0"),
     _question("mad_omod", "omod on always-flushing f32 multiply-adds when denormals are kept, before GFX12",

@@ -1,5 +1,6 @@
 """The generated pages are current, and the examples do what they say."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 import ir
 import opt
 import verify
+from ir.liberties import LIBERTIES
+from tests.pairs import result, verdict
 
 ROOT = Path(__file__).parents[1]
 PAGES = runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"]
@@ -32,3 +35,15 @@ def test_the_example_rule_is_proved():
 def test_the_manual_lists_every_rule():
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
     assert [rule.name for rule in opt.RULES if f"`{rule.name}`" not in page] == []
+
+
+@pytest.mark.parametrize("liberty", LIBERTIES)
+def test_the_example_of_a_liberty_needs_it(liberty):
+    page = (ROOT / "docs" / "equivalence.md").read_text(encoding="utf-8")
+    before, after, withdrawal = re.search(rf"^\| `{liberty}` \|.*?\| `(.*?)` \| `(.*?)` \| (\S+)", page, re.M).groups()
+    found = result(before, after)
+    assert (found.verdict, found.liberties[-1]) == ("proved", liberty)
+    if "=" in withdrawal:
+        assert verdict(before, after, f".target gfx10.3; .mode {withdrawal.strip('`,')}") == "refuted"
+    elif withdrawal != "nothing":
+        assert verdict(f"{withdrawal.strip('`')}{before}", after) == "refuted"
