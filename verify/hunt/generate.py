@@ -10,7 +10,7 @@ from verify.hunt.vocabulary import GROUPS, NEEDS, STEPS, THEMES, Step, constants
 
 _UNIFORM_TYPES = ("float", "int", "uint")
 _CONTROL_CHOICES = (
-    {"SignedZeroInfNanPreserve": 0.45},
+    {"SignedZeroInfNanPreserve": 0.55},
     {"DenormPreserve": 0.25, "DenormFlushToZero": 0.2},
     {"RoundingModeRTE": 0.1, "RoundingModeRTZ": 0.15},
 )
@@ -36,9 +36,9 @@ class _Generator:
         for step in STEPS:
             if step.group in groups and {step.result, *step.arguments} <= {"bool", *self.types}:
                 self.steps[step.result][step.group].append(step)
-        self.uniformity = random.choice((0.0, 0.15, 0.15, 0.3, 0.9))
-        self.precision = random.choice((0.0, 0.3, 0.6)) * any(name.startswith(("f", "d")) for name in self.types)
-        self.flow = random.choice((0.0, 0.0, 0.0, 0.3))
+        self.uniformity = random.choice((0.0, 0.0, 0.15, 0.15, 0.3, 0.95))
+        self.precision = random.choice((0.0, 0.3, 0.7)) * any(name.startswith(("f", "d")) for name in self.types)
+        self.flow = random.choice((0.0, 0.0, 0.0, 0.2))
         self.visible: list[Name] = []
         self.unread: list[Name] = []
         self.count = 0
@@ -47,21 +47,22 @@ class _Generator:
         return self.random.random() < chance
 
     def sketch(self) -> Sketch:
-        body = self._body(self.random.randint(3, 6), 0)
+        body = self._body(self.random.randint(6, 12), 0)
         if self.stage == "frag":
             color = self._leaf(self.types[0])
             body += (Use("color = vec4({0}" + ", 0.0, 1.0" * ("vec2" in color.type) + ");", color),)
         return Sketch(self.stage, self._controls(), body)
 
     def _controls(self) -> tuple[tuple[str, int], ...]:
-        """f16 and f64 share their mode bits, so a shader sets those of only one."""
+        """f16 and f64 share their mode bits, so no theme has both. glslang keeps each control for one width."""
         widths = {"float": 32, "float16_t": 16, "double": 64}
-        controls = []
+        controls: dict[str, int] = {}
         for bits in (widths[name] for name in self.types if name in widths):
             for row in _CONTROL_CHOICES:
                 [control] = self.random.choices([*row, ""], [*row.values(), 1 - sum(row.values())])
-                controls += [(control, bits)] * bool(control)
-        return tuple(controls)
+                if control and (control not in controls or self._chance(0.5)):
+                    controls[control] = bits
+        return tuple(controls.items())
 
     def _body(self, length: int, depth: int, is_loop: bool = False) -> tuple[Statement, ...]:
         """What it computes and does not read again, it stores or hands to an outer variable."""
@@ -80,7 +81,7 @@ class _Generator:
 
     def _statement(self, depth: int, is_loop: bool) -> Statement:
         random = self.random
-        if self.stage == "frag" and self._chance(0.12):
+        if self.stage == "frag" and self._chance(0.07):
             return Use(random.choice(_KILLS), self._expression("bool", 1))
         if is_loop and self._chance(0.2):
             return Use(random.choice(("if ({0}) break;", "if ({0}) continue;")), self._expression("bool", 1))

@@ -60,6 +60,11 @@ def _edits(sketch: Sketch) -> Iterator[Sketch]:
         yield from (replace(sketch, body=body) for body in _anywhere(sketch.body, edit))
     for control in sketch.controls:
         yield replace(sketch, controls=tuple(other for other in sketch.controls if other != control))
+    # A part of an expression may be what matters, whatever its type.
+    for index, statement in enumerate(sketch.body):
+        for part in parts(statement.value):
+            if isinstance(part, Operation) and part.arguments:
+                yield replace(sketch, body=(*sketch.body[:index], _stored(part)))
     yield replace(sketch, stage="comp")
 
 
@@ -82,11 +87,8 @@ def _without(statement: Statement) -> Iterator[Body]:
         yield from (statement.body, statement.otherwise)
     elif isinstance(statement, Define):
         yield (replace(statement, is_precise=False),)
-        # Its first argument may be what matters, whatever its type.
-        arguments = statement.value.arguments if isinstance(statement.value, Operation) else ()
-        yield from ((_stored(argument),) for argument in arguments if isinstance(argument, Operation))
     else:
-        yield from ((_stored(part),) for part in parts(statement.value))
+        yield (_stored(statement.value),)
 
 
 def _simplified(statement: Statement) -> Iterator[Body]:

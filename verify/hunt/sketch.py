@@ -113,6 +113,7 @@ _SATURATING = {"iaddSat": 5589, "uaddSat": 5590, "isubSat": 5595, "usubSat": 559
 _DECLARATIONS = {
     "gl_LocalInvocationIndex": "layout(local_size_x = 64) in;",
     "= index;": "layout(location = 0) flat in uint index;",
+    "carry": "uint carry, low;",
     "varying0": "layout(location = 1) in vec2 varying0;",
     "color": "layout(location = 0) out vec4 color;",
 }
@@ -139,7 +140,7 @@ class _Writer:
     def body(self, body: tuple[Statement, ...], indent: str) -> Iterator[str]:
         for statement in body:
             value = self.expression(statement.value)
-            if isinstance(statement.value, Operation) and statement.value.template.startswith("("):
+            if value.startswith("(") and "carry" not in value:
                 value = _without_outer_brackets(value)
             if isinstance(statement, Define):
                 name = self.expression(statement.name)
