@@ -45,7 +45,7 @@ def disagreements(roots, waves, places, solver="z3", blasted=False):
         ]
         pins += view.pins
     query = Query(all_of(pins), tuple(term for term, *_ in wanted), standard_sorts=solver == "bitwuzla")
-    answer = solve(query, Limits(300), solver)
+    answer = solve(query, Limits(300), solver, expects_model=True)
     assert answer.status == "sat", answer.reason
     return [
         (

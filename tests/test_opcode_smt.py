@@ -6,6 +6,7 @@ import pytest
 
 import emu
 from emu.semantics import SEMANTICS
+from emu.terms.bits import lane_bit
 from emu.terms.term import postorder, rebuild, rewrite, variable
 from ir.mode import DENORM_MODES, ROUND_MODES
 from ir.opcodes import OPCODES
@@ -28,6 +29,10 @@ def with_approximations_as_inputs(roots, waves):
     ), waves.with_values(values)
 
 
+def has_ballot(roots):
+    return any(term.op == "ballot" for term in postorder(roots))
+
+
 @pytest.mark.parametrize("first", range(0, len(NAMES), _BATCH))
 def test_numpy_and_smt_agree(first):
     for position, name in enumerate(NAMES[first : first + _BATCH], first):
@@ -39,8 +44,9 @@ def test_numpy_and_smt_agree(first):
             outputs = emu.Emulator(specimen(name, gfx, wave, mode)).lifted.outputs.values()
             roots = [term for output in outputs for term in output.value]
             assert roots, name
-            # One wave of a lane mask already holds a result for every lane.
-            count = 1 if any(term.op == "ballot" for term in postorder(roots)) else 8
+            # A whole lane mask costs the solver as much as 64 values.
+            roots = [lane_bit(root) if has_ballot([root]) and root.width == wave else root for root in roots]
+            count = 1 if has_ballot(roots) else 8
             roots, waves = with_approximations_as_inputs(roots, sample(roots, count, wave, seed=position))
             places = list(zip(range(count), cycle((0, 17, wave - 1))))
             assert not disagreements(roots, waves, places), (name, gfx, mode)

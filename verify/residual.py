@@ -187,5 +187,5 @@ def can_match(
         return "no"
     if residual.cheapest(condition, lambda *_: 0) is not None:
         return "yes"
-    status = solve(Query(condition), limits).status
+    status = solve(Query(condition), limits, expects_model=True).status
     return "yes" if status == "sat" else "no" if status == "unsat" else "unknown"

@@ -36,7 +36,7 @@ class _Worker:
         self.process = subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
         self.owner = os.getpid()
         # Starting up is not part of the first query's time.
-        self.exchange(["z3", Limits().memory, "", [], False], _START_UP_SECONDS)
+        self.exchange(["z3", Limits().memory, "", [], False, False], _START_UP_SECONDS)
 
     def exchange(self, request: list[object], timeout: float) -> str:
         """The reply, or nothing if the process was killed or died."""
@@ -77,12 +77,12 @@ def _worker() -> _Worker:
     return worker
 
 
-def solve(query: Query, limits: Limits, solver: str = "z3") -> Answer:
+def solve(query: Query, limits: Limits, solver: str = "z3", expects_model: bool = False) -> Answer:
     """Whatever goes wrong with the solver, the answer is `unknown`, and the next query gets a fresh process."""
     if limits.folder:
         _save(query, Path(limits.folder), solver)
     worker, start = _worker(), time.monotonic()
-    request = [solver, limits.memory, query.text, list(query.observed.values()), query.has_floats]
+    request = [solver, limits.memory, query.text, list(query.observed.values()), query.has_floats, expects_model]
     reply = worker.exchange(request, limits.seconds)
     if not reply and time.monotonic() - start >= limits.seconds:
         return Answer("unknown", reason=f"{solver} gave no answer in {limits.seconds:g} s")

@@ -12,11 +12,11 @@ import time
 Answer = tuple[str, list[int]]
 
 
-def ask_z3(text: str, names: list[str], has_floats: bool) -> Answer:
+def ask_z3(text: str, names: list[str], has_floats: bool, expects_model: bool) -> Answer:
     import z3
 
     # Making a context takes longer than most proofs, but only a fresh one gives the same model every time.
-    for context in (z3.main_ctx, z3.Context):
+    for context in (z3.main_ctx, z3.Context)[expects_model:]:
         solver = z3.SolverFor("QF_FPBV" if has_floats else "QF_BV", ctx=context())
         solver.from_string(text)
         if (status := str(solver.check())) != "sat":
@@ -26,7 +26,7 @@ def ask_z3(text: str, names: list[str], has_floats: bool) -> Answer:
     return status, [values[name].as_long() if name in values else 0 for name in names]
 
 
-def ask_bitwuzla(text: str, names: list[str], has_floats: bool) -> Answer:
+def ask_bitwuzla(text: str, names: list[str], has_floats: bool, expects_model: bool) -> Answer:
     import bitwuzla
 
     options = bitwuzla.Options()
