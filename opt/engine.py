@@ -42,7 +42,9 @@ def optimise(source: Source, rules: Sequence[Rule] = RULES, target: Target | Non
     """Optimise a program, or a pair's `before`, for its first target unless another is given."""
     program, target = source.before, target or source.targets[0]
     engine = _Engine(program, target)
-    return Optimised(replace(source, after=engine.run(rules), targets=(target,)), engine.fired, engine.fuel > 0)
+    return Optimised(
+        replace(source, after=engine.run(rules), targets=(target,), provenance=None), engine.fired, engine.fuel > 0
+    )
 
 
 def namer(program: Program) -> Namer:
