@@ -175,10 +175,12 @@ class Instruction:
         return (self, self.dual) if self.dual else (self,)
 
     def reads(self) -> Iterator[Temp]:
-        return (o.source for part in self.parts for o in part.operands if isinstance(o.source, Temp))
+        operands = self.operands + self.dual.operands if self.dual else self.operands
+        return iter([operand.source for operand in operands if isinstance(operand.source, Temp)])
 
     def writes(self) -> Iterator[Temp]:
-        return (definition.temp for part in self.parts for definition in part.definitions)
+        definitions = self.definitions + self.dual.definitions if self.dual else self.definitions
+        return iter([definition.temp for definition in definitions])
 
     def number(self, name: str) -> int | None:
         """The value of a numeric field such as `imm:4`."""

@@ -27,6 +27,11 @@ def type_at(instruction: Instruction, index: int) -> Type:
         size = instruction.definitions[index].temp.reg_class.size
     else:
         size = 4
+    return _copy_of(size)
+
+
+@cache
+def _copy_of(size: int) -> Type:
     return Type("copy", 8 * size)
 
 

@@ -50,9 +50,9 @@ def is_pure(instruction: Instruction) -> bool:
 
 def _is_scalar(instruction: Instruction) -> bool:
     """Whether it computes the same wherever its operands are in reach."""
-    return _ignores_exec_and_mode(instruction.opcode) and all(
-        temp.name and not temp.reg_class.is_vgpr for temp in (*instruction.writes(), *instruction.reads())
-    )
+    if instruction.definitions[0].temp.reg_class.is_vgpr or not _ignores_exec_and_mode(instruction.opcode):
+        return False
+    return all(temp.name and not temp.reg_class.is_vgpr for temp in (*instruction.writes(), *instruction.reads()))
 
 
 def _results(program: Program) -> list[str]:
@@ -107,9 +107,12 @@ class Dataflow:
     def _release(self, suspects: list[Instruction]) -> None:
         while suspects:
             instruction = suspects.pop()
-            is_read = any(self.readers[definition.temp.name] for definition in instruction.definitions)
-            if not is_read and self._may_remove(instruction) and self.is_live(instruction):
-                suspects += self._remove(instruction)
+            for definition in instruction.definitions:
+                if self.readers[definition.temp.name]:
+                    break
+            else:
+                if self._may_remove(instruction) and self.is_live(instruction):
+                    suspects += self._remove(instruction)
 
     def _remove(self, instruction: Instruction) -> list[Instruction]:
         """Returns the instructions with a result that only it read."""

@@ -24,7 +24,7 @@ from opt.rules import RULES
 
 _MODE_WRITES = ("s_round_mode", "s_denorm_mode", "s_setreg")
 _REWRITES_PER_INSTRUCTION = 32
-_OUT_OF_REACH = 6
+_OUT_OF_REACH = 5
 """A distance between instructions that no pattern is expected to span."""
 
 
@@ -117,7 +117,9 @@ class _Engine:
             flow.visit(instruction)
             for definition in instruction.definitions if is_near else ():
                 name = definition.temp.name
-                self.changed[name] = min(distance + 1, self.changed.get(name, _OUT_OF_REACH))
+                # To a pattern, a copy of a constant is part of the instruction that reads it.
+                step = 1 if flow.constant(definition.temp) is None else 0
+                self.changed[name] = min(distance + step, self.changed.get(name, _OUT_OF_REACH))
             done.append(instruction)
         return replace(block, instructions=tuple(done))
 
@@ -140,8 +142,9 @@ class _Engine:
             if isinstance(source, Temp):
                 if not flow.producer(source):
                     continue
-                producers.append((position, self.outlines[source.name], len(flow.readers[source.name]) > 1))
-                if (copied := flow.constant(source)) is None:
+                above = self.outlines[source.name]
+                producers.append((position, above, len(flow.readers[source.name]) > 1))
+                if not above.constants or (copied := flow.constant(source)) is None:
                     continue
             if (bits := register_bits(root, position, copied)) is not None:
                 constants[position] = bits
@@ -149,8 +152,7 @@ class _Engine:
         for definition in root.definitions:
             self.outlines[definition.temp.name] = own
         for _, read, depth, _, rule, rewrite in index.candidates(own, producers) if self.fuel else ():
-            # A change just above the pattern counts, as it may have made a constant.
-            is_due = distance <= depth or rule.stage == untried
+            is_due = distance < depth or rule.stage == untried
             if is_due and (rule.pays is None or rule.pays(Site(root, read, constants, self.target.gfx))):
                 for match in find(rewrite, root, self.program.wave, flow, read):
                     if new := self._apply(rule, match, mode):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,8 +15,9 @@ from opt.readers import stand_ins
 from opt.swaps import spellings
 
 
-class Outline(NamedTuple):
-    """An instruction, as far as it takes to rule out most patterns."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Outline:
+    """An instruction, as far as it takes to rule out most patterns. Equal ones are shared, for quick lookups."""
 
     opcode: str
     size: int
@@ -24,12 +26,18 @@ class Outline(NamedTuple):
     """The values of its constant operands."""
 
 
+_interned = lru_cache(1 << 14)(Outline)
+_NO_CONSTANTS: frozenset[int] = frozenset()
+
+
 def outline(instruction: Instruction, constants: Mapping[int, int]) -> Outline:
     """`constants` are the registers that its constant operands find, by position."""
-    operands = instruction.operands
-    values = [fetched(bits, operands[index], type_at(instruction, index)) for index, bits in constants.items()]
+    values = _NO_CONSTANTS
+    if constants:
+        operands = instruction.operands
+        values = frozenset([fetched(bits, operands[i], type_at(instruction, i)) for i, bits in constants.items()])
     held = instruction.definitions[0].temp.reg_class if instruction.definitions else None
-    return Outline(instruction.opcode, held.size * (1 if held.is_vgpr else -1) if held else 0, frozenset(values))
+    return _interned(instruction.opcode, (held.size if held.is_vgpr else -held.size) if held else 0, values)
 
 
 class Candidate(NamedTuple):
@@ -108,15 +116,17 @@ class Index:
                 entries = self._named(reader, producer.opcode)
                 found += (c._replace(position=position) for c, wanted in entries if _fits(*wanted[-2], producer))
         if producer and is_shared and producer.opcode not in MOVES:
-            return [candidate for candidate in found if candidate.rule.shared or candidate.reads_twice]
-        return found
+            found = [candidate for candidate in found if candidate.rule.shared or candidate.reads_twice]
+        return sorted(found, key=lambda candidate: candidate.rank)
 
     def candidates(self, root: Outline, producers: Sequence[tuple[int, Outline, bool]]) -> list[Candidate]:
         """In the order of the rules. Each producer comes with its operand's position, and whether it is shared."""
-        found = list(self._along(root, 0, None, False))
+        found = self._along(root, 0, None, False)
+        is_merged = False
         for edge in producers:
-            found += self._along(root, *edge)
-        if len(found) < 2:
+            if more := self._along(root, *edge):
+                found, is_merged = found + more, bool(found)
+        if not is_merged:
             return found
         by_key = {(candidate.rank, candidate.position or 0): candidate for candidate in found}
         return [by_key[key] for key in sorted(by_key)]

@@ -36,6 +36,7 @@ class Pattern:
 
     before: Program
     after: Program
+    root: Instruction
     keeps_output_modifiers: bool
     reader: str | None
     """The stand-in that ends both sides, if one does."""
@@ -54,10 +55,6 @@ class Pattern:
     """Those whose readers would find different bits in one constant, which is then written anew."""
     sized: frozenset[str]
     """The variables that a pseudo instruction reads. They match only what has their size."""
-
-    @property
-    def root(self) -> Instruction:
-        return self.before.blocks[0].instructions[-1]
 
 
 def variable_name(text: str) -> str:
@@ -144,6 +141,7 @@ def _described(
     return Pattern(
         before,
         after,
+        before.blocks[0].instructions[-1],
         keeps,
         reader,
         variables,
