@@ -1,6 +1,7 @@
 """`wavecheck capture`, on the real driver."""
 
 import os
+import shutil
 import signal
 import struct
 import threading
@@ -22,7 +23,8 @@ from verify.driver.process import Crash
 from verify.driver.request import Descriptor, Slot
 from verify.driver.spirv import read_shaders
 
-GLOW = Path(__file__).parents[1] / "examples" / "shaders" / "glow.frag"
+EXAMPLES = Path(__file__).parents[1] / "examples"
+GLOW = EXAMPLES / "shaders" / "glow.frag"
 NAVI21 = Compiler(parse_target("navi21"))
 CONTROLLED = b"""#version 460
 #extension GL_EXT_spirv_intrinsics : require
@@ -116,16 +118,16 @@ def test_a_driver_that_dies_or_hangs_is_a_finding_and_is_started_again(controlle
     assert len(capture(controlled, NAVI21)) == 1
 
 
-def test_the_run_goes_on_after_a_crash_and_after_bad_input(controlled, monkeypatch):
-    outcomes = iter([Crash("last words", "the driver died (Aborted)"), capture(controlled, NAVI21)])
-    monkeypatch.setattr("verify.cli.capture.capture_pairs", lambda *_: next(outcomes))
-    Path("a.spv").write_bytes(controlled.code)
+def test_the_run_goes_on_after_a_crash_and_after_bad_input(controlled):
+    need_radv("22.3")
+    shutil.copy(EXAMPLES / "findings" / "half_clamp.comp", "a.comp")
     Path("b.comp").write_text("#version 460\nvoid main() {\n  oops;\n}\n")
     Path("c.spv").write_bytes(controlled.code[:102])
     Path("d.spv").write_bytes(controlled.code)
-    result = wavecheck("capture . --target navi21 --json")
+    result = wavecheck("capture . --target tahiti --json")
     crash, typo, cut, pair = records(result.stdout)
-    assert result.exit_code == 1 and Path(crash["log"]).read_text() == "last words"
+    assert result.exit_code == 1 and "Unsupported opcode" in crash["crash"]
+    assert "After Instruction Selection:" in Path(crash["log"]).read_text()
     assert (typo["file"], typo["line"]) == ("b.comp", 3) and "undeclared" in typo["error"]
     assert "cut short" in cut["error"] and Path(pair["pair"]).exists()
 

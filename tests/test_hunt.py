@@ -84,7 +84,7 @@ def test_shrinking_reaches_the_one_operation_that_matters(sketches):
 
 def test_a_miscompile_is_grouped_shrunk_and_saved(monkeypatch):
     need_radv("22.3")
-    monkeypatch.setattr("verify.cli.hunt.generate", lambda *_: MISCOMPILED)
+    monkeypatch.setattr("verify.cli.hunting.generate", lambda *_: MISCOMPILED)
     result = wavecheck("hunt --shaders 2 -j1 --target navi21,navi31 --json")
     [report] = records(result.stdout)
     [group] = report["groups"]

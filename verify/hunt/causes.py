@@ -36,7 +36,7 @@ def _at(program: Program, line: int) -> Instruction:
 
 def general(text: str) -> str:
     """Without what is particular to one shader."""
-    text = re.sub(r"line \d+: |%\S+|0x\w+", "", text)
+    text = re.sub(r"line \d+: |\S*:\d+: \S+-[0-9a-f]{10}\S*: |%\S+|0x\w+", "", text)
     return " ".join(re.sub(r"(?<![\w.])\d+", "N", text).split())
 
 
