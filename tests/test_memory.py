@@ -117,3 +117,8 @@ def test_equal_addresses_hold_equal_values_in_a_counterexample():
     """Where the addresses are equal it makes no difference which load is used, though the proof cannot see that."""
     loads = "v1: %p = ds_read_b32 %a; v1: %q = ds_read_b32 %b; %m = v_cmp_eq_u32 %a, %b"
     assert check(f"{loads}; %x = v_cndmask_b32 %p, %q, %m; {SHOW}", f"{loads}; %x = v_mov_b32 %p; {SHOW}") == "unknown"
+
+
+def test_an_attribute_differs_from_lane_to_lane():
+    text = "s1: %m = p_startpgm; v1: %p = lds_param_load %m:m0 attr0.x; %r = v_mov_b32 %p quad_perm:[2,2,2,2] fi"
+    assert verdict(f"{text}; p_unit_test 0, %r", {"[2,2,2,2]": "[1,1,1,1]"}, ".target gfx11") == "refuted"

@@ -5,6 +5,7 @@ more permitted behaviour, or is a counterexample. The prover then tries the stra
 joins the tests.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -85,6 +86,8 @@ class Group:
         self.prover = Prover(pair.wave, settings)
         self.strategy = Strategy()
         self._lessons = 0
+        self._dropped: Counter[tuple[str, str]] = Counter()
+        """How often each shared pick suited one lane and then not another. It costs more, so lessons do not cycle."""
         # An assumption must hold in every lane of a wave for the wave to count.
         self.excused = [~_in_all_lanes(c.assumed, pair.wave) for c in comparisons]
 
@@ -208,6 +211,7 @@ class Group:
                 if not remaining[row, lane] and (
                     candidate.shared != self.strategy.shared or (remaining <= failing).all()
                 ):
+                    self._dropped.update(self.strategy.shared.items() - candidate.shared.items())
                     self.strategy, failing = candidate, remaining
                     break
             else:
@@ -223,6 +227,7 @@ class Group:
             if latest.get(choice) == label:
                 return 0.01 if on else _OTHER_COST * (choice in strategy.shared)
             price = _COSTS.get(kind_of(choice), _OTHER_COST) / (4 if kind_of(choice) in strategy.kinds else 1)
+            price += self._dropped[choice, label]
             return on * (price + 0.02 * list(behaviours.options(behaviours.choices[choice])).index(label))
 
         settled = find_picks([behaviours.open_agreements[i] for i in self._counting(wave)], wave, lane, cost)

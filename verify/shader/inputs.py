@@ -16,6 +16,8 @@ from verify.waves import Waves
 
 OPAQUE_PREFIX = "unmodelled:"
 _MOST_ROUNDS = 16
+_OWN_TO_A_LANE = ("lds_param_load", "v_interp_", "p_interp", "scratch_")
+"""Reads that give lanes different values from the same operands."""
 
 
 class Runnable:
@@ -131,7 +133,8 @@ class Memory:
             for at in lanes:
                 for cell, space, own in cells:
                     if cell.variable.varying or at == lane:
-                        _agree(held, cell, (space, *(row[at] for row in values[own])), rows[cell.variable], at)
+                        owner = at if cell.read.shape.startswith(_OWN_TO_A_LANE) else None
+                        _agree(held, cell, (space, owner, *(row[at] for row in values[own])), rows[cell.variable], at)
             arrays = {term: np.array([row], wave[term].dtype) for term, row in rows.items()}
             if all(np.array_equal(array, wave[term]) for term, array in arrays.items()):
                 return wave
