@@ -9,7 +9,7 @@ from ir import forms
 from ir.binding import bind, shown_wave
 from ir.errors import InputError
 from ir.mode import FloatMode
-from ir.old_dialect import is_old_stage_line, modernised
+from ir.old_dialect import is_old_stage_line, modernised, with_narrow_borrows, without_borrows
 from ir.parser import Parser, check_length
 from ir.program import Program, Provenance, Source
 from ir.questions import check_answers
@@ -147,8 +147,10 @@ def _read_for(texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides,
     if first.targets and reader.targets and set(first.targets) != set(reader.targets) and not overrides.targets:
         raise InputError(f".target differs from that of {first.file}; choose with --target", file, reader.target_line)
     reader.targets = first.targets or reader.targets
-    shown = shown_wave(programs)
+    shown = shown_wave(list(map(without_borrows, programs)) if any(is_old) else programs)
     wave = overrides.wave or reader.wave or shown or 64
+    if any(is_old) and wave == 32:
+        programs = list(map(with_narrow_borrows, programs))
     if first.file != reader.file:
         with _in(first.file):
             bind(programs[:1], wave)
