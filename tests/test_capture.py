@@ -79,11 +79,11 @@ def test_target_wave_and_mode_are_in_the_file(controlled):
 def test_a_file_checks_as_its_log_does():
     need_radv()
     [pair] = capture(compile_glsl(GLOW.read_bytes(), "frag"), NAVI21)
-    Path("glow.aco").write_text(pair.text())
-    [saved], logged = ir.read_sources("glow.aco"), pair.source("glow.aco")
+    assert wavecheck(f"capture {GLOW} --target navi21 --out .").exit_code == 0
+    saved, logged = ir.load("glow.frag.navi21.aco"), pair.source("glow.frag.navi21.aco")
     assert saved == logged and "exec mask insertion" in saved.provenance.spans
     assert "v_interp_p2_f32" in opcodes(saved.before), "the generated vertex shader left the input dead"
-    assert wavecheck("check glow.aco --require-proof").exit_code == 0
+    assert wavecheck("check glow.frag.navi21.aco --require-proof").exit_code == 0
 
 
 def test_the_layout_and_the_other_stage_come_from_the_shader():

@@ -11,6 +11,7 @@ import click
 from rich.text import Text
 
 from ir.errors import InputError
+from ir.printer import format_source
 from ir.target import parse_target
 from verify.cli import common
 from verify.cli.report import counted
@@ -64,9 +65,9 @@ class _Run:
             self._say(record | {"crash": found.cause, "log": path}, line)
             return
         for pair in found:
-            pair.source(str(file))
+            text = format_source(pair.source(str(file)))
             path = free_name(self.out, name + Path(pair.dumps.name).suffix, target.name, self.taken)
-            write_whole(path, f"# {common.printable(f'{file}, compiled by {version}')}\n{pair.text()}")
+            write_whole(path, f"# {common.printable(f'{file}, compiled by {version}')}\n{text}")
             self.pairs += 1
             line = Text.assemble(("wrote    ", "bold green"), path, (f"  wave{pair.wave}, {pair.mode}", "dim"))
             self._say(record | {"pair": path, "wave": pair.wave, "mode": str(pair.mode)}, line)

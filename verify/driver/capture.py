@@ -61,8 +61,9 @@ class Captured:
         [source] = self.dumps.read(file, Overrides([self.target.name], self.wave, self.mode.settings()))
         return source
 
-    def text(self) -> str:
-        """A `.aco` file."""
+    @property
+    def printed(self) -> str:
+        """As the driver gave it, even if it cannot be read: a log, with directives above it."""
         lines = [f".target {self.target}", f".wave {self.wave}", f".mode {self.mode}"]
         for dump in (self.dumps.before, self.dumps.after):
             lines += [dump.title, *(text for _, text in dump.lines)]

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from ir.errors import InputError
+from ir.printer import format_source
 from verify.checker import check
 from verify.driver.capture import Captured, Compiler, capture
 from verify.driver.glsl import compile_glsl
@@ -50,7 +51,7 @@ def _try_shader(shader: Shader, compiler: Compiler, settings: Settings, earlier:
     found, build = capture(shader, compiler), compiler.driver.device.build
     if isinstance(found, Crash):
         return Trial(CRASH, found.cause, found.log, build=build)
-    digest = hashlib.sha256("".join(pair.text() for pair in found).encode()).hexdigest()
+    digest = hashlib.sha256("".join(pair.printed for pair in found).encode()).hexdigest()
     if earlier and earlier.digest == digest:
         return replace(earlier, build=build)
     worst = min((_checked(pair, settings) for pair in found), key=lambda trial: _WORST_FIRST.index(trial.outcome))
@@ -63,15 +64,15 @@ def _checked(pair: Captured, settings: Settings) -> Trial:
         [result] = check(source, settings)
     except Exception as error:
         # A pair that wavecheck cannot take is worth keeping, and no reason to stop.
-        return Trial(ERROR, causes.general(f"{type(error).__name__}: {error}"), pair.text())
+        return Trial(ERROR, causes.general(f"{type(error).__name__}: {error}"), pair.printed)
     if example := result.counterexample:
         cause = causes.refutation(source, result)
-        return Trial(str(result.verdict), cause, pair.text(), example.excerpt or "", example.lifted_by)
+        return Trial(str(result.verdict), cause, format_source(source), example.excerpt or "", example.lifted_by)
     if problem := causes.unencodable(source):
-        return Trial(UNENCODABLE, problem, pair.text())
+        return Trial(UNENCODABLE, problem, format_source(source))
     if result.verdict == Verdict.PROVED:
         return Trial(str(result.verdict))
-    return Trial(str(result.verdict), causes.doubt(source, result), pair.text())
+    return Trial(str(result.verdict), causes.doubt(source, result), format_source(source))
 
 
 @dataclass(frozen=True, slots=True)
