@@ -188,3 +188,38 @@ def test_a_narrow_phi_takes_the_low_bits_of_an_sgpr():
     )
     assert verdict(text, {"%h, %k": "%h, 0x2345"}) == "proved"
     assert verdict(text, {"%h, %k": "%h, 0x2346"}) == "refuted"
+
+
+def test_an_assumption_in_a_loop_leaves_a_value_the_same_in_every_iteration():
+    assert verdict(edited(LOOP, {"v_not_b32 %b": "v_not_b32 (is24bit)%b"}), LOOP) == "proved"
+
+
+UNSPILLED = if_else(
+    "v1: %a, v1: %b, s1: %s = p_startpgm; p_logical_start; %m = v_cmp_lt_u32 %a, %b; p_logical_end; p_cbranch_z %m",
+    "%x = v_not_b32 %b",
+    "",
+    "v1: %r = p_phi %x, %a; p_logical_start; ds_write_b32 %b, %r; p_logical_end",
+)
+SPILL = "offset:-8 storage:vgpr_spill semantics:private"
+SPILLED = if_else(
+    "v1: %a:v[0], v1: %b:v[1], s1: %s:s[0] = p_startpgm; p_logical_start; s2: %m:vcc = v_cmp_lt_u32 %a:v[0], %b:v[1]; "
+    f"scratch_store_dword v1: undef, %s:s[0], %a:v[0] {SPILL}; p_logical_end; "
+    "s2: %e:s[4-5], s1: %0:scc, s2: %0:exec = s_and_saveexec_b64 %m:vcc, %0:exec; p_cbranch_z %0:exec BB2, BB1",
+    f"v1: %x:v[0] = v_not_b32 %b:v[1]; scratch_store_dword v1: undef, %s:s[0], %x:v[0] {SPILL}",
+    "",
+    "s2: %0:exec = p_parallelcopy %e:s[4-5]; p_logical_start; "
+    f"v1: %r:v[0] = scratch_load_dword v1: undef, %s:s[0] {SPILL}; ds_write_b32 %b:v[1], %r:v[0]; p_logical_end",
+)
+
+
+@pytest.mark.parametrize(
+    "edits, expected",
+    [
+        ({}, "proved"),
+        ({"%x:v[0] offset:-8": "%x:v[0] offset:-4"}, "refuted"),
+        ({"%x:v[0] offset:-8": "%x:v[0] offset:-6"}, "unsupported"),
+        ({"%s:s[0], %x": "%s:s[1], %x"}, "unsupported"),
+    ],
+)
+def test_a_vgpr_is_followed_through_scratch(edits, expected):
+    assert verdict(UNSPILLED, edited(SPILLED, edits)) == expected

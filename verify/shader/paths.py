@@ -172,7 +172,8 @@ class Paths:
     def _loops_of(self, value: Term) -> int:
         for term in postorder([value], self._loops.__contains__):
             if term not in self._loops:
-                self._loops[term] = reduce(int.__or__, (self._loops[arg] for arg in term.args), 0)
+                args = term.args[:1] if term.op == "assume" else term.args
+                self._loops[term] = reduce(int.__or__, (self._loops[arg] for arg in args), 0)
         return self._loops[value]
 
     def varies_with(self, term: Term, others: Iterable[Term], own_loops_too: bool) -> None:

@@ -13,6 +13,7 @@ from ir.memory import ANY_STORAGE, writes_in
 from ir.opcodes import find_opcode
 from ir.program import Instruction, Program, Source
 from opt.dataflow import is_pure
+from verify.shader.spills import as_copies, vgpr_spills
 
 _TAKES_MASKS = re.compile(
     r"s_(and|or|xor|nand|nor|xnor|not|mov|wqm)|p_(\w*phi|parallelcopy|cbranch|discard|demote|unit)"
@@ -48,7 +49,9 @@ def _starts_full(node: Node) -> bool:
 class Setting:
     def __init__(self, source: Source, machine: Machine) -> None:
         assert source.after
-        before, after = self.before, self.after = source.before, source.after
+        before, after = source.before, source.after
+        after, self.spill_bases = (after, {}) if vgpr_spills(before) else as_copies(after)
+        self.before, self.after = before, after
         self.source, self.machine, self.wave = source, machine, machine.wave
         try:
             self.flows = Flow(before), Flow(after)
@@ -127,6 +130,8 @@ class Setting:
         for flow, allocated in zip(self.flows, self.allocated, strict=True):
             yield from flow.irregularities()
             yield from () if allocated else flow.undominated_reads()
+        for spill in () if vgpr_spills(self.before) else vgpr_spills(self.after)[:1]:
+            yield spill.line, "a VGPR spill that is not of one aligned dword, like the others"
         if self.masks is Masks.INSERTED and _writes_exec(self.before):
             yield next(self.before.instructions()).line, "a write to exec before exec masks are inserted"
 
@@ -135,5 +140,7 @@ class Setting:
             yield "exec mask insertion: which lanes are active, and whole-quad mode"
         elif self.masks is Masks.PRESENT and len(self.flows[0].nodes) > 1:
             yield "that the exec masks of before follow its logical edges"
+        if self.spill_bases:
+            yield "that VGPR spills lie within scratch, and apart from the shader's own"
         if self.forgets_inactive:
             yield "values read from inactive lanes, which register allocation does not keep"

@@ -1,7 +1,7 @@
 """Walk one side of a pair, node by node, and tell a ledger what it computes, reads and shows."""
 
 import re
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Sequence, Set
 from dataclasses import replace
 from itertools import takewhile
 from typing import TypeAlias
@@ -64,6 +64,7 @@ class Walk(Lifter):
         self._discarded: Bytes | None = None
         """The lanes that the last piece of exec code took away."""
         self._discards = 0
+        self._spill_base: Sequence[object] = ()
         self._entry_exec = storage.exec
         self._final_exec: Term | None = None
         storage.ignores_exec_writes = setting.masks is Masks.INSERTED
@@ -191,6 +192,11 @@ class Walk(Lifter):
             # What exec code computes is taken on trust, but not that its operands have kept their registers.
             for temp in filter(storage.has_lost, instruction.reads()):
                 self._distrust(instruction.line, f"%{temp.name} is no longer in its register")
+        if self.setting.spill_bases and not self.first and (base := self.setting.spill_bases.get(instruction)):
+            held = [list(storage.read(operand.temp)) if operand.temp else operand.source for operand in base]
+            self._spill_base = self._spill_base or held
+            if held != self._spill_base or any(operand.temp and operand.is_vgpr for operand in base):
+                self._distrust(instruction.line, "VGPR spills from more than one base address")
         super()._step(instruction)
 
     def _execute(self, instruction: Instruction, opcodes: list[Opcode]) -> Term:
