@@ -21,7 +21,10 @@ ANY_STORAGE = "any"
 """The class of a write that names none."""
 REDUCTIONS = frozenset(expand("p_{reduce,inclusive_scan,exclusive_scan}"))
 """All but their first operand and definition is scratch."""
-_FUNCTIONS = REDUCTIONS | {"p_constaddr"}
+_PERMUTES = frozenset(expand("p_bpermute{,_readlane,_shared_vgpr,_permlane,_gfx6,_gfx10w64,_gfx11w64}"))
+LANE_FUNCTIONS = REDUCTIONS | _PERMUTES | {"p_interp_gfx11"}
+"""Pseudo instructions with a result for each lane. Their linear VGPRs and other definitions are scratch."""
+_FUNCTIONS = LANE_FUNCTIONS | {"p_constaddr"}
 _OWN_CHANNELS = {"exp": "export", "s_sendmsg": "export", "p_barrier": "barrier", "p_init_scratch": "scratch"}
 
 
@@ -100,10 +103,8 @@ def describe(instruction: Instruction) -> Access:
     """What is not understood stays in the shape, where it must be equal."""
     name, fields = instruction.opcode, instruction.fields
     if name in _FUNCTIONS or name in _OWN_CHANNELS:
-        is_function = name in _FUNCTIONS
-        return Access(
-            " ".join((name, *fields)), not is_function, crosses_lanes=name in REDUCTIONS, is_function=is_function
-        )
+        is_function, crosses = name in _FUNCTIONS, name in LANE_FUNCTIONS
+        return Access(" ".join((name, *fields)), not is_function, crosses_lanes=crosses, is_function=is_function)
     is_read = _READS.search(name) and instruction.definitions and "lds" not in fields
     has_effect = not is_read or bool(Ordering.of(instruction).semantics & {"volatile", "atomic", "acquire"})
     crosses = bool(_CROSSES_LANES.search(name))

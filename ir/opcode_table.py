@@ -310,6 +310,7 @@ PSEUDO 6-12 ? <- ? : p_{startpgm,unit_test,parallelcopy,as_uniform,extract,inser
     p_{create,split,extract}_vector p_{,linear_,boolean_}phi p_logical_{start,end} p_{start,end}_linear_vgpr
     p_{branch,cbranch,cbranch_z,cbranch_nz,return,barrier,spill,reload} p_{reduce,inclusive_scan,exclusive_scan}
     p_{discard_if,demote_to_helper,exit_early_if,exit_early_if_not} p_bpermute{,_readlane,_shared_vgpr,_permlane}
+    p_bpermute_gfx{6,10w64,11w64}
     p_{constaddr,resume_shader_address,init_scratch,jump_to_epilog,end_with_regs,shader_cycles_hi_lo_hi}
     p_{interp,dual_src_export}_gfx11 p_pops_gfx9_{add_exiting_wave_id,overlapped_wave_wait_done,ordered_section_done}
 VOP3 6-12 f64 <- f64 f64 : p_v_add_f64_rtne

@@ -126,3 +126,20 @@ def test_double_rounding_is_found_by_testing_and_only_its_own_question_lifts_it(
     after = f"{start}; v2b: (precise)%r = v_fma_mixlo_f16 %a, %b, -0; {store}"
     example = result(before, after, method="test", seed=seed).counterexample
     assert example.lifted_by == ("mixlo_rounding=twice",)
+
+
+def test_a_needle_that_only_a_solver_finds_is_refuted():
+    start, store = "v1: %a, v1: %b, v1: %p = p_startpgm", "ds_write_b32 %p, %r"
+    needle = "%x = v_add_u32 0x1234567, %a; %y = v_mul_u32_u24 77, %b; %z = v_xor_b32 %x, %y"
+    before = f"{start}; {needle}; %m = v_cmp_eq_u32 0x7654321, %z; %r = v_cndmask_b32 %a, %b, %m; {store}"
+    assert verdict(before, f"{start}; %r = v_mov_b32 %a; {store}") == "refuted"
+
+
+def test_a_dpp_move_is_folded_into_one_of_its_two_readers_across_register_allocation():
+    dpp = "row_ror:8 bound_ctrl:1"
+    text = (
+        f"v1: %a:v[0] = p_startpgm; p_logical_start; v1: %t:v[1] = v_mov_b32 %a:v[0] {dpp}; "
+        "v1: %r:v[2] = v_not_b32 %t:v[1]; ds_write_b32 %t:v[1], %r:v[2]; p_logical_end"
+    )
+    before = re.sub(r":v\[\d\]", "", text)
+    assert verdict(before, edited(text, {"v_not_b32 %t:v[1]": f"v_not_b32 %a:v[0] {dpp}"})) == "proved"

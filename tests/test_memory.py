@@ -1,8 +1,10 @@
 """Loads, stores, exports and barriers. Each right rewrite stands beside a wrong one."""
 
+import re
+
 import pytest
 
-from tests.pairs import result, verdict
+from tests.pairs import edited, result, verdict
 
 START = "s4: %d, s1: %s, v1: %a, v1: %b, v1: %c = p_startpgm"
 LOAD = "v1: %x = buffer_load_dword %d, %a, 0 offen storage:buffer"
@@ -122,3 +124,22 @@ def test_equal_addresses_hold_equal_values_in_a_counterexample():
 def test_an_attribute_differs_from_lane_to_lane():
     text = "s1: %m = p_startpgm; v1: %p = lds_param_load %m:m0 attr0.x; %r = v_mov_b32 %p quad_perm:[2,2,2,2] fi"
     assert verdict(f"{text}; p_unit_test 0, %r", {"[2,2,2,2]": "[1,1,1,1]"}, ".target gfx11") == "refuted"
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "p_inclusive_scan %a:v[0], %t:v[2], lv1: undef op:iadd32 cluster_size:64",
+        "p_interp_gfx11 %t:v[2], 0, 1, %a:v[0]",
+    ],
+)
+def test_a_linear_vgpr_is_scratch_whose_register_the_result_may_take(function):
+    after = (
+        "v1: %a:v[0], v1: %b:v[1] = p_startpgm; p_logical_start; lv1: %t:v[2] = p_start_linear_vgpr; "
+        f"v1: %r:v[2], s2: %e:s[0-1], s1: %f:scc = {function}; ds_write_b32 %b:v[1], %r:v[2]; p_logical_end"
+    )
+    before = edited(after, {"lv1: %t:v[2] = p_start_linear_vgpr; ": "", "%t:v[2], ": "lv1: undef, "})
+    before = re.sub(r":[vs]\[[\d-]+\]", "", before)
+    assert verdict(before, after, ".target gfx11") == "proved"
+    other = after.replace(function, function.replace("%a:v[0]", "%b:v[1]"))
+    assert verdict(before, other, ".target gfx11") in ("refuted", "unsupported")

@@ -73,6 +73,8 @@ class Finding:
     strategy: Strategy | None = None
     difference: Difference | None = None
     lanes: int = 0
+    suspect: tuple[Waves, int] | None = None
+    """The wave and lane at which an impatient search gave up, if it took a solver to find them."""
 
 
 class Group:
@@ -112,11 +114,14 @@ class Group:
         return replace(finding, lanes=sum(counts[self.comparisons.index(c)] for c in finding.comparisons))
 
     def _test_and_prove(self, waves: Waves, patient: bool, cheaply: bool) -> Finding:
+        witness: Waves | None = None
         while True:
             # Most lessons show within a few waves, where they are cheap to try out.
             for batch in (waves.pick(slice(_FEW_WAVES)), waves)[waves.count <= _FEW_WAVES :]:
                 if (failing := self._learn(batch)) is not None:
-                    gave_up = Finding(self.comparisons, Verdict.UNKNOWN)
+                    row, lane = divmod(int(failing.argmax()), batch.lanes)
+                    suspect = (batch.pick([row]), lane) if witness else None
+                    gave_up = Finding(self.comparisons, Verdict.UNKNOWN, suspect=suspect)
                     return self._examine(waves, failing) if patient else gave_up
             if self.settings.method == "test":
                 return Finding(self.comparisons, Verdict.TESTED, "no proof was asked for", self.strategy)

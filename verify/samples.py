@@ -135,7 +135,8 @@ def _aim(values: Array, earlier: list[Array], targets: Array, rng: Random) -> No
             with np.errstate(all="ignore"):
                 if number and solved is np.subtract:
                     known = known * earlier[-2][rows, : values.shape[1]].view(floats)
-                values[rows] = solved(rng.choice(targets, values[rows].shape).view(floats), known).view(values.dtype)
+                aimed = solved(rng.choice(targets, values[rows].shape).view(floats), known).view(values.dtype)
+            values[rows] = aimed ^ (rng.random(aimed.shape) < 0.3)
 
 
 @lru_cache(64)
@@ -188,6 +189,8 @@ def sample(roots: Iterable[Term], count: int, lanes: int, seed: int) -> Waves:
     float_widths = frozenset(term.args[0].width for term in terms if term.op in _FLOAT_READERS)
     float_widths |= {term.width for term in terms if term.op == "convert"}
     constants = sorted({term.params[0] for term in terms if term.op == "const" and term.width > 8})
+    operands = (arg for term in terms if term.op in ("fadd", "fmul", "fma") for arg in term.args)
+    float_constants = sorted({arg for arg in operands if arg.op == "const"}, key=lambda arg: (arg.width, arg.params))
     rng = np.random.default_rng([seed, 2])
     arrays = {variable("exec", lanes, False): exec_masks(rng, count, lanes)}
     earlier: dict[int, list[Array]] = {}
@@ -196,6 +199,10 @@ def sample(roots: Iterable[Term], count: int, lanes: int, seed: int) -> Waves:
         if term.width > 1:
             _relate(values, earlier.setdefault(term.width, []), rng)
             if term.width in float_widths:
-                _aim(values, earlier[term.width], _targets(term.width, float_widths, seed), rng)
+                targets = _targets(term.width, float_widths, seed)
+                _aim(values, earlier[term.width], targets, rng)
+                if own := [x for x in float_constants if x.width == term.width]:
+                    picked = rng.choice(np.array([x.params[0] for x in own], values.dtype), (count, 1))
+                    _aim(values, [picked], targets, rng)
             earlier[term.width].append(values)
     return Waves(arrays, lanes)

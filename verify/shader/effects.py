@@ -11,7 +11,7 @@ from emu.storage import Bytes, assemble, bytes_of, input_terms, pieces
 from emu.terms.term import TRUE, Term, const
 from ir.encoding.memory import placement_problems
 from ir.flow import Flow
-from ir.memory import REDUCTIONS, Access, Ordering, channel_of, describe, storage_of, writes_in
+from ir.memory import LANE_FUNCTIONS, REDUCTIONS, Access, Ordering, channel_of, describe, storage_of, writes_in
 from ir.program import Instruction, Temp, Undef
 from verify.shader.events import Ledger, Output, Read, address
 from verify.shader.ordering import Order, Position, Quads
@@ -85,7 +85,7 @@ class Effects:
         lanes = storage.active if operands.per_lane else TRUE
         value = storage.value(instruction, result.name or instruction.opcode, tuple(others), lanes)
         shape += "" if access.size else f" to {result.reg_class}"
-        if instruction.opcode in REDUCTIONS:
+        if instruction.opcode in LANE_FUNCTIONS:
             shape += f" under {operands.machine.mode}"
             scratch += [temp for temp in instruction.reads() if temp.reg_class.linear and storage.allocated]
         size, is_vgpr = access.size or result.reg_class.size, result.reg_class.is_vgpr
@@ -102,10 +102,11 @@ class Effects:
             operands.base,
         )
         data = [x for offset in access.offsets for x in self.ledger.read(replace(read, offset=offset), storage.node)]
-        operands.define(result, data)
         for index, temp in enumerate(scratch):
             name = f"{operands.label}.scratch{index}"
             storage.write(temp, storage.arbitrary(name, temp.reg_class.size, temp.reg_class.is_vgpr))
+        # The result may take the register of a linear VGPR that dies here.
+        operands.define(result, data)
 
     def totals(self, channels: Iterable[str], last: Instruction) -> None:
         """A write that is lost or added shows in the bytes that its channel carries."""
@@ -122,9 +123,11 @@ class _Operands:
     def __init__(self, instruction: Instruction, access: Access, storage: FlowStorage, machine: Machine, label: str):
         self.instruction, self.access, self.storage = instruction, access, storage
         self.machine, self.label = machine, label
-        self.per_lane = not instruction.opcode.startswith(("s_", "p_")) or instruction.opcode in REDUCTIONS
+        self.per_lane = not instruction.opcode.startswith(("s_", "p_")) or instruction.opcode in LANE_FUNCTIONS
         count = 1 if instruction.opcode in REDUCTIONS else len(instruction.operands)
         given = [i for i, operand in enumerate(instruction.operands[:count]) if not isinstance(operand.source, Undef)]
+        if instruction.opcode in LANE_FUNCTIONS:
+            given = [i for i in given if not ((temp := instruction.operands[i].temp) and temp.reg_class.linear)]
         self.others = [(i, pieces(self._bits(i))) for i in given if i not in (*access.summands, *access.data)]
         summands = [self._bits(i) for i in given if i in access.summands]
         if access.indexed and summands:

@@ -58,6 +58,8 @@ class Solution:
     lanes: int = 0
     chosen: tuple[tuple[Term, Term], ...] = ()
     """The value of each choice that departs from the hardware."""
+    suspect: tuple[tuple[Term, int], ...] = ()
+    """Values of the variables for which no match was found."""
 
     @property
     def holds(self) -> bool:
@@ -73,6 +75,10 @@ def solve(problem: Problem, settings: Settings, cheaply: bool) -> Solution:
     effort = replace(settings, waves=min(settings.waves, _QUICK_WAVES if is_quick else 1024))
     group = Group(problem, comparisons, effort)
     finding = with_fewest_liberties(group.decide(patient=False, cheaply=cheaply), problem, effort, cheaply)
+    if finding.suspect:
+        wave, lane = finding.suspect
+        values = ((term, int(array[0, lane * term.varying])) for term, array in wave.arrays.items())
+        return Solution(finding.verdict, suspect=tuple(values))
     if finding.verdict not in (Verdict.PROVED, Verdict.TESTED) or finding.strategy is None:
         return Solution(finding.verdict, finding.detail)
     chosen = tuple(group.behaviours.chosen(finding.strategy).items())
@@ -199,6 +205,10 @@ class Abstraction:
         choice = make("choice", term.width, tuple(args), (kind, f"{kind}@{len(self._real)}", owner), term.varying)
         self._real[choice] = term
         return choice
+
+    def suspect(self, solution: Solution) -> dict[Term, int]:
+        """What the cut points hold when the problem goes wrong."""
+        return {self._real[term]: value for term, value in solution.suspect if term in self._real}
 
     def in_program(self, solution: Solution) -> dict[Term, Term]:
         """The program's choices that depart from the hardware, with their values."""

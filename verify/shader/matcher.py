@@ -28,6 +28,8 @@ class Matcher:
         self.lanes = 0
         self.assumptions: list[Term] = []
         """What proofs have relied on."""
+        self.suspects: list[dict[Term, int]] = []
+        """Values of cut points on which a solver found a difference that tests had missed."""
         self._cuts: set[Term] = set()
         self._fixed: dict[Term, Term | None] = {}
         """The value of each choice that has been made; None for the hardware's."""
@@ -121,6 +123,7 @@ class Matcher:
             if solution.verdict == Verdict.TESTED and best[0] is None:
                 solution = solve(view.problem, self.settings, cheaply=False)
                 best = (view, solution) if solution.verdict == Verdict.TESTED else best
+            self.suspects += filter(None, [view.suspect(solution)])
             if solution.verdict in (Verdict.PROVED, Verdict.VACUOUS):
                 return view if solution.holds else None, solution
         return best

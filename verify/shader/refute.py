@@ -31,6 +31,7 @@ from verify.waves import Waves
 
 _FUNCTIONS = ("p_", "ds_swizzle", "ds_permute", "ds_bpermute")
 _MOST_CANDIDATES = 48
+_MOST_SUSPECTS = 8
 _BATCHES = (64, 256, 1024)
 _LANE_OPERATIONS = 1 << 30
 """About how many a search may spend."""
@@ -167,7 +168,18 @@ class Search:
             if term in paths.choosing_lanes:
                 kind, some = rng.integers(0, 8, (count, 1)), rng.integers(0, 1 << self.wave, (count, 1), full.dtype)
                 changes[term] = np.where(kind < 4, full, np.where(kind < 7, ~full, some))
-        return with_assumptions_met(waves.with_values(changes), self.promises)
+        return with_assumptions_met(self._with_suspects(waves.with_values(changes)), self.promises)
+
+    def _with_suspects(self, waves: Waves) -> Waves:
+        """In some waves, a cut point that comes of one input hands its suspect value on to that input."""
+        arrays: dict[Term, Array] = {}
+        for number, suspect in enumerate(self.sweep.matcher.suspects[-_MOST_SUSPECTS:]):
+            for cut, value in zip(self.runnable(suspect), suspect.values(), strict=True):
+                cone = postorder([cut], lambda term: term.op == "lane_bit")
+                inputs = [term for term in cone if term in waves.arrays and term is not waves.exec_term]
+                if len(inputs) == 1 and inputs[0].width == cut.width:
+                    arrays.setdefault(inputs[0], waves[inputs[0]].copy())[number :: 4 * _MOST_SUSPECTS] = value
+        return waves.with_values(arrays)
 
 
 def _fusing(term: Term, args: list[Term]) -> Term:

@@ -1,6 +1,5 @@
 """Registers, temporaries and spill slots, as they pass from block to block."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -32,7 +31,6 @@ class FlowStorage(Storage):
         self.ignores_exec_writes = False
         self.ignored_exec: Bytes | None = None
         """What was last written to exec, and ignored."""
-        self._reads: Counter[int] = Counter()
         super().__init__(paths.wave, allocated, freedom)
 
     def _store(self, register: Register, data: Bytes) -> None:
@@ -70,12 +68,11 @@ class FlowStorage(Storage):
             return data
 
         def forgotten(term: Term) -> Term:
-            # Named for the value, so that the twin of this read on the other side is likely to share the name.
+            # Named for the value, so that all reads of it, on both sides, may find the same there.
             value = term
             while value.op in ("result", "assume"):
                 value = value.args[0]
-            self._reads[value.digest] += 1
-            name = f"inactive.{value.digest % (1 << 64):x}.{self._reads[value.digest]}"
+            name = f"inactive.{value.digest % (1 << 64):x}"
             return self.freedom.written(self.active, term, assemble(self.arbitrary(name, term.width // 8, True)))
 
         return map_terms(self.on_active_lanes(data), forgotten)
