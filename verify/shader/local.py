@@ -163,7 +163,6 @@ class Abstraction:
         after = set(frontier.cone(claim.after))
         cone = frontier.cone(claim.terms)
         self.size = len(cone)
-        self._computed = [term for term in cone if term in after and not frontier.is_leaf(term)]
         owners = (twins.get(term.params[2]) for term in cone if term.op == "choice")
         self._own = list(dict.fromkeys([*(t for t in owners if t in after), *claim.after]))
         self._literals = set() if keep_constants else _plain_literals(cone)
