@@ -1,7 +1,7 @@
 """A pytest plugin that collects `.aco` pairs, and the rule files that `wavecheck_rules` names.
 
-pytest loads this in every project of an environment. So it lies outside `verify`, a name that a project may have for a
-package of its own, and imports nothing of wavecheck until it has found something to collect.
+pytest loads this in every project of an environment. So it is installed beside `verify`, a name that a project may
+have for a package of its own, and imports nothing of wavecheck until it has found something to collect.
 """
 
 import re
