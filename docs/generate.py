@@ -8,6 +8,27 @@ from ir.opcodes import OPCODES
 from ir.questions import QUESTIONS
 
 _NOTICE = "<!-- Written by docs/generate.py. -->"
+_MODEL = """
+The model covers the [ALU instructions](opcodes.md) of GFX6 to GFX12, in waves of 32 and 64 lanes. It follows AMD's
+guides and pseudocode for RDNA3 and RDNA4, AMD's rocjitsu emulator, LLVM and Mesa; no guide to an older generation was
+consulted, and those also rest on unofficial notes. This project has confirmed none of it on a GPU, but has
+[compared it](measurements.md#accuracy) with test vectors from others.
+
+A vector instruction takes these steps, of which an opcode's own definition is only the fourth.
+
+| | Step |
+|---|---|
+| 1 | DPP takes operand 0 from another lane. SDWA or opsel picks a byte or half. |
+| 2 | abs clears the sign bit, and neg flips it, on NaNs too. |
+| 3 | Denormal operands are flushed, if the mode says so. |
+| 4 | The exact result is rounded once. `v_mad` and its kin round twice, and always flush. |
+| 5 | A denormal result is flushed, if the mode says so. |
+| 6 | omod scales it. Before GFX12, most opcodes ignore omod while denormal results are kept. |
+| 7 | clamp limits it. |
+| 8 | It is placed in its byte or half, in the active lanes. |
+
+Exceptions, timing, hazards and the contents of memory are not modelled.
+"""
 
 
 def opcodes_page() -> str:
@@ -33,7 +54,7 @@ def assumptions_page() -> str:
         for name, question in QUESTIONS.items()
     )
     return (
-        f"# Open hardware questions\n\n{_NOTICE}\n\n"
+        f"# The hardware model\n\n{_NOTICE}\n{_MODEL}\n## Open questions\n\n"
         "Where the manuals are silent or disagree, wavecheck assumes the first answer below. Choose another with\n"
         "`.assume NAME=ANSWER` or `--assume`. A result lists the questions that its programs touch, and a\n"
         "counterexample says which other answers would lift it.\n\n"

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+import emu
 import ir
 import opt
 import verify
 from ir.liberties import LIBERTIES
+from tests.commands import wavecheck
 from tests.pairs import result, verdict
 
 ROOT = Path(__file__).parents[1]
@@ -47,3 +49,38 @@ def test_the_example_of_a_liberty_needs_it(liberty):
         assert verdict(before, after, f".target gfx10.3; .mode {withdrawal.strip('`,')}") == "refuted"
     elif withdrawal != "nothing":
         assert verdict(f"{withdrawal.strip('`')}{before}", after) == "refuted"
+
+
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+COMMANDS = re.findall(r"^(?:.*\.venv/bin/)?wavecheck (.*?)(?: +#.*|\n```\n\n```text\n([^`]*)```)$", README, re.M)
+
+
+@pytest.mark.parametrize(("command", "shown"), COMMANDS, ids=[command.split()[0] for command, _ in COMMANDS])
+def test_a_command_of_the_readme(command, shown, monkeypatch):
+    assert len(COMMANDS) == len(re.findall(r"^(?:.*\.venv/bin/)?wavecheck .*examples|  # (?:prove|fuzz)", README, re.M))
+    monkeypatch.chdir(ROOT)
+    done = wavecheck(command)
+    assert done.exit_code == any(wrong in command for wrong in ("wrong", "drop_flush", "driver.log"))
+    assert done.stdout
+    assert done.stdout.startswith(shown)
+
+
+def test_the_api_page_names_all_that_is_public_and_its_example_runs(monkeypatch):
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for package in (ir, emu, opt, verify):
+        rows = page.split(f"## {package.__name__}\n")[1].split("\n## ")[0].splitlines()
+        names = {name for row in rows if row.startswith("| `") for name in re.findall(r"`(\w+)", row.split(" | ")[0])}
+        results = {name for name in package.__all__ if f"`{name}`" in "".join(rows)}
+        assert names | results == set(package.__all__)
+    monkeypatch.chdir(ROOT)
+    exec(page.split("```python\n")[1].split("```")[0], {})
+
+
+@pytest.mark.parametrize("page", ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))])
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", (ROOT / page).read_text(encoding="utf-8")):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
