@@ -71,7 +71,7 @@ def _decoded(stream: io.BufferedIOBase) -> io.TextIOWrapper:
             data = _Metered(decompress(io.BufferedReader(data)), data)
             break
     if data.head.startswith(_SPIR_V):
-        raise InputError("this is SPIR-V, not ACO IR; check the log of a driver that compiles it")
+        raise InputError("this is SPIR-V, not ACO IR; `wavecheck capture` compiles it to a pair")
     is_utf16 = data.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return io.TextIOWrapper(io.BufferedReader(data, 1 << 16), "utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 

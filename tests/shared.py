@@ -21,7 +21,7 @@ def read_table(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
-def expectations(folder: str, prefix: str = "") -> list:
+def expectations(folder: str, prefix: str | tuple[str, ...] = "") -> list:
     """The rows of a corpus folder's `expected.tsv`, as test parameters; one skipped row if it is absent."""
     path = SHARED / "corpus" / folder / "expected.tsv"
     if not path.exists():

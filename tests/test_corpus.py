@@ -28,14 +28,34 @@ def test_every_pair_has_an_expectation(folder: str, count: int) -> None:
     assert len(listed) >= count
 
 
-@pytest.mark.parametrize("row", [*expectations("commits"), *expectations("bugs"), *expectations("aco-tests", "pre-ra")])
+@pytest.mark.parametrize("row", [*expectations("commits"), *expectations("bugs"), *expectations("aco-tests")])
 def test_verdict(row: dict[str, str]) -> None:
     assert_verdict(row, row["expected"])
 
 
-@pytest.mark.parametrize("row", expectations("aco-tests", "post-ra"))
-def test_verdict_after_register_allocation(row: dict[str, str]) -> None:
+@pytest.mark.parametrize(
+    "row",
+    [
+        *expectations("shaders/pairs", ("ballot_compact.gfx9", "loop_mandelbrot.gfx11", "const_table_scratch.gfx8")),
+        *expectations("shaders/pairs-post-ra")[:2],
+        *expectations("shaders/logs", ("mesa-22.3/ballot_compact.navi21", "mesa-24.3/spill_uniforms.navi21")),
+        *expectations("miscompiled/pairs", ("mad_clamp.sat_accumulate.gfx9", "fma_precise.precise_twosum.gfx11")),
+        *expectations("miscompiled/logs", ("vinterp_quad_perm", "sub_swap.quad_filter.navi31")),
+    ],
+)
+def test_a_sample_of_whole_shaders(row: dict[str, str]) -> None:
     assert_verdict(row, row["expected"])
+
+
+@pytest.mark.parametrize(
+    ("name", "opcode"),
+    [("mesa-24.3/quad_downsample.navi21.txt", "v_subrev_u32"), ("mesa-22.3/sat_accumulate.navi21.txt", "v_mad_u")],
+)
+def test_released_mesa_is_refuted_where_the_findings_say(name: str, opcode: str) -> None:
+    """The corpus expects these to be proved."""
+    path = shared(f"corpus/shaders/logs/{name}")
+    (record,) = records(wavecheck("check --json --target navi21 --mode denorm32=flush", str(path)).stdout)
+    assert opcode in path.read_text().splitlines()[record["counterexample"]["after_line"] - 1]
 
 
 def renumbered(program: Program) -> list[str]:

@@ -99,7 +99,7 @@ def shown_inputs(example: Counterexample, wave: int) -> Iterator[tuple[str, str]
         text = shown[0]
         if not isinstance(given, str) and (len(given) > 1 or (int(example.exec, 16) > 1 and int(given[0], 0))):
             text = _by_lane(shown, [bool(int(value, 0)) for value in values], example.lane, wave)
-        yield f"%{name}" if name.isidentifier() or name.isdigit() else name, text
+        yield f"%{name}" if re.fullmatch(r"\w+(\.\d+)?", name) else name, text
 
 
 def _by_lane(shown: Sequence[str], is_nonzero: Sequence[bool], failing: int, wave: int) -> str:
