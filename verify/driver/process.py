@@ -38,7 +38,9 @@ class Crash:
     def cause(self) -> str:
         """With the driver's last words, if they are about the crash."""
         words = re.search(
-            r"ACO ERROR:\n.*\n\s*(.+)|^(.*(?:Assertion .* failed|Unimplemented|Unsupported).*)", self.log, re.M
+            r"ACO ERROR:\n.*\n\s*(?:RA error.*\n.*\n)?(.+)|^(.*(?:Assertion .* failed|Unimplemented|Unsupported).*)",
+            self.log,
+            re.M,
         )
         return f"{self.how}: {(words[1] or words[2]).strip()[:200]}" if words else self.how
 
