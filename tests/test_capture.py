@@ -150,9 +150,9 @@ def test_what_is_missing_is_named(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_DATA_DIRS", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))
-    result = wavecheck(f"capture {GLOW} --target tahiti")
+    result = wavecheck(f"capture {GLOW} --target bonaire")
     assert result.exit_code == 2 and "mesa-vulkan-drivers" in result.stderr
-    assert "nowhere.json: cannot read" in wavecheck(f"capture {GLOW} --target tahiti --icd nowhere.json").stderr
+    assert "nowhere.json: cannot read" in wavecheck(f"capture {GLOW} --target bonaire --icd nowhere.json").stderr
     with pytest.raises(InputError, match="glslang-tools"):
         compile_glsl(b"", "comp")
 
