@@ -6,6 +6,7 @@ from itertools import islice, product
 
 from ir.constants import Constant
 from ir.errors import InputError
+from ir.memory import LANE_FUNCTIONS
 from ir.opcodes import Opcode, find_opcode
 from ir.program import EXEC, NULL, SCC, VCC, Block, Definition, Instruction, Operand, Program, RegClass, Register, Temp
 from ir.types import Type
@@ -19,7 +20,8 @@ _PSEUDO_OPERAND_COUNTS = {
     "p_insert": 3,
     "p_extract": 4,
 }
-_MARKERS = ("p_logical_", "p_end_linear_vgpr", "s_wait", "s_version")
+_DEFINING = LANE_FUNCTIONS | {"p_constaddr", "p_reload", "p_start_linear_vgpr"}
+_MARKERS = ("p_logical_", "p_end_", "p_discard_if", "p_demote_", "p_exit_early", "s_wait", "s_version")
 
 
 def natural_class(opcode: Opcode, type_: Type, wave: int, *, result: bool) -> RegClass:
@@ -216,7 +218,7 @@ def _check_counts(instruction: Instruction, opcode: Opcode) -> None:
         allowed = {1, 2}
     elif opcode.name in ("p_as_uniform", "p_wqm", "p_extract_vector", "p_create_vector", "p_elect"):
         allowed = {1}
-    elif opcode.name in ("p_constaddr", "p_reload", "p_reduce") or opcode.name.endswith(("_scan", "_phi")):
+    elif opcode.name in _DEFINING or opcode.name.endswith("_phi"):
         allowed = {max(definitions, 1)}
     elif opcode.format == "SOPP" or opcode.name.startswith(_MARKERS):
         # Mesa 22.3 gives some waits the null register as a definition.
@@ -241,15 +243,20 @@ def operand_sizes(instruction: Instruction) -> list[int]:
     """The bytes of each operand of `p_create_vector`. A constant's width is not printed, so it must be deduced."""
     options = [_possible_sizes(operand) for operand in instruction.operands]
     total = instruction.definitions[0].temp.reg_class.size
-    # Most often all constants are of one width. Failing that, take the only way in which the sizes add up.
+    # Most often all constants are of one width. Failing that, take the only way, or only aligned way, to add up.
     for width in (4, 2, 8, 1):
         sizes = [width if width in possible else possible[0] for possible in options]
         if sum(sizes) == total:
             return sizes
     fitting = [sizes for sizes in islice(product(*options), 4096) if sum(sizes) == total]
+    fitting = [sizes for sizes in fitting if _is_aligned(sizes)] or fitting
     if len(fitting) != 1:
         raise InputError(f"the operands of p_create_vector do not add up to {total} bytes in exactly one way")
     return list(fitting[0])
+
+
+def _is_aligned(sizes: Sequence[int]) -> bool:
+    return all(sum(sizes[:i]) % min(size & -size, 4) == 0 for i, size in enumerate(sizes))
 
 
 def _possible_sizes(operand: Operand) -> tuple[int, ...]:

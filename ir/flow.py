@@ -82,12 +82,27 @@ class Flow:
             for between in range(source + 1, index):
                 below.update(self.linear_successors[between] if between in below else ())
             found |= {between for between in below if source < between < index}
-            for header in filter(self.has_divergence, self.loops_left(source, index)):
+            for header in filter(self.is_left_lane_by_lane, self.loops_left(source, index)):
                 found.update(self.loops[header])
         return found
 
-    def has_divergence(self, header: int) -> bool:
-        return any(map(self.is_divergent, self.loops[header]))
+    def is_left_lane_by_lane(self, header: int) -> bool:
+        """Whether lanes may leave a loop in different iterations: whether any may be waiting as others leave."""
+        body, ways = self.loops[header], self.logical_successors
+        exits = [index for index in body if any(way not in body for way in ways[index])]
+        parting = [index for index in body if ways[index] and ways[index] != self.linear_successors[index]]
+        return any(
+            source == index or (source < index and not source < way <= index)
+            for source in parting
+            for way in ways[source]
+            for index in exits
+        )
+
+    def only_exit(self, header: int, successors: Sequence[Sequence[int]]) -> int | None:
+        """The node to which all of a loop's ways out lead, in one of the two graphs."""
+        body = self.loops[header]
+        exits = {way for index in body for way in successors[index] if way not in body}
+        return exits.pop() if len(exits) == 1 else None
 
     def has_same_shape(self, other: "Flow") -> bool:
         def shape(flow: Flow) -> object:

@@ -8,6 +8,7 @@ from emu.terms.floats import Rounding, fmul
 from emu.terms.term import variable
 from ir.questions import QUESTIONS
 from ir.types import FORMATS
+from tests import pairs
 from verify import Settings, Verdict, check
 from verify.samples import sample
 
@@ -140,3 +141,17 @@ def test_contraction_looks_through_a_legacy_negation_but_keeps_its_zero():
     assert run(before.format("(precise)"), fused).verdict == Verdict.REFUTED
     keeps_zeros = before.format("(SzPreserve)").replace("%n =", "(SzPreserve)%n =").replace("%t =", "(SzPreserve)%t =")
     assert run(keeps_zeros, fused).verdict == Verdict.REFUTED
+
+
+@pytest.mark.parametrize(("must_flush", "expected"), [(0, "proved"), (1, "refuted")])
+def test_a_median_before_gfx9_may_keep_a_denormal_like_any_other(must_flush, expected):
+    before = "%t = v_min_f32 %a, %b; %r = v_med3_f32 0, 1.0, %t"
+    header = f".target gfx8; .mode must_flush_denorms32={must_flush}"
+    assert pairs.verdict(before, "%r = v_min_f32 %a, %b clamp", header) == expected
+
+
+def test_constants_in_a_vector_are_taken_to_keep_its_parts_aligned():
+    start = "v1: %a, v2b: %h = p_startpgm; v3: %v = p_create_vector"
+    wide, narrow = "s1: %w = p_parallelcopy 1", "v2b: %n = p_parallelcopy 2"
+    named = start.replace("; ", f"; {wide}; {narrow}; ") + " %w, %a, %n, %h; p_unit_test 0, %v"
+    assert pairs.verdict(named, f"{start} 1, %a, 2, %h; p_unit_test 0, %v") == "proved"

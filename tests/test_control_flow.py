@@ -223,3 +223,40 @@ SPILLED = if_else(
 )
 def test_a_vgpr_is_followed_through_scratch(edits, expected):
     assert verdict(UNSPILLED, edited(SPILLED, edits)) == expected
+
+
+def uniform_loop(first, top, body, below):
+    """Four blocks: a loop that all lanes leave at once, from its header."""
+    head, back, out, end = range(first, first + 4)
+    parts = [
+        (block(head, [first - 1, back], kind="loop-header,"), "s1: %i = p_linear_phi 0, %j", top),
+        ("s1: %go:scc = s_cmp_lt_u32 %i, %n; p_cbranch_z %go:scc",),
+        (block(back, [head]), body, "s1: %j, s1: %f:scc = s_add_u32 %i, 1; p_branch"),
+        (block(out, [head]), "p_branch", block(end, [out], kind="loop-exit,"), below),
+    ]
+    return "; ".join(text for part in parts for text in part if text)
+
+
+def test_all_lanes_are_back_below_an_if_that_holds_a_loop():
+    dpp = "row_mirror bound_ctrl:1"
+    text = "; ".join([
+        block(0), f"v1: %a, v1: %b, s1: %n = p_startpgm; %d = v_mov_b32 %b {dpp}; %m = v_cmp_lt_u32 %a, %b",
+        "p_cbranch_z %m", block(1, [0]), "p_branch", uniform_loop(2, "", "", "p_branch"),
+        block(6, [], [0]), "p_branch", block(7, [], [5, 6]), "p_branch", block(8, [0], [7]), "%y = v_not_b32 %d",
+        "ds_write_b32 %a, %y; p_branch", block(9, [], [7]), "p_branch", block(10, [5, 8], [8, 9]),
+        "%r = v_or_b32 %d, %a; p_unit_test 0, %r",
+    ])  # fmt: skip
+    assert verdict(text, {"v_or_b32 %d, %a": f"v_or_b32 %b, %a {dpp}"}) == "proved"
+    assert verdict(text, {"v_not_b32 %d": f"v_not_b32 %b {dpp}"}) == "refuted"
+
+
+def test_a_boolean_leaves_a_uniform_loop_as_it_is():
+    loop = uniform_loop(
+        1,
+        "s2: %p = p_boolean_phi %m, %q",
+        "s2: %q, s1: %g:scc = s_xor_b64 %p, %m",
+        "s2: %e = p_boolean_phi %p; %r = v_cndmask_b32 0, 1, %e; p_unit_test 0, %r",
+    )
+    text = f"{block(0)}; v1: %a, s1: %n = p_startpgm; %m = v_cmp_lt_u32 7, %a; p_branch; {loop}"
+    assert verdict(text, {"0, 1, %e": "0, 1, %p"}) == "proved"
+    assert verdict(text, {"0, 1, %e": "0, 1, %m"}) == "refuted"

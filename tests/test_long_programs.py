@@ -143,3 +143,10 @@ def test_a_dpp_move_is_folded_into_one_of_its_two_readers_across_register_alloca
     )
     before = re.sub(r":v\[\d\]", "", text)
     assert verdict(before, edited(text, {"v_not_b32 %t:v[1]": f"v_not_b32 %a:v[0] {dpp}"})) == "proved"
+
+
+def test_an_excerpt_does_not_cut_a_value_from_the_one_that_it_is_part_of():
+    start, store = "v1: %a, v1: %p = p_startpgm", "ds_write_b16 %p, %r"
+    before = f"{start}; v2b: %h = p_extract_vector %a, 0; v2b: %r = v_add_u16 1, %h; {store}"
+    example = result(before, f"{start}; v2b: %r = v_add_u16 2, %a; {store}", ".target gfx9").counterexample
+    assert example.excerpt is None or len(ir.parse(example.excerpt).before.start.definitions) == 1

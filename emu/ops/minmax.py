@@ -10,6 +10,7 @@ from emu.terms import floats
 from emu.terms.bits import cases, select
 from emu.terms.floats import equal, flush, fmax, fmin, is_nan, is_zero, layout, less, median
 from emu.terms.term import FALSE, Term
+from ir.liberties import Permit
 from ir.opcodes import OPCODES, expand
 from ir.target import Gfx
 
@@ -107,11 +108,11 @@ def _median_of_numbers(alu: Alu, a: Term, b: Term, c: Term) -> Term:
 
 @implements("v_med3_f{16,32}", flushing=_flushing, picks_operand=True)
 def med3(alu: Alu, a: Term, b: Term, c: Term) -> Term:
+    middle = _median_of_numbers(alu, a, b, c)
     if _compares_flushed(alu, a.width, "med3_flushed", "flushed"):
-        middle = _median_of_numbers(alu, flush(a), flush(b), flush(c))
-        middle = cases((flush(a).eq(middle), a), (flush(b).eq(middle), b), otherwise=c)
-    else:
-        middle = _median_of_numbers(alu, a, b, c)
+        flushed = _median_of_numbers(alu, flush(a), flush(b), flush(c))
+        tied = cases((flush(a).eq(flushed), a), (flush(b).eq(flushed), b), otherwise=c)
+        middle = select(alu.choose(Permit.DENORMAL, a.width), middle, tied)
     result = select(is_nan(a) | is_nan(b) | is_nan(c), _min(alu, _min(alu, a, b), c), _settled(alu, middle))
     for x, *bounds in ((a, b, c), (b, a, c), (c, a, b)):
         if {bound.value for bound in bounds} == {0, layout(a).one} and (origin := alu.freedom.origin(x)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, permutations
 from typing import TypeAlias
 
 from emu.lift import Step
@@ -113,14 +113,24 @@ def _is_worth_taking(key: Key, own: Slice, other: Slice) -> bool:
 
 
 def as_pair(before: Slice, after: Slice, source: Source, block: Block) -> Source | None:
-    """None if it would show nothing."""
+    """None if it would show nothing, or a difference that the programs do not have."""
     inputs = list(dict.fromkeys((*before.inputs(), *after.inputs())))
     if len(before.roots) != len(after.roots) or not (before.taken or after.taken):
+        return None
+    # As an input of a pair, a value that only one side reads would lose its tie to what the other side reads of it.
+    old, new = (
+        [key for key in own.inputs() if key not in other.inputs()] for own, other in permutations((before, after))
+    )
+    if any(_is_made_of(a, b) or _is_made_of(b, a) for a in old for b in new):
         return None
     programs = [
         Program((Block(tuple(_body(side, inputs)), block.mode),), source.before.wave) for side in (before, after)
     ]
     return replace(source, before=programs[0], after=programs[1], provenance=None)
+
+
+def _is_made_of(key: Key, other: Key) -> bool:
+    return not set(postorder(key)).isdisjoint(term for term in other if term.op != "const")
 
 
 def _class_of(key: Key) -> RegClass:

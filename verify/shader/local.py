@@ -4,6 +4,7 @@ A variable can take every value that its term could, so a proof of the problem h
 it may be none that the program can show. Problems that differ only in their names are solved once.
 """
 
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -229,11 +230,15 @@ def _plain_literals(cone: list[Term]) -> set[Term]:
 
 def abstractions(claim: Claim, cuts: Set[Term], paths: Paths, twins: Mapping[str, Term]) -> Iterator[Abstraction]:
     """Ever more exact views of a claim, while they stay small."""
-    frontier, seen = Frontier(claim, cuts, paths.definitions), set()
-    for keep_constants in frontier.widenings():
-        abstraction = Abstraction(frontier, keep_constants, twins, paths.wave)
-        if abstraction.size > _MOST_TERMS:
+    seen: set[Problem] = set()
+    for definitions in (paths.definitions, ChainMap(paths.rejoined, paths.definitions)):
+        frontier = Frontier(claim, cuts, definitions)
+        if seen and paths.rejoined.keys().isdisjoint(frontier.cone(claim.terms)):
             return
-        if abstraction.problem not in seen:
-            seen.add(abstraction.problem)
-            yield abstraction
+        for keep_constants in frontier.widenings():
+            abstraction = Abstraction(frontier, keep_constants, twins, paths.wave)
+            if abstraction.size > _MOST_TERMS:
+                break
+            if abstraction.problem not in seen:
+                seen.add(abstraction.problem)
+                yield abstraction

@@ -22,6 +22,8 @@ class Paths:
         self.flow, self.wave = flow, wave
         self.definitions: dict[Term, Term] = {}
         """What some of the variables stand for. As variables they keep terms shallow."""
+        self.rejoined: dict[Term, Term] = {}
+        """Another definition of exec where all lanes have met again: what it was before they parted."""
         self.choosing_lanes: set[Term] = set()
         """The masks that say which lanes go which way."""
         self.usual: dict[Term, int] = {}
@@ -57,6 +59,8 @@ class Paths:
             nearest = (flow.linear_dominators[node] & ~(1 << node)).bit_length() - 1
             if nearest < 0:
                 found = TRUE
+            elif (header := self._loop_ending_in(node)) is not None:
+                found = self.reached(header)
             elif all(max(flow.linear_successors[i], default=0) <= node for i in range(nearest, node)):
                 found = self.reached(nearest)
             else:
@@ -64,6 +68,16 @@ class Paths:
                 found = self._defined("runs", node, any_of(edges))
             self._reached[node] = found
         return self._reached[node]
+
+    def _loop_ending_in(self, node: int) -> int | None:
+        """The loop that is the only way to a node, and has no other end. It is taken to terminate."""
+        flow, ways = self.flow, self.flow.linear_successors
+        entries = [source for source in flow.nodes[node].linear if source < node]
+        for header in flow.loops_left(entries[0], node) if entries else ():
+            body = flow.loops[header]
+            if all(source in body for source in entries) and all(ways[index] for index in body):
+                return header if flow.only_exit(header, ways) == node else None
+        return None
 
     def _way(self, stem: str, source: int, target: int, ways: list[int], width: int) -> list[Term]:
         """Conditions that hold together for exactly one of the ways out of a node."""
@@ -104,7 +118,9 @@ class Paths:
     def exec(self, node: int) -> Term:
         """The lanes that are active as a node's logical code starts."""
         if node not in self._exec:
-            self._exec[node] = self._find_exec(node)
+            mask = self._exec[node] = self._find_exec(node)
+            if self.has_own_exec(node) and (earlier := self._exec_before_parting(node)) is not None:
+                self.rejoined[mask] = self.rejoined.get(earlier, earlier)
         return self._exec[node]
 
     def _find_exec(self, node: int) -> Term:
@@ -130,12 +146,25 @@ class Paths:
         only = self.leaving(sources[0], node)
         return only if only is self._final_exec[sources[0]] else self._defined("exec", node, only)
 
+    def _exec_before_parting(self, node: int) -> Term | None:
+        """That of the nearest node above, in no other loop, whose lanes all come here and are all that do."""
+        flow, ways = self.flow, self.flow.logical_successors
+        top = (flow.logical_dominators[node] & ~(1 << node)).bit_length() - 1
+        if top >= 0 and (left := flow.loops_left(top, node)):
+            top = min(flow.nodes[left[0]].logical, default=-1)
+        if top < 0 or top not in self._final_exec or node in flow.loops or flow.loops_left(top, node):
+            return None
+        between = [index for index in range(top + 1, node) if flow.nodes[index].logical]
+        is_closed = all(ways[i] and all(top < way <= node for way in ways[i]) for i in (top, *between))
+        is_kept = all(self._final_exec.get(index) is self.exec(index) for index in between)
+        return self._final_exec[top] if is_closed and is_kept and not flow.loops_left(node, top) else None
+
     def _all_leave_for(self, header: int, target: int) -> bool:
         """Whether no lane is lost in a loop: none is discarded, and all its ways out lead to one node."""
         flow, body = self.flow, self.flow.loops[header]
         logical = [node for node in body if flow.nodes[node].logical]
-        ways = [flow.logical_successors[node] for node in logical]
-        has_one_exit = all(ways) and all(way in body or way == target for some in ways for way in some)
+        ways = flow.logical_successors
+        has_one_exit = all(ways[node] for node in logical) and flow.only_exit(header, ways) == target
         return has_one_exit and all(self._final_exec.get(node) is self.exec(node) for node in logical)
 
     def has_own_exec(self, node: int) -> bool:
@@ -196,7 +225,7 @@ class Paths:
 
     def after_loop(self, value: Term, header: int) -> Term:
         """Lanes may leave a loop in different iterations, so only a value that is the same in all is still known."""
-        if not (self._loops_of(value) >> header & 1 and self.flow.has_divergence(header)):
+        if not (self._loops_of(value) >> header & 1 and self.flow.is_left_lane_by_lane(header)):
             return value
         left = make(LEFT, value.width, (value,), (header,), value.varying)
         self._loops[left] = self._loops[value] & ~(1 << header)

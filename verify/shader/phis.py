@@ -65,9 +65,15 @@ class Phi:
         if self.by_lane and not self.left_loops:
             lanes = lane_bit(paths.exec(node))
         is_uniform = not self.by_lane or (paths.is_uniform_join(node) and not self.left_loops)
-        if self.is_mask and not is_uniform:
+        terms: tuple[Term, ...]
+        if self.is_mask and self.left_loops:
+            # A lane that has left by no other edge has left by the last.
+            *others, terms = ((assemble(data),) for data in operands.values())
+            for source, (other,) in zip(self.sources, others, strict=False):
+                terms = (other & paths.arriving(source, node) | terms[0] & ~paths.arriving(source, node),)
+        elif self.is_mask and not is_uniform:
             bits = (assemble(data) & paths.arriving(source, node) for source, data in operands.items())
-            terms: tuple[Term, ...] = (reduce(Term.__or__, bits),)
+            terms = (reduce(Term.__or__, bits),)
         else:
             way = paths.came_by if self.is_logical else paths.taken
             *conditions, _ = ((way if is_uniform else paths.arrives)(source, node) for source in self.sources)

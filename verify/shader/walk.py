@@ -303,7 +303,7 @@ class Walk(Lifter):
         data = storage.on_active_lanes(storage.read(temp)) if is_partial else storage.read(temp)
         terms = pieces(storage.for_bits(data))
         value = storage.value(instruction, temp.name or "", terms, active if is_partial else TRUE)
-        if settled := self.ledger.defined(value):
+        if (settled := self.ledger.defined(value)) and settled != terms:
             storage.write(temp, self._like(data, bytes_of(*settled), claim), value.lanes)
 
     def _like(self, old: Bytes, new: Bytes, claim: Term) -> Bytes:
