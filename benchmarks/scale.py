@@ -32,7 +32,7 @@ def main() -> None:
         previous = None
         for name, options in runs.items():
             seconds, totals = timed(*inputs, *options)
-            ratio = f", {previous / seconds:.1f} times as fast as the above" if previous else ""
+            ratio = f", {previous / seconds:.2f} times as fast as the above" if previous else ""
             print(f"{name}: {seconds:.1f} s{ratio}; {totals}", flush=True)
             previous = seconds
 
