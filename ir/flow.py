@@ -1,8 +1,9 @@
 """A program's two control-flow graphs: the linear one that the wave follows, and the logical one of each lane."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 from ir.errors import InputError
 from ir.program import Block, Instruction, Program
@@ -65,10 +66,13 @@ class Flow:
             depth += "loop-header" in kind
         return range(header, end)
 
+    def keeps_together(self, index: int) -> bool:
+        """Whether the lanes of a node go where the wave does."""
+        return self.logical_successors[index] == self.linear_successors[index]
+
     def is_divergent(self, index: int) -> bool:
         """Whether lanes can part at the end of a node."""
-        ways = self.logical_successors[index]
-        return len(ways) > 1 and ways != self.linear_successors[index]
+        return len(self.logical_successors[index]) > 1 and not self.keeps_together(index)
 
     def loops_left(self, source: int, target: int) -> list[int]:
         """The headers of the loops that an edge leaves, outermost first."""
@@ -90,7 +94,7 @@ class Flow:
         """Whether lanes may leave a loop in different iterations: whether any may be waiting as others leave."""
         body, ways = self.loops[header], self.logical_successors
         exits = [index for index in body if any(way not in body for way in ways[index])]
-        parting = [index for index in body if ways[index] and ways[index] != self.linear_successors[index]]
+        parting = [index for index in body if ways[index] and not self.keeps_together(index)]
         return any(
             source == index or (source < index and not source < way <= index)
             for source in parting
@@ -103,6 +107,22 @@ class Flow:
         body = self.loops[header]
         exits = {way for index in body for way in successors[index] if way not in body}
         return exits.pop() if len(exits) == 1 else None
+
+    def results_of(self, header: int) -> list[str]:
+        """The names of the phis right below a loop, and then, from the lowest, of what else is read outside it."""
+        body = self.loops[header]
+        phis = (x for node in self.nodes[body.stop :][:1] for x in node.instructions() if is_phi(x))
+        written = [temp.name for index in body for x in self.nodes[index].instructions() for temp in x.writes()]
+        is_read_outside = (name for name in reversed(written) if any(i not in body for i in self._readers[name]))
+        return list(filter(None, [*(temp.name for phi in phis for temp in phi.writes()), *is_read_outside]))
+
+    @cached_property
+    def _readers(self) -> defaultdict[str | None, set[int]]:
+        readers: defaultdict[str | None, set[int]] = defaultdict(set)
+        for index, node in enumerate(self.nodes):
+            for temp in (temp for instruction in node.instructions() for temp in instruction.reads() if temp.name):
+                readers[temp.name].add(index)
+        return readers
 
     def has_same_shape(self, other: "Flow") -> bool:
         def shape(flow: Flow) -> object:

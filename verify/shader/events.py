@@ -93,6 +93,7 @@ class BackEdge:
     """The key of what a loop phi gets for the next iteration."""
 
     phi: tuple[Term, ...]
+    header: int
     source: int
 
 
@@ -106,3 +107,6 @@ class Ledger(Protocol):
 
     def carried(self, phi: LoopPhi) -> tuple[Term, ...]:
         """The phi's value in any one iteration."""
+
+    def gathered(self, leaving: Value, header: int) -> tuple[Term, ...] | None:
+        """A mask, if one is known, that ends with the bit of `leaving` which each lane had as it left a loop."""

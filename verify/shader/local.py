@@ -21,6 +21,7 @@ from verify.shader.paths import LEFT, Paths
 _UNINTERPRETED = frozenset({"opaque", LEFT})
 _FLOAT_ARITHMETIC = frozenset({"fadd", "fmul", "fma"})
 _MOST_TERMS = 1500
+_MOST_PATH_VARIABLES = (40, 200)
 _QUICK_WAVES = 96
 
 
@@ -153,9 +154,17 @@ class Frontier:
             self._relate(2, only_one_sided=False)
             yield True
 
+    def along_paths(self) -> Iterator[bool]:
+        """The same for a claim about which lanes went which way: it opens what paths are defined as, nearest first."""
+        for most in _MOST_PATH_VARIABLES:
+            while len(self.opened) < most and (found := self._leaves(self.claim.terms) & self.definitions.keys()):
+                self.opened |= found
+            self._relate(2, only_one_sided=True)
+            yield True
+
 
 class Abstraction:
-    def __init__(self, frontier: Frontier, keep_constants: bool, twins: Mapping[str, Term], wave: int) -> None:
+    def __init__(self, frontier: Frontier, keep_constants: bool, twins: Mapping[str, Term], paths: Paths) -> None:
         """`twins` are `after`'s values, by the name that `before` has for each."""
         claim = frontier.claim
         self._frontier, self._twins = frontier, twins
@@ -170,11 +179,15 @@ class Abstraction:
         for term in cone:
             self._new[term] = self._abstract(term)
         assumed = [self._new[claim.assumed]]
-        if claim.nonzero in self._new and not frontier.is_leaf(claim.nonzero):
+        if (
+            claim.nonzero in self._new
+            and not frontier.is_leaf(claim.nonzero)
+            and paths.emptied.isdisjoint(frontier.opened)
+        ):
             assumed.append(self._new[claim.nonzero].ne(0))
         before, new = (tuple(self._new[term] for term in side) for side in (claim.before, claim.after))
         small = Claim(before, new, self._new[claim.lanes], all_of(assumed))
-        self.problem = Problem(small, tuple(self._new[term] for term in self._own), wave)
+        self.problem = Problem(small, tuple(self._new[term] for term in self._own), paths.wave)
 
     def _variable(self, term: Term) -> Term:
         if term is self._frontier.claim.nonzero:
@@ -228,17 +241,26 @@ def _plain_literals(cone: list[Term]) -> set[Term]:
     return {term for term in found if term.params[0] % layout(term).min_normal}
 
 
-def abstractions(claim: Claim, cuts: Set[Term], paths: Paths, twins: Mapping[str, Term]) -> Iterator[Abstraction]:
+def abstractions(
+    claim: Claim, cuts: Set[Term], paths: Paths, twins: Mapping[str, Term], follows_paths: bool
+) -> Iterator[Abstraction]:
     """Ever more exact views of a claim, while they stay small."""
     seen: set[Problem] = set()
-    for definitions in (paths.definitions, ChainMap(paths.rejoined, paths.definitions)):
-        frontier = Frontier(claim, cuts, definitions)
-        if seen and paths.rejoined.keys().isdisjoint(frontier.cone(claim.terms)):
-            return
-        for keep_constants in frontier.widenings():
-            abstraction = Abstraction(frontier, keep_constants, twins, paths.wave)
+
+    def views(frontier: Frontier, steps: Iterator[bool]) -> Iterator[Abstraction]:
+        for keep_constants in steps:
+            abstraction = Abstraction(frontier, keep_constants, twins, paths)
             if abstraction.size > _MOST_TERMS:
-                break
+                return
             if abstraction.problem not in seen:
                 seen.add(abstraction.problem)
                 yield abstraction
+
+    for definitions in (paths.definitions, ChainMap(paths.rejoined, paths.definitions)):
+        frontier = Frontier(claim, cuts, definitions)
+        if seen and paths.rejoined.keys().isdisjoint(frontier.cone(claim.terms)):
+            break
+        yield from views(frontier, frontier.widenings())
+    if follows_paths:
+        frontier = Frontier(claim, cuts, paths.definitions)
+        yield from views(frontier, frontier.along_paths())

@@ -7,6 +7,7 @@ from itertools import islice
 from emu.freedom import FUSE, site_of
 from emu.terms.bits import all_of, lane_bit
 from emu.terms.term import TRUE, Term, postorder, rebuild
+from ir.flow import is_phi
 from verify.results import Verdict
 from verify.settings import Settings
 from verify.shader.events import Value
@@ -78,8 +79,8 @@ class Matcher:
     def can_fuse(self, cone: list[Term]) -> bool:
         return any(term.op == "choice" and term.params[2] == FUSE and term not in self._fixed for term in cone)
 
-    def _views(self, claim: Claim) -> Iterator[Abstraction]:
-        return abstractions(claim, self._cuts, self.after.paths, self._twins)
+    def _views(self, claim: Claim, follows_paths: bool = False) -> Iterator[Abstraction]:
+        return abstractions(claim, self._cuts, self.after.paths, self._twins, follows_paths)
 
     def holds(self, condition: Term) -> bool:
         """Whether a condition on `after`'s values is easily proved."""
@@ -101,7 +102,9 @@ class Matcher:
         promises = self.as_hardware([term.args[1] for term in cone if term.op == "assume"], cone)
         assumed = all_of([*promises, value.runs]) if promises else TRUE
         claim = Claim(before, after, new.get(value.lanes, value.lanes), assumed, value.nonzero)
-        view, solution = self._best(islice(self._views(claim), _VIEWS_OF_A_GUESS if is_guess else None))
+        view, solution = self._best(
+            islice(self._views(claim, is_phi(value.instruction)), _VIEWS_OF_A_GUESS if is_guess else None)
+        )
         if view:
             values = view.in_program(solution)
             chosen = {term: values[new[term]] for term in cone if term.op == "choice" and new[term] in values}

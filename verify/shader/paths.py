@@ -24,6 +24,8 @@ class Paths:
         """What some of the variables stand for. As variables they keep terms shallow."""
         self.rejoined: dict[Term, Term] = {}
         """Another definition of exec where all lanes have met again: what it was before they parted."""
+        self.emptied: set[Term] = set()
+        """Execs that are empty on some path. To assume that they are not would rule that path out."""
         self.choosing_lanes: set[Term] = set()
         """The masks that say which lanes go which way."""
         self.usual: dict[Term, int] = {}
@@ -61,7 +63,7 @@ class Paths:
                 found = TRUE
             elif (header := self._loop_ending_in(node)) is not None:
                 found = self.reached(header)
-            elif all(max(flow.linear_successors[i], default=0) <= node for i in range(nearest, node)):
+            elif all(nearest < way <= node for i in range(nearest, node) for way in flow.linear_successors[i]):
                 found = self.reached(nearest)
             else:
                 edges = (self.taken(source, node) for source in flow.nodes[node].linear if source < node)
@@ -103,9 +105,7 @@ class Paths:
 
     def came_by(self, source: int, target: int) -> Term:
         """Whether lanes can have gone along a logical edge."""
-        flow = self.flow
-        is_uniform = flow.logical_successors[source] == flow.linear_successors[source]
-        return self.taken(source, target) if is_uniform else self.reached(source)
+        return self.taken(source, target) if self.flow.keeps_together(source) else self.reached(source)
 
     def arriving(self, source: int, target: int) -> Term:
         """The mask of the lanes that go along a logical edge."""
@@ -141,10 +141,18 @@ class Paths:
             else:
                 self.usual[some] = (1 << self.wave) - 1
             return self._defined("exec", node, self._final_exec[entries[0]] & some if entries else some)
-        if not self.is_uniform_join(node):
+        if self._may_come_empty(node):
+            self.emptied.add(self._own("exec", node, self.wave))
+        if not self.is_uniform_join(node) or self._may_come_empty(node):
             return self._defined("exec", node, reduce(Term.__or__, (self.arriving(s, node) for s in sources)))
         only = self.leaving(sources[0], node)
         return only if only is self._final_exec[sources[0]] else self._defined("exec", node, only)
+
+    def _may_come_empty(self, node: int) -> bool:
+        """Below a uniform if, one side of which ends in a break or continue that other lanes are not there for."""
+        flow, here = self.flow, self.flow.nodes[node]
+        top = (flow.linear_dominators[node] & ~(1 << node)).bit_length() - 1
+        return len(here.logical) < len(here.linear) and flow.keeps_together(top)
 
     def _exec_before_parting(self, node: int) -> Term | None:
         """That of the nearest node above, in no other loop, whose lanes all come here and are all that do."""

@@ -65,8 +65,9 @@ class Phi:
         if self.by_lane and not self.left_loops:
             lanes = lane_bit(paths.exec(node))
         is_uniform = not self.by_lane or (paths.is_uniform_join(node) and not self.left_loops)
+        is_uniform = is_uniform or (self.is_mask and all(map(paths.flow.keeps_together, self.sources)))
         terms: tuple[Term, ...]
-        if self.is_mask and self.left_loops:
+        if self.is_mask and self.left_loops and not is_uniform:
             # A lane that has left by no other edge has left by the last.
             *others, terms = ((assemble(data),) for data in operands.values())
             for source, (other,) in zip(self.sources, others, strict=False):
@@ -93,14 +94,27 @@ class Phi:
         flow = self.storage.paths.flow
         return {header for source in self.sources for header in flow.loops_left(source, self.node)}
 
-    def write(self, terms: tuple[Term, ...]) -> None:
-        storage, paths = self.storage, self.storage.paths
-        data, mask = bytes_of(*terms), paths.exec(self.node)
+    @property
+    def gathers_from(self) -> int | None:
+        """For a boolean, the loop right above it that all its lanes come from, by other edges than the wave."""
+        flow = self.storage.paths.flow
+        if not self.is_mask or len(self.left_loops) != 1:
+            return None
+        (header,) = self.left_loops
+        node, body = flow.nodes[self.node], flow.loops[header]
+        is_its_exit = self.node == body.stop and all(source in body for source in (*node.linear, *node.logical))
+        return header if is_its_exit and node.linear != node.logical else None
+
+    def finished(self, terms: tuple[Term, ...]) -> Bytes:
+        """What lanes have of a value that `joined` gave, once they have all left their loops."""
+        paths, data = self.storage.paths, bytes_of(*terms)
         for header in sorted(self.left_loops, reverse=True) if self.by_lane else ():
             data = map_terms(data, partial(paths.after_loop, header=header))
-        if self.is_mask and self.left_loops:
-            data = bytes_of(self._on_active_lanes(assemble(data)))
-        storage.write(self.temp, data, lane_bit(mask) if self.by_lane and not self.is_mask else TRUE)
+        return bytes_of(self._on_active_lanes(assemble(data))) if self.is_mask and self.left_loops else data
+
+    def write(self, data: Bytes) -> None:
+        is_masked = self.by_lane and not self.is_mask
+        self.storage.write(self.temp, data, lane_bit(self.storage.paths.exec(self.node)) if is_masked else TRUE)
 
     def named_for_edge(self, value: Value, source: int) -> Value:
         return replace(value, name=f"%{value.name} from {self.storage.paths.flow.nodes[source].label}")

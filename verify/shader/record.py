@@ -69,6 +69,8 @@ class Record:
         self.values: dict[tuple[Term, ...], Value] = {}
         """By their terms. Of equal values, the first."""
         self.by_name: dict[str, Value] = {}
+        self.masks: dict[str, Value] = {}
+        """By name, all that may be lane masks. One that is only read bit by bit is no part of any output's term."""
         self.outputs: dict[Hashable, Output] = {}
         self.reads: defaultdict[str, list[tuple[Read, Bytes]]] = defaultdict(list)
         """By shape."""
@@ -87,6 +89,8 @@ class Record:
     def defined(self, value: Value) -> None:
         self.values.setdefault(value.terms, value)
         self.by_name.setdefault(value.name, value)
+        if value.widths == (self.paths.wave,) and not value.terms[0].varying:
+            self.masks.setdefault(value.name, value)
 
     def observed(self, output: Output) -> None:
         self.outputs[output.key] = output
@@ -116,6 +120,9 @@ class Record:
         terms = tuple(self.variables(f"phi:{phi.entry.name}", phi.reg_class.size, phi.reg_class.is_vgpr, phi.header))
         self.phis[phi.header].append((phi, terms))
         return terms
+
+    def gathered(self, leaving: Value, header: int) -> None:
+        return None
 
     @cached_property
     def flushed_phis(self) -> set[Term]:

@@ -86,6 +86,13 @@ class Setting:
         return phi.opcode == "p_boolean_phi" or not (self._names_boolean_phis or temp.name in self._read_as_numbers)
 
     @cached_property
+    def lowers_booleans(self) -> bool:
+        """Whether `after` has no phi of lane masks left."""
+        return not any(
+            is_phi(instruction) and self.is_boolean(instruction) for instruction in self.after.instructions()
+        )
+
+    @cached_property
     def _read_as_numbers(self) -> set[str | None]:
         names = set()
         for instruction in (instruction for side in self.source.programs for instruction in side.instructions()):

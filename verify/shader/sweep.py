@@ -15,6 +15,7 @@ from verify.results import Obligation, Verdict
 from verify.shader.events import BackEdge, LoopPhi, Output, Read, Value
 from verify.shader.local import Solution
 from verify.shader.lookalikes import Lookalikes
+from verify.shader.lowering import Gathering, lowered_edges, on_waiting_lanes
 from verify.shader.matcher import IDENTICAL, Matcher
 from verify.shader.record import Region, located
 from verify.shader.setting import Masks, Setting
@@ -84,7 +85,8 @@ class Sweep:
         if cone is None:
             return None
         plain = matcher.as_hardware(value.terms, cone)
-        twin = self.after.by_name.get(value.name) if value.name and self.setting.keeps_names else None
+        by_name = self.after.masks if value.is_mask else self.after.by_name
+        twin = by_name.get(value.name) if value.name and self.setting.keeps_names else None
         named = [twin] if twin and twin.widths == value.widths else []
         if plain in self.after.values and not self._may_be_another(value, plain, cone, named):
             matcher.fix(cone)
@@ -112,7 +114,7 @@ class Sweep:
 
     def _candidates(self, value: Value, plain: tuple[Term, ...], named: list[Value]) -> Iterator[tuple[Value, bool]]:
         """Each with whether it is likely. Once a name has misled, simulation has the first word."""
-        tried = named if not self._names_misled else []
+        tried = named if value.is_mask or not self._names_misled else []
         yield from ((twin, True) for twin in tried)
         self._names_misled = self._names_misled or bool(named)
         alike = [other for other in self._lookalikes.of(value, plain, self._names_misled) if other not in tried]
@@ -123,15 +125,18 @@ class Sweep:
 
     def observed(self, output: Output) -> None:
         self._seen.add(output.key)
-        twin, value = self.after.outputs.get(output.key), output.value
-        if twin is None or twin.shape != output.shape or twin.value.widths != value.widths:
+        key, twin, value = output.key, self.after.outputs.get(output.key), output.value
+        is_guess = isinstance(key, BackEdge) and key.phi in self._guessed_phis
+        if isinstance(key, BackEdge) and (edges := lowered_edges(self.after, key, value)):
+            self._seen.update(edges)
+            self._require(*on_waiting_lanes(self.after, key, value, edges), is_guess)
+        elif twin is None or twin.shape != output.shape or twin.value.widths != value.widths:
             self._differ_in_kind(output, twin)
         elif not output.position.may_become(twin.position):
             name = f"order of {value.instruction.opcode}"
             old, new = (replace(x, name=name, terms=(const(i, 8),)) for i, x in enumerate((value, twin.value)))
             self.failures.append(Failure(old, new))
         else:
-            is_guess = isinstance(output.key, BackEdge) and output.key.phi in self._guessed_phis
             self._require(value, self._on_lanes_of(value, twin), is_guess, output.unmodelled)
 
     def _on_lanes_of(self, value: Value, twin: Output) -> Value:
@@ -263,3 +268,18 @@ class Sweep:
         own = tuple(self.after.variables(name, reg_class.size, reg_class.is_vgpr, phi.header))
         self._unpaired.update(own)
         return own
+
+    def gathered(self, leaving: Value, header: int) -> tuple[Term, ...] | None:
+        if not (self.setting.lowers_booleans and self._is_live(leaving.name)):
+            return None
+        if found := Gathering(self.matcher, header, leaving).find():
+            mask, steps = found
+            for step in steps:
+                self._note(step, f"%{leaving.name}", leaving, mask)
+            return self._settle(mask.terms)
+        (bits,) = leaving.terms
+        if self.after.paths.after_loop(bits, header) is bits:
+            return None
+        # No one iteration shows what the mask holds, so none refutes it.
+        below = self.after.paths.flow.loops[header].stop
+        return tuple(self.after.variables(f"{DOUBTFUL_PREFIX}left:{leaving.name}", bits.width // 8, False, below))

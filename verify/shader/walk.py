@@ -100,9 +100,9 @@ class Walk(Lifter):
             changing = (what for header, what in self.changing if header == index and isinstance(what, tuple))
             storage.enter_loop(changing, self._written_in(index))
             self._at_header[index] = storage.snapshot()
-        for phi, terms in zip(phis, values, strict=True):
+        for phi, (terms, is_gathered) in zip(phis, values, strict=True):
             storage.freedom.begin(self.site, True)
-            phi.write(terms)
+            phi.write(bytes_of(*terms) if is_gathered else phi.finished(terms))
             if phi.by_lane and storage.allocated and phi.temp.register:
                 storage.overwrite(overwritten.intersection(places(phi.temp.register)), self._ends)
             self.operands.append(())
@@ -125,17 +125,20 @@ class Walk(Lifter):
             storage.start_logical(logical)
         self._entry_exec, self._final_exec = storage.exec, None
 
-    def _phi_value(self, phi: Phi) -> tuple[Term, ...]:
+    def _phi_value(self, phi: Phi) -> tuple[tuple[Term, ...], bool]:
+        """With whether it already has what lanes took out of earlier iterations."""
         self.storage.freedom.begin(self.site, True)
         self.site += 1
         if phi.node not in self.flow.loops:
             value = phi.joined(self._for_phis[phi.is_logical])
-            return self.ledger.defined(value) or value.terms
+            if (header := phi.gathers_from) is not None and (mask := self.ledger.gathered(value, header)):
+                return mask, True
+            return self.ledger.defined(value) or value.terms, False
         entry = phi.along(min(phi.sources), self._for_phis[phi.is_logical][min(phi.sources)])
         is_changing = (phi.node, phi.temp) in self.changing
         terms = self.ledger.carried(LoopPhi(phi.node, phi.temp.reg_class, entry)) if is_changing else entry.terms
         self._carried.setdefault(phi.node, []).append((phi, terms))
-        return terms
+        return terms, False
 
     def _defined_in(self, header: int) -> list[Temp]:
         nodes = (self.flow.nodes[index] for index in self.flow.loops[header])
@@ -174,7 +177,7 @@ class Walk(Lifter):
             if source in phi.sources:
                 value = phi.along(source, self._for_phis[phi.is_logical][source])
                 if (header, phi.temp) in self.changing:
-                    self._observe(BackEdge(terms, source), phi.named_for_edge(value, source))
+                    self._observe(BackEdge(terms, header, source), phi.named_for_edge(value, source))
                 elif value.terms != terms:
                     self.found_changing.add((header, phi.temp))
         for by_lane, sources in ((False, node.linear), (True, node.logical)):
