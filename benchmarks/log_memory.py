@@ -13,7 +13,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-import ir.sources
+import ir.logs.sources
 
 LENGTH = 2000
 BANNER = "ACO shader stage: SW (CS), HW (COMPUTE_SHADER)\nBB0\n/* logical preds: / linear preds: / kind: uniform, */\n"
@@ -53,7 +53,7 @@ def main() -> None:
         with log.open("w") as stream:
             shaders = next(n for n in count(1) if stream.write(shader(n)) and stream.tell() >= options.megabytes * 1e6)
         last.write_text(shader(shaders))
-        (pair,) = ir.sources.find_pairs(last, ir.Overrides(["navi21"]))
+        (pair,) = ir.logs.sources.find_pairs(last, ir.Overrides(["navi21"]))
         job = ["lint"] if options.parse else ["check", "--only", pair.name]
         command = [sys.executable, "-m", "verify", *job, str(log), "--target", "navi21"]
         peak = 0

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from dataclasses import replace
 
-from verify.fuzzing import QUICK, fuzz
+from verify.rules.fuzzing import QUICK, fuzz
 
 
 def main() -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import ir
 import opt
-from ir.lint import lint
-from ir.program import Instruction, Program, Temp
-from opt.statistics import count
+from ir.aco.program import Instruction, Program, Temp
+from ir.legality.lint import lint
+from opt.engine.statistics import count
 
 
 def timed(sources: Sequence[ir.Source]) -> tuple[list[opt.Optimised], float]:

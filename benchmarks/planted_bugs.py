@@ -13,13 +13,13 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from ir import parse
-from ir.program import Instruction, Operand
+from ir.aco.program import Instruction, Operand
 from opt import RULES, Rewrite, Rule, optimise
-from opt.allocated import AllocatedDataflow
-from opt.modifiers import on_top
+from opt.engine.allocated import AllocatedDataflow
+from opt.language.modifiers import on_top
 from verify import Settings, check
-from verify.fuzzing import QUICK, Fuzzed, fuzz
-from verify.fuzzing.draft import illegalities
+from verify.rules.fuzzing import QUICK, Fuzzed, fuzz
+from verify.rules.fuzzing.draft import illegalities
 
 SECONDS, MOST_INSTRUCTIONS = 60, 5
 Bug = Callable[[], Sequence[Rule]]
@@ -61,15 +61,17 @@ def forgetting_writes(flow: AllocatedDataflow, instruction: Instruction) -> None
 VISIT = AllocatedDataflow.visit
 BUGS = {
     "absorbs-across-exec-change": in_engine(
-        {"opt.dataflow._writes_exec": lambda _: False, "opt.dataflow._keeps_exec": lambda _: True}
+        {"opt.engine.dataflow._writes_exec": lambda _: False, "opt.engine.dataflow._keeps_exec": lambda _: True}
     ),
-    "ignores-clobbered-register": in_engine({"opt.allocated.AllocatedDataflow.visit": forgetting_writes}),
-    "ignores-read-carry": in_engine({"opt.engine._Engine._covers_what_is_read": lambda *_: True}),
-    "ignores-encoding-limits": in_engine({"opt.engine.encodable": lambda instructions, *_: instructions}),
-    "ignores-precise-and-preserve": in_engine({"opt.match.Match.has_permits": lambda *_: True}),
-    "matches-any-modifiers": in_engine({"opt.match.same_modifiers": lambda *_: True}),
-    "loses-clamp-and-omod": in_engine({"opt.build.with_output_modifiers": lambda new, _: new}),
-    "ors-negations": in_engine({"opt.build.on_top": negations_ored, "opt.readers.on_top": negations_ored}),
+    "ignores-clobbered-register": in_engine({"opt.engine.allocated.AllocatedDataflow.visit": forgetting_writes}),
+    "ignores-read-carry": in_engine({"opt.engine.optimiser._Engine._covers_what_is_read": lambda *_: True}),
+    "ignores-encoding-limits": in_engine({"opt.engine.optimiser.encodable": lambda instructions, *_: instructions}),
+    "ignores-precise-and-preserve": in_engine({"opt.engine.match.Match.has_permits": lambda *_: True}),
+    "matches-any-modifiers": in_engine({"opt.engine.match.same_modifiers": lambda *_: True}),
+    "loses-clamp-and-omod": in_engine({"opt.engine.build.with_output_modifiers": lambda new, _: new}),
+    "ors-negations": in_engine(
+        {"opt.engine.build.on_top": negations_ored, "opt.language.readers.on_top": negations_ored}
+    ),
     "omod-with-denormals-kept": in_rule("fold_omod", without_guard("denormals are flushed")),
     "med3-with-bounds-reversed": in_rule("combine_med3_constants", without_guard("bounds in order")),
     "dpp-into-reversed-opcode": in_rule("fold_dpp", without_guard("DPP permutes the first operand")),

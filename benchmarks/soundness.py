@@ -12,13 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ir import InputError, Source, format_source, load, parse
-from ir.constants import INLINE_FLOATS, Constant
-from ir.opcodes import OPCODES, find_opcode
-from ir.program import Instruction, Operand, Temp
+from ir.aco.program import Instruction, Operand, Temp
+from ir.isa.constants import INLINE_FLOATS, Constant
+from ir.isa.opcodes import OPCODES, find_opcode
 from verify import Settings, Verdict, check
 from verify.checker import decide
-from verify.comparison import Pair, machine_for, sharing_choices
-from verify.refinement import Group
+from verify.search.comparison import Pair, machine_for, sharing_choices
+from verify.search.refinement import Group
 
 PROVE = Settings(method="prove", timeout=2)
 TEST = Settings(method="test", timeout=2, seed=1)

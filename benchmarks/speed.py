@@ -12,12 +12,12 @@ import numpy as np
 
 import emu
 import ir
+from emu.isa.semantics import SEMANTICS
+from emu.isa.support import support
 from emu.kernels.arrays import UNSIGNED, Array
-from emu.semantics import SEMANTICS
-from emu.support import support
-from ir.mode import ROUND_MODES
-from ir.opcodes import OPCODES
-from verify.specimens import specimen
+from ir.isa.mode import ROUND_MODES
+from ir.isa.opcodes import OPCODES
+from verify.testing.specimens import specimen
 
 # Default mode: f32 denormals are flushed.
 MIXED_BLOCK = """

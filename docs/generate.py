@@ -3,9 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
-from emu.support import Support, support
-from ir.opcodes import OPCODES
-from ir.questions import QUESTIONS
+from emu.isa.support import Support, support
+from ir.isa.opcodes import OPCODES
+from ir.isa.questions import QUESTIONS
 
 _NOTICE = "<!-- Written by docs/generate.py. -->"
 _MODEL = """

@@ -1,13 +1,13 @@
 """Rewrite rules, and the engine that applies them."""
 
-from ir.liberties import Permit
-from ir.target import Gfx
-from opt.declaration import Rewrite, Rule, Site, family, rewrite, rule
-from opt.engine import Optimised, optimise
-from opt.guards import Case, needs, ordered, when, where
-from opt.one_line import parse_rule
-from opt.rule_files import load_rules
+from ir.aco.liberties import Permit
+from ir.isa.target import Gfx
+from opt.engine.optimiser import Optimised, optimise
+from opt.language.declaration import Rewrite, Rule, Site, family, rewrite, rule
+from opt.language.guards import Case, needs, ordered, when, where
+from opt.language.one_line import parse_rule
 from opt.rules import RULES
+from opt.rules.files import load_rules
 
 __all__ = [
     "RULES",

@@ -5,9 +5,9 @@ from functools import cache
 import pytest
 
 from ir.errors import InputError
-from ir.target import parse_target
-from verify.driver.capture import Compiler
-from verify.driver.glsl import find_glslang
+from ir.isa.target import parse_target
+from verify.radv.driver.capture import Compiler
+from verify.radv.driver.glsl import find_glslang
 
 
 @cache

@@ -21,15 +21,23 @@ __all__ = [
 
 if TYPE_CHECKING:
     from verify.checker import check
-    from verify.fuzzing import Fuzzed, fuzz
-    from verify.mutation import Mutant, mutate
-    from verify.preconditions import Explanation, explain
     from verify.results import Counterexample, Result, Verdict
-    from verify.rule_proofs import RuleResult, prove
+    from verify.rules.fuzzing import Fuzzed, fuzz
+    from verify.rules.mutation import Mutant, mutate
+    from verify.rules.preconditions import Explanation, explain
+    from verify.rules.proofs import RuleResult, prove
     from verify.settings import Settings
 else:
     # The command line is part of this package, and its help must not wait for numpy.
-    _MODULES = ("results", "settings", "checker", "rule_proofs", "preconditions", "mutation", "fuzzing")
+    _MODULES = (
+        "results",
+        "settings",
+        "checker",
+        "rules.proofs",
+        "rules.preconditions",
+        "rules.mutation",
+        "rules.fuzzing",
+    )
 
     def __getattr__(name):
         for module in _MODULES if name in __all__ else ():

@@ -5,25 +5,25 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, product
 
-from emu.machine import Machine
+from emu.isa.machine import Machine
 from emu.terms.term import TRUE, postorder
+from ir.aco.liberties import LIBERTIES
+from ir.aco.memory import is_access
+from ir.aco.printer import format_source
+from ir.aco.program import Source
+from ir.aco.reader import parse
 from ir.errors import InputError
-from ir.liberties import LIBERTIES
-from ir.memory import is_access
-from ir.printer import format_source
-from ir.program import Source
-from ir.questions import QUESTIONS
-from ir.reader import parse
-from ir.target import Target
-from verify.caveats import pair_warnings, source_warnings
-from verify.comparison import Pair, machine_for
-from verify.direct import find, outcome_of
-from verify.proof.lanes import deep_recursion
-from verify.proof.prover import METHODS
-from verify.refinement import Finding
+from ir.isa.questions import QUESTIONS
+from ir.isa.target import Target
+from verify.kernel.lanes import deep_recursion
+from verify.kernel.prover import METHODS
 from verify.results import Counterexample, Obligation, Outcome, Result, Verdict
+from verify.search.caveats import pair_warnings, source_warnings
+from verify.search.comparison import Pair, machine_for
+from verify.search.direct import find, outcome_of
+from verify.search.refinement import Finding
+from verify.search.shader.check import check_shader
 from verify.settings import Settings
-from verify.shader.check import check_shader
 
 DEFAULTS = Settings()
 _SMALL_CONE = 400

@@ -3,7 +3,7 @@
 from hypothesis import HealthCheck, Phase, settings
 
 import opt
-from verify.rule_proofs import parts_of
+from verify.rules.proofs import parts_of
 
 _PATIENT = {"deadline": None, "suppress_health_check": list(HealthCheck), "phases": set(Phase) - {Phase.explain}}
 settings.register_profile("seeded", max_examples=25, derandomize=True, **_PATIENT)

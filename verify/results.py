@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from ir.program import Provenance, Source
+from ir.aco.program import Provenance, Source
 
 
 class Verdict(StrEnum):

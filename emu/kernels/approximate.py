@@ -7,7 +7,7 @@ import numpy as np
 
 from emu.kernels.arrays import Array, dense, unsigned
 from emu.kernels.rounding import narrow, to_double
-from ir.types import FORMATS
+from ir.isa.types import FORMATS
 
 
 def _sin_of_turns(x: Array, quarters: int = 0) -> Any:

@@ -19,7 +19,7 @@ from emu.kernels.rounding import (
     to_double,
     to_native,
 )
-from ir.types import FORMATS
+from ir.isa.types import FORMATS
 
 SCALE_LIMITS = {16: 64, 32: 400, 64: 3300}
 """An exponent operand is cut off here, where any finite value has long overflowed or vanished."""

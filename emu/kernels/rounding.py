@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from emu.kernels.arrays import FLOAT, SIGNED, UNSIGNED, Array, as_float, bits_of, blend, scalar, signed, unsigned
-from ir.types import FORMATS
+from ir.isa.types import FORMATS
 
 TO_INTEGRAL: dict[str, Any] = {"ne": np.rint, "pi": np.ceil, "ni": np.floor, "tz": np.trunc, "odd": np.trunc}
 _HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)

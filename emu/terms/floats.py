@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from emu.terms.bits import select
 from emu.terms.term import TRUE, Term, const, make
-from ir.types import FORMATS, FloatFormat
+from ir.isa.types import FORMATS, FloatFormat
 
 BLIND_TO_NAN_BITS = {"fadd": 2, "fmul": 2, "fma": 3, "ldexp": 1, "convert": 1, "round_integral": 1, "to_integer": 1}
 BLIND_TO_NAN_BITS |= {"is_nan": 1, "clamp": 1, "flt": 2, "feq": 2, "same_float": 2, "nan_from": 1}

@@ -1,6 +1,6 @@
 """The built-in rules. Where several apply to an instruction, the earliest goes first."""
 
-from opt.declaration import Rule
+from opt.language.declaration import Rule
 from opt.rules import (
     booleans,
     commute,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ir.liberties import Permit
-from opt.declaration import Rewrite, family, rewrite, rule
-from opt.guards import needs
+from ir.aco.liberties import Permit
+from opt.language.declaration import Rewrite, family, rewrite, rule
+from opt.language.guards import needs
 from opt.rules.integer import adds
 from opt.rules.signs import keeps_denormals
 

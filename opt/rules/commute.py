@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ir.opcodes import OPCODES
-from opt.declaration import Rewrite, rewrite, rule
+from ir.isa.opcodes import OPCODES
+from opt.language.declaration import Rewrite, rewrite, rule
+from opt.language.swaps import SWAPS
 from opt.rules.costs import frees_short_encoding
-from opt.swaps import SWAPS
 
 
 @rule(stage="select", pays=frees_short_encoding)

@@ -1,10 +1,10 @@
 """Whether a rule is worth trying at an instruction."""
 
-from ir.encoding.abilities import is_short
-from ir.opcodes import find_opcode
-from ir.target import Gfx
-from opt.constants import is_inline, type_at
-from opt.declaration import Site
+from ir.isa.opcodes import find_opcode
+from ir.isa.target import Gfx
+from ir.legality.abilities import is_short
+from opt.language.constants import is_inline, type_at
+from opt.language.declaration import Site
 
 
 def _is_literal(site: Site, position: int | None) -> bool:

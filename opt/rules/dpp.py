@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ir.encoding import takes_dpp
-from ir.opcodes import OPCODES, Opcode
-from opt.declaration import Rewrite, Rule, rewrite
-from opt.guards import Guard, when
+from ir.isa.opcodes import OPCODES, Opcode
+from ir.legality import takes_dpp
+from opt.language.declaration import Rewrite, Rule, rewrite
+from opt.language.guards import Guard, when
 
 _REVERSED_INTEGER = re.compile(r"v_(subb?rev_(co_)?u|(lshl|lshr|ashr)rev)")
 _NEVER = re.compile(r"cmpx|movrel|_[fb][pf]8|screen_partition|^p_|dot2.*f16|pkrtz")

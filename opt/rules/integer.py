@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from ir.opcodes import find_opcode
-from opt.declaration import Rewrite, rewrite, rule
-from opt.guards import where
+from ir.isa.opcodes import find_opcode
+from opt.language.declaration import Rewrite, rewrite, rule
+from opt.language.guards import where
 
 _ADDS = ("{} = v_add_u32", "{}, {}_carry = v_add_co_u32", "{}, {}_carry = v_add_co_u32_e64")
 """Each add with the name of its result left open. A carry that the replacement does not define must be unread."""

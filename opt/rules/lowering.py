@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ir.liberties import Permit
-from ir.target import Gfx
-from opt.declaration import Rewrite, rewrite, rule
-from opt.guards import Case, needs
+from ir.aco.liberties import Permit
+from ir.isa.target import Gfx
+from opt.language.declaration import Rewrite, rewrite, rule
+from opt.language.guards import Case, needs
 from opt.rules.trinary import med3_guards
 
 

@@ -6,9 +6,9 @@ A mix has no omod and is no multiply to fuse with an add, so it is formed late.
 from collections.abc import Iterator
 from itertools import product
 
-from ir.liberties import Permit
-from opt.declaration import Rewrite, rewrite, rule
-from opt.guards import Case, Guard, needs, when
+from ir.aco.liberties import Permit
+from opt.language.declaration import Rewrite, rewrite, rule
+from opt.language.guards import Case, Guard, needs, when
 from opt.rules.output_modifiers import LIKE_INTERP_P2
 
 _AS_MIX = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ir.liberties import Permit
-from opt.declaration import Rewrite, rewrite, rule
-from opt.guards import Guard, needs, when
+from ir.aco.liberties import Permit
+from opt.language.declaration import Rewrite, rewrite, rule
+from opt.language.guards import Guard, needs, when
 from opt.rules.costs import fma_is_fast, has_literal_addend, has_literal_factor
 from opt.rules.signs import rounds_symmetrically
 

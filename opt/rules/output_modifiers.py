@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import permutations
 
-from ir.liberties import Permit
-from ir.opcodes import OPCODES, expand
-from ir.program import OMODS
-from ir.target import Gfx
-from opt.declaration import Rewrite, rewrite, rule
-from opt.guards import needs, when
+from ir.aco.liberties import Permit
+from ir.aco.program import OMODS
+from ir.isa.opcodes import OPCODES, expand
+from ir.isa.target import Gfx
+from opt.language.declaration import Rewrite, rewrite, rule
+from opt.language.guards import needs, when
 
 _MIN_MAX = expand("v_{min,max,min3,max3}_f{16,32}")
 _PRODUCERS = _MIN_MAX + expand(

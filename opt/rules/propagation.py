@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opt.declaration import Rewrite, rewrite, rule
+from opt.language.declaration import Rewrite, rewrite, rule
 from opt.rules.costs import adds_no_literal
 
 _SIZES = {"v1b": 1, "v2b": 2} | {f"{bank}{n}": 4 * n for bank in "vs" for n in (1, 2, 3, 4, 8)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from opt.declaration import Rewrite, rewrite, rule
+from opt.language.declaration import Rewrite, rewrite, rule
 
 
 @rule

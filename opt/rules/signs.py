@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import product
 
-from ir.liberties import Permit
-from ir.target import Gfx
-from opt.declaration import Rewrite, family, rewrite, rule
-from opt.guards import Case, Guard, needs, when
+from ir.aco.liberties import Permit
+from ir.isa.target import Gfx
+from opt.language.declaration import Rewrite, family, rewrite, rule
+from opt.language.guards import Case, Guard, needs, when
 from opt.rules.output_modifiers import call, result_bits
 
 MULTIPLIES = {"v_mul_f16": 16, "v_mul_f32": 32, "v_mul_f64_e64": 64, "v_mul_f64": 64}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
-from ir.program import Selection
-from opt.declaration import Rewrite, family, rewrite, rule
+from ir.aco.program import Selection
+from opt.language.declaration import Rewrite, family, rewrite, rule
 from opt.rules.output_modifiers import call
 
 _FIELDS = [Selection(offset, size) for size in (1, 2) for offset in range(0, 4, size)]

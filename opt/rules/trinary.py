@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import product
 
-from ir.liberties import Permit
-from ir.target import Gfx
-from opt.declaration import Rewrite, rewrite, rule
-from opt.guards import Guard, needs, ordered, when
+from ir.aco.liberties import Permit
+from ir.isa.target import Gfx
+from opt.language.declaration import Rewrite, rewrite, rule
+from opt.language.guards import Guard, needs, ordered, when
 
 # The three-operand opcodes' type, and the suffix of the two-operand ones. GFX10 moved 16-bit integers to VOP3.
 _HARDWARE_TYPES = [(t, t) for t in ("f16", "f32", "i16", "i32", "u16", "u32")] + [

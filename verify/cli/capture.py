@@ -10,17 +10,18 @@ from pathlib import Path
 import click
 from rich.text import Text
 
+from ir.aco.printer import format_source
 from ir.errors import InputError
-from ir.printer import format_source
-from ir.target import parse_target
+from ir.isa.target import parse_target
 from verify.cli import common
-from verify.cli.report import counted
-from verify.cli.reports.files import free_name, make_folder, write_whole
-from verify.driver import glsl
-from verify.driver.capture import SECONDS, Compiler
-from verify.driver.capture import capture as capture_pairs
-from verify.driver.process import Crash
-from verify.driver.request import Shader
+from verify.radv.driver import glsl
+from verify.radv.driver.capture import SECONDS, Compiler
+from verify.radv.driver.capture import capture as capture_pairs
+from verify.radv.driver.process import Crash
+from verify.radv.driver.request import Shader
+from verify.reports import terminal
+from verify.reports.files import free_name, make_folder, write_whole
+from verify.reports.text import counted
 
 _FORMATS = {"rgba32f": "R32G32B32A32_SFLOAT", "rgba16f": "R16G16B16A16_SFLOAT", "rgba8": "R8G8B8A8_UNORM"}
 
@@ -67,20 +68,20 @@ class _Run:
         for pair in found:
             text = format_source(pair.source(str(file)))
             path = free_name(self.out, name + Path(pair.dumps.name).suffix, target.name, self.taken)
-            write_whole(path, f"# {common.printable(f'{file}, compiled by {version}')}\n{text}")
+            write_whole(path, f"# {terminal.printable(f'{file}, compiled by {version}')}\n{text}")
             self.pairs += 1
             line = Text.assemble(("wrote    ", "bold green"), path, (f"  wave{pair.wave}, {pair.mode}", "dim"))
             self._say(record | {"pair": path, "wave": pair.wave, "mode": str(pair.mode)}, line)
 
     def fail(self, error: InputError) -> None:
         self.errors += 1
-        common.report_error(error, self.as_json)
+        terminal.report_error(error, self.as_json)
 
     def _say(self, record: dict[str, object], line: Text) -> None:
         if self.as_json:
-            common.emit(record)
+            terminal.emit(record)
         else:
-            common.show(line)
+            terminal.show(line)
 
 
 @click.command()
@@ -139,5 +140,5 @@ def capture(
                     run.fail(InputError(f"on {compiler.target}: {error.cause}", str(file)))
     if not as_json:
         troubles = f", {run.crashes} crashed" * bool(run.crashes) + f", {run.errors} failed" * bool(run.errors)
-        common.show(f"{counted(run.pairs, 'pair')} from {compilers[0].driver.device.version}{troubles}")
-    sys.exit(common.FAILED if run.crashes else common.BAD_INPUT if run.errors else common.OK)
+        terminal.show(f"{counted(run.pairs, 'pair')} from {compilers[0].driver.device.version}{troubles}")
+    sys.exit(terminal.FAILED if run.crashes else terminal.BAD_INPUT if run.errors else terminal.OK)

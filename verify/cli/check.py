@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ir.aco.reader import Overrides, read_two_files
 from ir.errors import InputError, LocatedError
-from ir.mode import format_settings
-from ir.reader import Overrides, read_two_files
-from ir.sources import Unparsed, find_pairs
+from ir.isa.mode import format_settings
+from ir.logs.sources import Unparsed, find_pairs
 from verify.cli import common
-from verify.cli.report import labelled, result_lines
-from verify.cli.reports import files
-from verify.cli.reports.outcome import Outcome, outcome_of
-from verify.cli.reports.policy import Policy, exit_status, failing_verdicts, is_named, read_known
-from verify.cli.reports.summary import summary_lines, totals
+from verify.reports import files, terminal
+from verify.reports.outcome import Outcome, outcome_of
+from verify.reports.policy import Policy, exit_status, failing_verdicts, is_named, read_known
+from verify.reports.summary import summary_lines, totals
+from verify.reports.text import labelled, result_lines
 from verify.results import Verdict
 from verify.settings import Settings
 
@@ -62,9 +62,9 @@ def _override_arguments(overrides: Overrides) -> list[str]:
 def _print(checked: "Checked", outcome: Outcome, saved: str | None, run: list[str], as_json: bool) -> None:
     found = checked.found
     if isinstance(found, LocatedError):
-        common.report_error(found, as_json)
+        terminal.report_error(found, as_json)
     elif as_json:
-        common.emit(found.to_json() | {"known": outcome.is_known, "stored": outcome.is_stored, "saved": saved})
+        terminal.emit(found.to_json() | {"known": outcome.is_known, "stored": outcome.is_stored, "saved": saved})
     else:
         notes = {"known": "accepted by --known" * outcome.is_known, "saved": saved}
         example = found.counterexample
@@ -72,7 +72,7 @@ def _print(checked: "Checked", outcome: Outcome, saved: str | None, run: list[st
         if example and not (can_run or saved):
             notes["replay"] = "--save-failing DIR writes this as a pair of its own"
         lines = result_lines(found, run if can_run else None)
-        common.show(*lines, *(labelled(label, text) for label, text in notes.items() if text))
+        terminal.show(*lines, *(labelled(label, text) for label, text in notes.items() if text))
 
 
 @click.command()
@@ -119,10 +119,10 @@ def check(
     # These bring numpy and Jinja with them, which --help should not wait for.
     from verify.cli.checking import Job, lost
     from verify.cli.recall import Recall
-    from verify.cli.reports.junit import junit_xml
-    from verify.cli.reports.page import Page
-    from verify.cli.store import open_store
-    from verify.cli.workers import in_parallel
+    from verify.jobs.store import open_store
+    from verify.jobs.workers import in_parallel
+    from verify.reports.junit import junit_xml
+    from verify.reports.page import Page
 
     if not (paths or halves):
         raise click.UsageError("give one or more paths, or both --before and --after")
@@ -164,19 +164,19 @@ def check(
 
     seconds = time.monotonic() - start
     if not as_json and (len(outcomes) > _FEW or any(outcome.provenance for outcome in outcomes)):
-        common.show(*summary_lines(outcomes, seconds), totals(outcomes))
+        terminal.show(*summary_lines(outcomes, seconds), totals(outcomes))
     elif not as_json and len(outcomes) > 1:
-        common.show(totals(outcomes))
+        terminal.show(totals(outcomes))
     for entry in policy.needless(outcomes):
-        common.complain(f"{entry.place}: {entry.pattern} is proved, so this line can go", "note")
+        terminal.complain(f"{entry.place}: {entry.pattern} is proved, so this line can go", "note")
     for pattern in sorted(unused):
-        common.complain(f"--only {pattern} names no shader or pair; a run without it lists the names")
+        terminal.complain(f"--only {pattern} names no shader or pair; a run without it lists the names")
     if junit:
         files.write_whole(junit, junit_xml(outcomes))
     if html:
         files.write_whole(html, page.render(seconds))
     status = exit_status(outcomes)
-    sys.exit(common.BAD_INPUT if unused and status != common.FAILED else status)
+    sys.exit(terminal.BAD_INPUT if unused and status != terminal.FAILED else status)
 
 
 def _naming(file: str, halves: tuple[str, str] | None) -> list[str]:

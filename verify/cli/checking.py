@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ir.aco.program import Source
 from ir.errors import LocatedError
-from ir.program import Source
-from ir.sources import Unparsed
+from ir.logs.sources import Unparsed
 from verify import checker
-from verify.cli import common
-from verify.cli.reports.files import bug_report
-from verify.cli.reports.page import Section, section
+from verify.jobs import faults
+from verify.reports.files import bug_report
+from verify.reports.page import Section, section
 from verify.results import Result
 from verify.settings import Settings
 
@@ -42,7 +42,7 @@ class Job:
         except LocatedError as error:
             return [Checked(pair.name, error.at(pair.file))]
         except Exception as error:
-            return lost(pair, common.internal_error(error).cause)
+            return lost(pair, faults.internal_error(error).cause)
 
     def _check(self, source: Source, stored: Sequence[Result]) -> Iterator[Checked]:
         targets = {target.name for target in source.targets}
@@ -53,4 +53,4 @@ class Job:
 
 def lost(pair: Unparsed, cause: str) -> list[Checked]:
     shader = f"{pair.name}: " * (pair.name != Path(pair.file).stem)
-    return [Checked(pair.name, common.InternalError(shader + cause, pair.file))]
+    return [Checked(pair.name, faults.InternalError(shader + cause, pair.file))]

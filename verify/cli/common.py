@@ -1,11 +1,9 @@
 """What the commands share: options, output, workers and exit statuses."""
 
 import io
-import json
 import os
 import re
 import sys
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
@@ -13,31 +11,20 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.text import Span, Text
 
+from ir.aco.reader import Overrides
 from ir.errors import InputError, LocatedError
-from ir.mode import parse_settings
-from ir.reader import Overrides
-from ir.sources import holds_log
-from verify.cli.progress import show_progress
+from ir.isa.mode import parse_settings
+from ir.logs.sources import holds_log
+from verify.jobs.faults import internal_error
+from verify.jobs.progress import show_progress
+from verify.reports.terminal import BAD_INPUT, FAILED, OK, UNDECIDED, complain, report_error
 from verify.results import Verdict
 from verify.settings import Settings
 
 Command = Callable[..., Any]
 
-OK, FAILED, BAD_INPUT, UNDECIDED = range(4)
 _PIPE_CLOSED = 141
-
-
-class InternalError(LocatedError):
-    """A fault of wavecheck's own. It leaves its input undecided."""
-
-
-def internal_error(error: Exception, file: str | None = None) -> InternalError:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{Path(frame.filename).name}:{frame.lineno}"
-    return InternalError(f"internal error, please report it: {type(error).__name__} at {place}: {error}", file)
 
 
 @contextmanager
@@ -66,43 +53,6 @@ def ending_cleanly() -> Iterator[None]:
     except Exception as error:
         complain(str(internal_error(error)))
         sys.exit(UNDECIDED)
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError
-
-
-def printable(text: str) -> str:
-    """Users' text on one line, with anything that a terminal would obey made visible."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def show(*lines: Text | str, stderr: bool = False) -> None:
-    console = _Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
-    for line in lines:
-        console.print(printable(line) if isinstance(line, str) else _printable_text(line))
-
-
-def _printable_text(line: Text) -> Text:
-    def moved(offset: int) -> int:
-        return len(printable(line.plain[:offset]))
-
-    return Text(printable(line.plain), spans=[Span(moved(s.start), moved(s.end), s.style) for s in line.spans])
-
-
-def complain(message: str, level: str = "error") -> None:
-    show(Text.assemble((f"{level}: ", "bold red" if level == "error" else "yellow"), printable(message)), stderr=True)
-
-
-def emit(record: dict[str, Any]) -> None:
-    print(json.dumps(record), flush=True)
-
-
-def report_error(error: LocatedError, as_json: bool) -> None:
-    if as_json:
-        emit({"file": error.file, "error": error.cause, "line": error.line})
-    complain(str(error))
 
 
 @contextmanager

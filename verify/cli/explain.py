@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 import click
 from rich.text import Text
 
-from ir.mode import format_settings
-from ir.reader import Overrides, load, load_pair
-from verify import preconditions
+from ir.aco.reader import Overrides, load, load_pair
+from ir.isa.mode import format_settings
 from verify.cli import common
-from verify.cli.report import counted, headline
-from verify.preconditions import Explanation
-from verify.preconditions.modifiers import Trial
-from verify.preconditions.space import FIELDS
-from verify.preconditions.wording import spans
+from verify.reports import terminal
+from verify.reports.text import counted, headline
+from verify.rules import preconditions
+from verify.rules.preconditions import Explanation
+from verify.rules.preconditions.modifiers import Trial
+from verify.rules.preconditions.space import FIELDS
+from verify.rules.preconditions.wording import spans
 from verify.settings import Settings
 
 _OUTCOMES = {
@@ -110,7 +111,7 @@ def explain(
         source = load_pair(*halves, overrides) if halves else load(file or "", overrides)
         explanation = preconditions.explain(source, settings, all_modes=all_modes)
     if as_json:
-        common.emit(explanation.to_json())
+        terminal.emit(explanation.to_json())
     else:
-        common.show(*_lines(explanation))
+        terminal.show(*_lines(explanation))
     sys.exit(common.exit_status(list(explanation.written.values()), [], require_proof))

@@ -14,20 +14,21 @@ from pathlib import Path
 import click
 from rich.text import Text
 
+from ir.aco.reader import parse
 from ir.errors import InputError, LocatedError
-from ir.reader import parse
-from opt.rule_files import blaming
 from opt.rules import RULES
-from verify import fuzzing
+from opt.rules.files import blaming
 from verify.checker import check
 from verify.cli import common
 from verify.cli.prove import RULE_ARGUMENTS, choose_rules, rule_files_option
-from verify.cli.report import counted, result_lines, summary
-from verify.cli.reports.files import write_whole
-from verify.cli.store import Stored, open_store
-from verify.cli.workers import in_parallel
-from verify.fuzzing import Failure, Fuzzed
+from verify.jobs.store import Stored, open_store
+from verify.jobs.workers import in_parallel
+from verify.reports import terminal
+from verify.reports.files import write_whole
+from verify.reports.text import counted, result_lines, summary
 from verify.results import Verdict
+from verify.rules import fuzzing
+from verify.rules.fuzzing import Failure, Fuzzed
 from verify.settings import Settings
 
 _SEEDS_APART = 1 << 32
@@ -102,7 +103,7 @@ def _save(failure: Failure, folder: Path) -> Path:
     """Under a name that is not yet taken."""
     folder.mkdir(parents=True, exist_ok=True)
     path = next(p for n in range(1, sys.maxsize) if not os.path.lexists(p := folder / f"{failure.fault}-{n}.aco"))
-    heading = common.printable(f"# {failure.fault}: {', '.join(failure.rules)} {failure.detail}".strip())
+    heading = terminal.printable(f"# {failure.fault}: {', '.join(failure.rules)} {failure.detail}".strip())
     write_whole(path, f"{heading}\n{failure.pair}")
     return path
 
@@ -158,9 +159,9 @@ def fuzz(
                         break
     run = _merged(runs, jobs)
     if as_json:
-        common.emit(run.to_json() | {"seed": seed})
+        terminal.emit(run.to_json() | {"seed": seed})
     else:
-        common.show(*_lines(run, {rule.name for _, rule in chosen}))
+        terminal.show(*_lines(run, {rule.name for _, rule in chosen}))
     if out:
-        common.show(*(f"saved {_save(failure, out)}" for failure in run.failures), stderr=True)
-    sys.exit(common.FAILED if run.failures else common.OK if Verdict.TESTED in run.verdicts else common.UNDECIDED)
+        terminal.show(*(f"saved {_save(failure, out)}" for failure in run.failures), stderr=True)
+    sys.exit(terminal.FAILED if run.failures else terminal.OK if Verdict.TESTED in run.verdicts else terminal.UNDECIDED)

@@ -9,7 +9,8 @@ import click
 
 from verify.cli import common
 from verify.cli.capture import icd_option
-from verify.cli.reports.files import claim, make_folder
+from verify.reports import terminal
+from verify.reports.files import claim, make_folder
 from verify.settings import Settings
 
 _TARGETS = ("polaris10", "vega10", "navi21", "navi31")
@@ -52,9 +53,9 @@ def hunt(
       wavecheck hunt --seconds 600 --target navi31 --store hunt.db
     """
     # These bring numpy with them, which --help should not wait for.
-    from verify.cli.hunting import Hunt, start_compilers
-    from verify.cli.reports.groups import Tally
-    from verify.cli.store import open_store
+    from verify.jobs.store import open_store
+    from verify.radv.hunt.campaign import Hunt, start_compilers
+    from verify.reports.groups import Tally
 
     with common.reporting(as_json):
         settings = Settings(timeout=timeout, waves=_WAVES)
@@ -75,4 +76,4 @@ def hunt(
                 tally.report(run.driver_version, seed, as_json)
                 raise
     tally.report(run.driver_version, seed, as_json)
-    sys.exit(common.FAILED if tally.findings else common.OK if tally.decided else common.UNDECIDED)
+    sys.exit(terminal.FAILED if tally.findings else terminal.OK if tally.decided else terminal.UNDECIDED)

@@ -6,11 +6,12 @@ from dataclasses import asdict
 import click
 from rich.text import Text
 
-import ir.lint
+import ir.legality.lint
+from ir.aco.reader import Overrides
 from ir.errors import InputError
-from ir.reader import Overrides
-from ir.sources import find_pairs
+from ir.logs.sources import find_pairs
 from verify.cli import common
+from verify.reports import terminal
 
 
 @click.command()
@@ -34,17 +35,17 @@ def lint(paths: tuple[str, ...], overrides: Overrides, as_json: bool) -> None:
             sources = pair.read()
         except InputError as error:
             unreadable = True
-            common.report_error(error, as_json)
+            terminal.report_error(error, as_json)
             continue
-        problems = [problem for source in sources for problem in ir.lint.lint(source)]
+        problems = [problem for source in sources for problem in ir.legality.lint.lint(source)]
         shader = {"name": pair.name} if sources[0].provenance else {}
         illegal = illegal or bool(problems)
         if as_json:
-            common.emit({"file": file, **shader, "legal": not problems, "problems": list(map(asdict, problems))})
+            terminal.emit({"file": file, **shader, "legal": not problems, "problems": list(map(asdict, problems))})
         else:
             verdict = ("illegal ", "bold red") if problems else ("legal   ", "bold green")
-            common.show(
-                Text.assemble(verdict, common.printable(" ".join((file, *shader.values())))),
+            terminal.show(
+                Text.assemble(verdict, terminal.printable(" ".join((file, *shader.values())))),
                 *(f"  {file}:{p.line}: {p.target}: {p.message}" for p in problems),
             )
-    sys.exit(common.FAILED if illegal else common.BAD_INPUT if unreadable else common.OK)
+    sys.exit(terminal.FAILED if illegal else terminal.BAD_INPUT if unreadable else terminal.OK)

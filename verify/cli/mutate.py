@@ -9,16 +9,18 @@ import click
 from rich.text import Text
 
 from ir.errors import InputError, LocatedError
-from opt.rule_files import blaming
-from verify import mutation
+from opt.rules.files import blaming
 from verify.cli import common
 from verify.cli.prove import RULE_ARGUMENTS, choose_rules, rule_files_option, rules_in
-from verify.cli.report import counted
-from verify.cli.workers import in_parallel
-from verify.mutation import Mutant
-from verify.rule_proofs import prove
+from verify.jobs import faults
+from verify.jobs.workers import in_parallel
+from verify.reports import terminal
+from verify.reports.text import counted
+from verify.rules import mutation
+from verify.rules.mutation import Mutant
+from verify.rules.proofs import prove
+from verify.rules.verdicts import HOLDS
 from verify.settings import Settings
-from verify.verdicts import HOLDS
 
 _COLOURS = {"killed": "green", "equivalent": "cyan", "survived": "red"}
 
@@ -34,7 +36,7 @@ def _mutate(task: tuple[str | None, int], settings: Settings, edits: int) -> lis
     except InputError as error:
         return error.at(origin)
     except Exception as error:
-        return common.internal_error(error, origin)
+        return faults.internal_error(error, origin)
 
 
 @click.command()
@@ -75,19 +77,21 @@ def mutate(
         for mutants in outcomes:
             if isinstance(mutants, LocatedError):
                 errors.append(mutants)
-                common.report_error(mutants, as_json)
+                terminal.report_error(mutants, as_json)
                 continue
             for mutant in mutants:
                 counts[mutant.outcome] += 1
                 if as_json:
-                    common.emit(mutant.to_json())
+                    terminal.emit(mutant.to_json())
                     continue
                 outcome = (f"{mutant.outcome:<11}", f"bold {_COLOURS[mutant.outcome]}")
-                common.show(Text.assemble(outcome, f"{mutant.rule}: {mutant.mutation}", (f"  {mutant.reason}", "dim")))
+                terminal.show(
+                    Text.assemble(outcome, f"{mutant.rule}: {mutant.mutation}", (f"  {mutant.reason}", "dim"))
+                )
                 if mutant.outcome == "survived" and mutant.rewrite:
-                    common.show(f"  {mutant.rewrite}")
+                    terminal.show(f"  {mutant.rewrite}")
     if not as_json:
-        common.show(f"{counted(counts.total(), 'mutant')}: {', '.join(f'{counts[o]} {o}' for o in _COLOURS)}")
+        terminal.show(f"{counted(counts.total(), 'mutant')}: {', '.join(f'{counts[o]} {o}' for o in _COLOURS)}")
     if counts["survived"]:
-        sys.exit(common.FAILED)
-    sys.exit(common.OK if counts and not errors else common.exit_status([], errors, require_proof))
+        sys.exit(terminal.FAILED)
+    sys.exit(terminal.OK if counts and not errors else common.exit_status([], errors, require_proof))

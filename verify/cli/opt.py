@@ -6,18 +6,19 @@ from dataclasses import replace
 
 import click
 
+from ir.aco.printer import format_source
+from ir.aco.program import Source
+from ir.aco.reader import Overrides, load
 from ir.errors import InputError
-from ir.printer import format_source
-from ir.program import Source
-from ir.questions import QUESTIONS
-from ir.reader import Overrides, load
-from ir.sources import find_pairs
-from opt.declaration import Rule
-from opt.engine import Optimised, optimise
-from opt.rule_files import blaming
-from opt.statistics import Totals
+from ir.isa.questions import QUESTIONS
+from ir.logs.sources import find_pairs
+from opt.engine.optimiser import Optimised, optimise
+from opt.engine.statistics import Totals
+from opt.language.declaration import Rule
+from opt.rules.files import blaming
 from verify.cli import common
 from verify.cli.prove import choose_rules, rule_files_option
+from verify.reports import terminal
 
 Chosen = Sequence[tuple[str | None, Rule]]
 
@@ -56,13 +57,17 @@ def opt(
     with common.reporting(as_json, paths[0]):
         source = load(paths[0], overrides)
         if len(source.targets) > 1 and not as_json:
-            common.complain(f"optimising for {source.targets[0]}, the first target; --target picks another", "warning")
+            terminal.complain(
+                f"optimising for {source.targets[0]}, the first target; --target picks another", "warning"
+            )
             source = replace(source, targets=source.targets[:1])
         for result in _optimised(source, chosen):
             both = result.source
             text = format_source(both if pair else replace(both, before=both.programs[-1], after=None))
             if as_json:
-                common.emit({"file": paths[0], "target": str(both.targets[0]), "program": text, "rules": result.fired})
+                terminal.emit(
+                    {"file": paths[0], "target": str(both.targets[0]), "program": text, "rules": result.fired}
+                )
             else:
                 click.echo(text, nl=False)
 
@@ -70,28 +75,30 @@ def opt(
 def _optimised(source: Source, chosen: Chosen) -> Iterator[Optimised]:
     """For each of its targets."""
     if any(answer != QUESTIONS[name].default for name, answer in source.answers.items()):
-        common.complain("the rules are proved under the default answers to open questions; check the result", "warning")
+        terminal.complain(
+            "the rules are proved under the default answers to open questions; check the result", "warning"
+        )
     for target in source.targets:
         with blaming(*{file for file, _ in chosen if file}):
             result = optimise(source, [rule for _, rule in chosen], target)
         if not result.settled:
-            common.complain("the rules keep rewriting each other's results, and were stopped", "warning")
+            terminal.complain("the rules keep rewriting each other's results, and were stopped", "warning")
         yield result
 
 
 def _print_totals(files: Sequence[str], chosen: Chosen, overrides: Overrides, as_json: bool) -> int:
     """A shader that cannot be read is reported and left out. Returns the exit status."""
-    totals, status = Totals(), common.OK
+    totals, status = Totals(), terminal.OK
     for found in (found for file in files for found in find_pairs(file, overrides, or_program=True)):
         try:
             for source in found.read()[:1]:
                 for result in _optimised(source, chosen):
                     totals.add(result)
         except InputError as error:
-            status = common.BAD_INPUT
-            common.report_error(error.at(found.file), as_json)
+            status = terminal.BAD_INPUT
+            terminal.report_error(error.at(found.file), as_json)
     if as_json:
-        common.emit(totals.to_json())
+        terminal.emit(totals.to_json())
     elif totals.shaders:
-        common.show(*totals.lines())
+        terminal.show(*totals.lines())
     return status

@@ -11,18 +11,20 @@ from typing import Any
 import click
 from rich.text import Text
 
+from ir.aco.reader import Overrides
 from ir.errors import InputError, LocatedError, unknown
-from ir.reader import Overrides
-from opt.declaration import Rule
-from opt.one_line import is_one_line, parse_rule
-from opt.rule_files import blaming, load_rules
+from opt.language.declaration import Rule
+from opt.language.one_line import is_one_line, parse_rule
 from opt.rules import RULES
-from verify import rule_proofs
+from opt.rules.files import blaming, load_rules
 from verify.cli import common
-from verify.cli.report import counted, headline, labelled, result_lines, shell_command, summary
-from verify.cli.workers import in_parallel
-from verify.rule_failures import diagnose
-from verify.rule_proofs import RuleResult
+from verify.jobs import faults
+from verify.jobs.workers import in_parallel
+from verify.reports import terminal
+from verify.reports.text import counted, headline, labelled, result_lines, shell_command, summary
+from verify.rules import proofs as rule_proofs
+from verify.rules.failures import diagnose
+from verify.rules.proofs import RuleResult
 from verify.settings import Settings
 
 RULE_ARGUMENTS = "[RULE|FILE.py|'A -> B']..."
@@ -83,12 +85,12 @@ def rules(names: tuple[str, ...], rule_files: tuple[str, ...], as_json: bool) ->
     for _, rule in chosen:
         if as_json:
             record = {"name": rule.name, "stage": rule.stage, "summary": rule.summary, "guards": rule.guard_names}
-            common.emit(record | {"rewrites": len(rule.rewrites)})
+            terminal.emit(record | {"rewrites": len(rule.rewrites)})
             continue
         size = f"  {rule.stage}, {counted(len(rule.rewrites), 'rewrite')}"
-        common.show(Text.assemble((rule.name, "bold"), (size, "dim")), f"  {rule.summary}")
-        common.show(*(f"  if: {name}" for name in rule.guard_names))
-        common.show(*(f"    {rewrite}" for rewrite in (rule.rewrites if rule.name in names else ())))
+        terminal.show(Text.assemble((rule.name, "bold"), (size, "dim")), f"  {rule.summary}")
+        terminal.show(*(f"  if: {name}" for name in rule.guard_names))
+        terminal.show(*(f"    {rewrite}" for rewrite in (rule.rewrites if rule.name in names else ())))
 
 
 def _prove(task: tuple[str | None, int, slice], settings: Settings, overrides: Overrides) -> RuleResult | LocatedError:
@@ -100,7 +102,7 @@ def _prove(task: tuple[str | None, int, slice], settings: Settings, overrides: O
     except InputError as error:
         return error.at(file)
     except Exception as error:
-        return common.internal_error(error, file)
+        return faults.internal_error(error, file)
 
 
 def rule_lines(rule: Rule, result: RuleResult, settings: Settings) -> Iterator[Text]:
@@ -163,16 +165,16 @@ def prove(
             parts = [next(outcomes) for _ in group]
             if error_found := next((part for part in parts if isinstance(part, LocatedError)), None):
                 errors.append(error_found)
-                common.report_error(error_found, as_json)
+                terminal.report_error(error_found, as_json)
                 continue
             result = rule_proofs.combined([part for part in parts if isinstance(part, RuleResult)])
             verdicts.append(result.verdict)
             rule = rules_in(file)[position]
             if as_json:
-                common.emit(_record(rule, result, settings))
+                terminal.emit(_record(rule, result, settings))
             else:
                 for line in rule_lines(rule, result, settings):
-                    common.show(line)
+                    terminal.show(line)
     if len(chosen) > 1 and not as_json:
-        common.show(summary(verdicts, errors))
+        terminal.show(summary(verdicts, errors))
     sys.exit(common.exit_status(verdicts, errors, require_proof))

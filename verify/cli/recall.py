@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ir.sources import Unparsed
+from ir.logs.sources import Unparsed
 from verify.cli.checking import Checked, Job
-from verify.cli.store import Store
+from verify.jobs.store import Store
 from verify.results import Result, TraceLine
 
 

@@ -9,18 +9,19 @@ from typing import Any
 import click
 from rich.text import Text
 
-from emu.batch import as_hex, run_case
-from emu.emulator import Emulator, Input, Value, trace_name
-from emu.machine import UnsupportedError
-from emu.values import format_hex, format_number, to_mask
+from emu.interpreter.batch import as_hex, run_case
+from emu.interpreter.emulator import Emulator, Input, Value, trace_name
+from emu.interpreter.values import format_hex, format_number, to_mask
+from emu.isa.machine import UnsupportedError
+from ir.aco.printer import format_instruction
+from ir.aco.program import Source
+from ir.aco.reader import Overrides, load, load_pair
 from ir.errors import InputError, unknown
-from ir.printer import format_instruction
-from ir.program import Source
-from ir.reader import Overrides, load, load_pair
-from ir.target import Target
+from ir.isa.target import Target
+from ir.isa.types import Type
 from ir.text import read_lines
-from ir.types import Type
 from verify.cli import common
+from verify.reports import terminal
 
 _MOST_BRACKETS = 10_000
 """The JSON decoder recurses in C, and under the prover's recursion limit it could overflow the stack."""
@@ -42,16 +43,16 @@ def _run_batch(file: str, overrides: Overrides) -> int:
             if line.count("[") + line.count("{") > _MOST_BRACKETS:
                 raise InputError(f"a case has at most {_MOST_BRACKETS} lists and objects")
             case = json.loads(line)
-            record, status = {"outputs": run_case(case, overrides)}, common.OK
+            record, status = {"outputs": run_case(case, overrides)}, terminal.OK
         except (ValueError, RecursionError, UnsupportedError) as error:
             cause = f"not JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else str(error)
             record = {"error": cause, "file": file, "line": number}
-            status = common.UNDECIDED if isinstance(error, UnsupportedError) else common.BAD_INPUT
+            status = terminal.UNDECIDED if isinstance(error, UnsupportedError) else terminal.BAD_INPUT
         statuses.add(status)
         print(json.dumps({"id": _id_of(case), **record}), flush=file == "-")
     if not statuses:
         raise InputError("the file holds no case", file, 1)
-    return common.BAD_INPUT if common.BAD_INPUT in statuses else max(statuses)
+    return terminal.BAD_INPUT if terminal.BAD_INPUT in statuses else max(statuses)
 
 
 def _parse_inputs(words: Sequence[str], known: Collection[str], wave: int) -> dict[str, Input]:
@@ -136,18 +137,18 @@ def _run_on(source: Source, target: Target, words: Sequence[str], exec_text: str
     }
     declared = next(iter(emulators.values())).lifted.inputs
     if missing := [f"%{name.removeprefix('%')}" for name in declared if name not in inputs]:
-        common.complain(f"no --input for {', '.join(missing)}; taken as 0", "note")
+        terminal.complain(f"no --input for {', '.join(missing)}; taken as 0", "note")
     for side, emulator in emulators.items():
         values = results[side]
         if as_json:
-            common.emit(
+            terminal.emit(
                 {"file": source.file, "target": str(target), "side": side} | _record(emulator, values, exec_mask)
             )
         else:
             where = f"  {target}, wave{emulator.wave}, {emulator.machine.mode}, exec {exec_mask:#x}"
-            common.show(Text.assemble((side, "bold"), (where, "dim")), *_lines(emulator, values, trace))
+            terminal.show(Text.assemble((side, "bold"), (where, "dim")), *_lines(emulator, values, trace))
             if not values:
-                common.show("  no outputs; --trace shows every value")
+                terminal.show("  no outputs; --trace shows every value")
 
 
 @click.command()
@@ -183,7 +184,7 @@ def run(
         raise click.UsageError("give one of FILE, --batch, or --before with --after")
     if batch and (inputs or trace or exec_text != "-1"):
         raise click.UsageError("with --batch, each case has its own inputs and exec, and there is no trace")
-    status = common.OK
+    status = terminal.OK
     with common.reporting(as_json, file):
         if batch:
             sys.exit(_run_batch(batch, overrides))
@@ -192,6 +193,6 @@ def run(
             try:
                 _run_on(source, target, inputs, exec_text, trace, as_json)
             except UnsupportedError as error:
-                common.report_error(error, as_json)
-                status = common.UNDECIDED
+                terminal.report_error(error, as_json)
+                status = terminal.UNDECIDED
     sys.exit(status)

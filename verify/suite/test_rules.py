@@ -5,13 +5,13 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
-from ir.encoding import problems
-from ir.printer import format_source
+from ir.aco.printer import format_source
+from ir.legality import problems
 from opt import optimise
 from verify import Settings, Verdict, check, prove
-from verify.cli.report import result_lines
-from verify.rule_proofs import prove_without
-from verify.strategies import programs
+from verify.reports.text import result_lines
+from verify.rules.proofs import prove_without
+from verify.rules.strategies import programs
 
 Z3_ALONE = Settings(solvers=("z3",), timeout=120)
 

@@ -36,11 +36,11 @@ def _holds_a_pair(path: Path) -> bool:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     config = parent.config
     if file_path.suffix == ".py" and _is_listed(file_path, config, "wavecheck_rules"):
-        from verify.pytest_items import RuleFile
+        from verify.suite.items import RuleFile
 
         return RuleFile.from_parent(parent, path=file_path)
     if _is_listed(file_path, config, "wavecheck_pairs") and _holds_a_pair(file_path):
-        from verify.pytest_items import PairFile
+        from verify.suite.items import PairFile
 
         return PairFile.from_parent(parent, path=file_path, is_wrong=_is_listed(file_path, config, "wavecheck_refuted"))
     return None

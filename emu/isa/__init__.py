@@ -1,0 +1,1 @@
+"""What each instruction means, as a function on terms."""

@@ -1,0 +1,16 @@
+"""What each opcode computes. Importing this package fills `emu.isa.semantics.SEMANTICS`."""
+
+from emu.isa.ops import (  # noqa: F401
+    arithmetic,
+    bitwise,
+    compare,
+    convert,
+    divide,
+    dot,
+    graphics,
+    integer,
+    lanes,
+    minmax,
+    scalar,
+    transcendental,
+)

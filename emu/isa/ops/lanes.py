@@ -1,0 +1,61 @@
+"""Instructions that know which lane they are in."""
+
+from emu.isa.alu import Alu
+from emu.isa.semantics import PartialResult, implements
+from emu.terms.bits import first_lane, join, lane_bit, lane_id, low_bits, popcount, read_lane, select
+from emu.terms.term import Term
+
+
+def _lane(alu: Alu) -> Term:
+    return lane_id(alu.machine.wave)
+
+
+@implements("v_readlane_b32{,_e64}", whole_wave=True)
+def readlane(alu: Alu, a: Term, lane: Term) -> Term:
+    return read_lane(a, lane, alu.machine.wave)
+
+
+@implements("v_readfirstlane_b32", whole_wave=True)
+def readfirstlane(alu: Alu, a: Term) -> Term:
+    return readlane(alu, a, first_lane(alu.exec))
+
+
+@implements("v_writelane_b32{,_e64}", whole_wave=True)
+def writelane(alu: Alu, a: Term, lane: Term, rest: Term) -> Term:
+    return select(_lane(alu).eq(lane.resize(8) & alu.machine.wave - 1), a, rest)
+
+
+@implements("v_mbcnt_lo_u32_b32")
+def count_below_low(alu: Alu, mask: Term, base: Term) -> Term:
+    return base + popcount(mask & low_bits(_lane(alu), 32))
+
+
+@implements("v_mbcnt_hi_u32_b32{,_e64}")
+def count_below_high(alu: Alu, mask: Term, base: Term) -> Term:
+    return base + popcount(mask & low_bits(_lane(alu).max(32) - 32, 32))
+
+
+@implements("v_permlane{,x}16_var_b32", whole_wave=True)
+def permute_in_row(alu: Alu, a: Term, selector: Term) -> PartialResult:
+    wave, active = alu.machine.wave, lane_bit(alu.exec)
+    row = _lane(alu) & ~15 ^ (16 if "permlanex" in alu.opcode.name else 0)
+    source = row | selector.resize(8) & 15
+    value = read_lane(a, source, wave)
+    if alu.instruction.fetch_inactive:
+        return PartialResult(value, active)
+    present = read_lane(active, source, wave)
+    return PartialResult(select(present, value, 0), active if alu.instruction.bound_ctrl else active & present)
+
+
+@implements("v_permlane{,x}16_b32", whole_wave=True)
+def permute_by_nibbles(alu: Alu, a: Term, low: Term, high: Term) -> PartialResult:
+    return permute_in_row(alu, a, join([low, high]) >> ((_lane(alu) & 15) << 2))
+
+
+@implements("v_permlane64_b32", whole_wave=True)
+def swap_halves(alu: Alu, a: Term) -> PartialResult:
+    """In wave32 it writes nothing."""
+    active = lane_bit(alu.exec)
+    if alu.machine.wave == 32:
+        return PartialResult(a, active.like(0))
+    return PartialResult(read_lane(a, _lane(alu) ^ 32, 64), active)

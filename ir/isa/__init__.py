@@ -1,0 +1,1 @@
+"""Targets, float modes, the opcode table, and the open questions about the hardware."""

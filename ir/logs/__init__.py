@@ -1,0 +1,1 @@
+"""Drivers' logs: their dumps, versions and damage."""

@@ -1,0 +1,160 @@
+"""Find ACO's dumps among the lines of a driver's log, and tell the whole ones from the cut and the garbled."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from ir import limits
+from ir.errors import InputError
+from ir.isa.mode import FloatMode
+from ir.isa.opcodes import MEMORY_OPCODE
+from ir.logs import header as nir
+from ir.text import Excerpt, Line
+
+SELECTED, SPILLED, ALLOCATED = TITLES = ("After Instruction Selection:", "After Spilling:", "After RA:")
+_ABORT = "ACO ERROR:"
+HEADINGS = (*TITLES, nir.TITLE, _ABORT)
+ONE_THREAD = "dumps are interleaved; compile on one thread"
+
+_OPCODE = rf"(?:[vsp]_\w+|{MEMORY_OPCODE.pattern})"
+_DEMAND = r"(?:\( ?\d+ vgpr, \d+ sgpr\) )?"
+_OF_A_DUMP = re.compile(
+    rf"{_DEMAND}(?:(?:s|l?v)\d+b?: |{_OPCODE}(?: |$))|BB\d+$|/\* logical preds:|ACO shader stage:|//"
+    r"|live (?:in|out):(?: %\d+)*$|demand: \d+ vgpr, \d+ sgpr$"
+)
+_PIECE_OF_A_DUMP = re.compile(
+    rf"%\d|\b{_OPCODE}\b|\bBB\d|preds:|\x00|Suppressed \d+ messages|blob data\]|^[\[(<]?(?:\.\.\.|…|snip)"
+    r"|^(?:[,=|)*.\]-](?![=*-]{2})|[\d.]+(?:,|$)|0x|[a-z]\w*:[\w\[*-]+(?:[ ,]|$)|[a-z0-9]+_\w+(?: |$)"
+    r"|(?:clamp|fi|high|offen|idxen|glc|slc|dlc|gds|lds|tfe|done|vm|compr|undef|(?:attr|mrt|pos|param)\d+)\b)"
+)
+"""ACO prints an instruction word by word, so what another thread prints can leave the rest on a line of its own."""
+_LAST = re.compile(r"\b(?:s_endpgm|s_setpc_b64|p_jump_to_epilog|p_end_with_regs|p_return)\b")
+_CONSTANT_DATA = re.compile(r"\[\d+\](?: [0-9a-f]{8})+$")
+_LOWERED = re.compile(r"\( ?\d+ clk\)")
+_NO_DISASSEMBLER = "falling back to print_program."
+
+
+@dataclass(frozen=True, slots=True)
+class Dump:
+    title: str
+    line: int
+    lines: list[Line]
+    mode: FloatMode | None
+    """What the NIR above it says."""
+    fault: InputError | None
+    """Why it is not whole."""
+
+
+class _OpenDump:
+    def __init__(self, title: str, line: int, mode: FloatMode | None) -> None:
+        self.title, self.line, self.mode = title, line, mode
+        self.fault: InputError | None = None
+        self.kept = Excerpt()
+        self.is_whole = False
+        self.is_lowered = False
+
+    def take(self, line: Line) -> bool:
+        """Whether the dump goes on after this line."""
+        number, text = line
+        if _OF_A_DUMP.match(text):
+            if text.startswith("BB"):
+                self.is_whole = False
+            elif not self.is_whole and _LAST.search(text):
+                self.is_whole = True
+        elif not (self.is_whole and _CONSTANT_DATA.match(text)):
+            if self.is_whole:
+                return text != "disasm:"
+            if _LOWERED.match(text):
+                self.is_lowered = True
+            elif text == "disasm:":
+                self.fault = self.fault or self.cut(f'the "{self.title}" dump breaks off', number)
+            elif _PIECE_OF_A_DUMP.search(text[: limits.LINE]):
+                self.fault = InputError(f"lines are lost or {ONE_THREAD} (found: {text[:60]})", line=number)
+            return not (self.fault or self.is_lowered)
+        try:
+            self.kept.add(line)
+        except InputError as error:
+            self.fault = error
+        return not self.fault
+
+    def cut(self, cause: str, number: int) -> InputError | None:
+        return None if self.is_whole else InputError(cause, line=number)
+
+    def close(self, fault: InputError | None = None) -> Iterator[Dump]:
+        # With ACO_DEBUG=perfinfo the final machine code is printed too, under the same title.
+        if not self.is_lowered:
+            yield Dump(self.title, self.line, self.kept.lines, self.mode, self.fault or fault)
+
+
+def opens_log(text: str) -> bool:
+    return text.endswith(HEADINGS)
+
+
+class _Scanner:
+    def __init__(self) -> None:
+        self.dump: _OpenDump | None = None
+        self.header: list[str] | None = None
+        self.modes: set[FloatMode | None] = set()
+        """Of the NIR since the last dump. Merged stages have two, and one program."""
+        self.abort: int | None = None
+        self.skips_title = False
+        self.prefix: re.Pattern[str] | None = None
+        """What stood before the last title. A logger may put the like before every line."""
+
+    def scan(self, lines: Iterable[Line]) -> Iterator[Dump | InputError]:
+        number = 1
+        for number, text in lines:
+            if text[-1] == ":" and opens_log(text):
+                yield from self._open(number, text)
+            elif not (text := self._bare(text)):
+                continue
+            elif self.dump:
+                if not self.dump.take((number, text)):
+                    yield from self.dump.close()
+                    self.dump = None
+            elif self.header is not None:
+                self._read_header(text)
+            elif self.abort and not text.startswith("In file "):
+                yield InputError(f"ACO reported an error and printed no further dump: {text[:200]}", line=self.abort)
+                self.abort = None
+            elif text.endswith(_NO_DISASSEMBLER):
+                self.skips_title = True
+        if self.dump:
+            yield from self.dump.close(self.dump.cut(f'the log ends inside the "{self.dump.title}" dump', number))
+
+    def _bare(self, text: str) -> str:
+        return text[found.end() :] if self.prefix and (found := self.prefix.match(text)) else text
+
+    def _read_header(self, text: str) -> None:
+        assert self.header is not None
+        if text.startswith(("decl_", "impl ")):
+            self.modes.add(nir.header_mode("\n".join(self.header)))
+            self.header = None
+        elif len(self.header) < 1000:
+            self.header.append(text[:200])
+
+    def _open(self, number: int, text: str) -> Iterator[Dump | InputError]:
+        title = next(title for title in HEADINGS if text.endswith(title))
+        mixed = None
+        if self.dump:
+            if text != title and not self.dump.is_whole and _OF_A_DUMP.match(self._bare(text)):
+                mixed = InputError(ONE_THREAD, line=number)
+            cause = f'the "{self.dump.title}" dump breaks off: the log was cut here, or {ONE_THREAD}'
+            yield from self.dump.close(mixed or self.dump.cut(cause, number))
+        lead = text.removesuffix(title).rstrip()
+        numbers_left_open = r"\d++".join(map(re.escape, re.split(r"\d+", lead[:200])))
+        self.prefix = re.compile(f"{numbers_left_open}(?: |$)") if lead and not _OF_A_DUMP.match(lead) else None
+        if self.header is not None:
+            self.modes.add(None)
+        self.dump, self.header = None, [] if title == nir.TITLE else None
+        self.abort = number if title == _ABORT else None
+        if title in TITLES and not self.skips_title:
+            mode = next(iter(self.modes)) if len(self.modes) == 1 else None
+            self.dump = _OpenDump(title, number, mode)
+            self.modes = set()
+        self.skips_title = False
+
+
+def find_dumps(lines: Iterable[Line]) -> Iterator[Dump | InputError]:
+    """The dumps in order, and between them the errors that ACO itself reported."""
+    return _Scanner().scan(lines)

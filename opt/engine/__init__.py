@@ -1,0 +1,1 @@
+"""Applies rules to programs."""

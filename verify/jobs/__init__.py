@@ -1,0 +1,1 @@
+"""Workers, limits, the store and Dask. Nothing here knows what a shader is."""

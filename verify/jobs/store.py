@@ -1,0 +1,102 @@
+"""Results in an SQLite file, under the content that they are of, the options and the version of the semantics."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from ir.errors import InputError
+from verify.jobs.version import semantics_version
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_APPLICATION = int.from_bytes(b"wave")
+_SCHEMA_VERSION = 1
+_SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS results (
+        content TEXT NOT NULL,
+        options TEXT NOT NULL,
+        semantics TEXT NOT NULL,
+        value BLOB NOT NULL,
+        PRIMARY KEY (content, options, semantics)
+    );
+    PRAGMA application_id = {_APPLICATION};
+    PRAGMA user_version = {_SCHEMA_VERSION};
+    COMMIT;
+"""
+
+
+class Store:
+    """Values are compressed JSON, so reading a store runs no code. Each is committed as it is put."""
+
+    def __init__(self, database: sqlite3.Connection, options: str) -> None:
+        self.database = database
+        self.options = options
+
+    def _key(self, content: str) -> tuple[str, str, str]:
+        return hashlib.sha256(content.encode(errors="surrogatepass")).hexdigest(), self.options, semantics_version()
+
+    def get(self, content: str, type_: type[R]) -> R | None:
+        query = "SELECT value FROM results WHERE content = ? AND options = ? AND semantics = ?"
+        row = self.database.execute(query, self._key(content)).fetchone()
+        if not row:
+            return None
+        try:
+            # The hook is for types that JSON has as their base class, such as Counter.
+            return msgspec.json.decode(zlib.decompress(row[0]), type=type_, dec_hook=lambda kind, value: kind(value))
+        except (msgspec.DecodeError, zlib.error):
+            return None
+
+    def put(self, content: str, value: object) -> None:
+        data = zlib.compress(msgspec.json.encode(value))
+        self.database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", (*self._key(content), data))
+
+
+@contextmanager
+def open_store(path: str | None, *options: object) -> Iterator[Store | None]:
+    """`options` are all that a result depends on besides its item, and are told apart by their `repr`."""
+    if path is None:
+        yield None
+        return
+    try:
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+            _prepare(database, path)
+            yield Store(database, ascii(options))
+    except sqlite3.Error as error:
+        raise InputError(f"cannot use this as a store of results: {error}", path) from None
+
+
+def _prepare(database: sqlite3.Connection, path: str) -> None:
+    facts = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+    application, schema, tables = database.execute(
+        f"{facts} FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and application != _APPLICATION:
+        raise InputError("this database is not a store of wavecheck's", path)
+    if tables and schema != _SCHEMA_VERSION:
+        raise InputError(f"this store has schema {schema}, and this wavecheck reads {_SCHEMA_VERSION}", path)
+    # A commit then survives the death of the process without waiting for the disk.
+    database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _SCHEMA * (not tables))
+
+
+@dataclass(frozen=True, slots=True)
+class Stored(Generic[T, R]):
+    """A memo for `in_parallel`, for results that are dataclasses. Any other result, such as an error, is not kept."""
+
+    store: Store
+    type_: type[Any]
+    content: Callable[[T], str]
+
+    def recall(self, item: T) -> R | None:
+        return self.store.get(self.content(item), self.type_)
+
+    def keep(self, item: T, result: R) -> None:
+        if isinstance(result, self.type_):
+            self.store.put(self.content(item), result)

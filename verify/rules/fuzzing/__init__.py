@@ -1,0 +1,125 @@
+"""Generate programs, optimise them, and check the result."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from random import Random
+from typing import Any
+
+from ir.aco.printer import format_source
+from ir.errors import InputError
+from opt.language.declaration import Rule
+from opt.rules import RULES
+from verify.results import Verdict, tally
+from verify.rules.fuzzing.draft import Draft
+from verify.rules.fuzzing.programs import Generator
+from verify.rules.fuzzing.shrink import shrink
+from verify.rules.fuzzing.trial import Fault, Trial, try_out
+from verify.settings import Settings
+
+QUICK = Settings(method="test", waves=128, timeout=1.0)
+"""Many programs on few waves find more than few on many."""
+_HOPELESS = 1000
+_PATIENCE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    fault: Fault
+    detail: str
+    rules: tuple[str, ...]
+    """The fewest that it takes; none if the engine fails on its own, or before a rule is known to have fired."""
+    pair: str
+    """The shrunk program and what it became, as a `.aco` file."""
+    instructions: int
+    """In the shrunk program, besides its inputs and outputs."""
+    seconds: float
+    """From the start until it was found."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("fault", "detail", "rules", "pair", "instructions")}
+
+
+@dataclass(slots=True)
+class Fuzzed:
+    fired: Counter[str]
+    """How often each rule was applied, be it never."""
+    programs: int = 0
+    verdicts: list[Verdict] = field(default_factory=list)
+    """One for each program that was changed and checked."""
+    failures: list[Failure] = field(default_factory=list)
+    seconds: float = 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "programs": self.programs,
+            "verdicts": tally(self.verdicts),
+            "fired": dict(self.fired),
+            "failures": [failure.to_json() for failure in self.failures],
+            "seconds": round(self.seconds, 3),
+        }
+
+
+def fuzz(
+    rules: Sequence[Rule] = RULES,
+    settings: Settings = QUICK,
+    *,
+    seconds: float | None = None,
+    programs: int | None = None,
+    focus: Sequence[Rule] = (),
+    clock: Callable[[], float] = time.monotonic,
+) -> Fuzzed:
+    """Run until the first failure, or either limit. Each program is built around a rule in `focus`, or any rule.
+
+    A seed gives the same programs in the same order, however long the run.
+    """
+    if seconds is None and programs is None:
+        raise InputError("fuzzing needs a limit: seconds or programs")
+    start, generator = clock(), Generator([*rules, *(rule for rule in focus if rule not in rules)])
+    focus = [rule for rule in focus or rules if rule.rewrites]
+    if not focus:
+        raise InputError("there is no rewrite to fuzz")
+    run = Fuzzed(Counter(dict.fromkeys((rule.name for rule in rules), 0)))
+    # A rule that also runs on registers is the only way to test the engine on them.
+    weights = [len(rule.rewrites) ** 0.5 * (3 if rule.after_allocation else 1) for rule in focus]
+    aims: Counter[str] = Counter()
+    for attempt in count():
+        run.seconds = clock() - start
+        if run.failures or run.programs == programs or (seconds is not None and run.seconds >= seconds):
+            break
+        if attempt == _HOPELESS and not run.programs:
+            raise InputError("no legal program can be made of these rules' patterns")
+        rng = Random(f"{settings.seed} {attempt}")
+        # Some programs go to the rule that has fired least, unless it has had many chances.
+        neediest = min(focus, key=lambda rule: run.fired[rule.name] + aims[rule.name] / _PATIENCE)
+        is_due = attempt % (5 if run.fired[neediest.name] else 2) == 0
+        rule = neediest if is_due else rng.choices(focus, weights)[0]
+        aims[rule.name] += 1
+        draft, tests = generator.program(rule, rng), replace(settings, seed=settings.seed + attempt)
+        if draft and (trial := try_out(draft, rules, tests)):
+            run.programs += 1
+            run.fired.update(trial.fired)
+            run.verdicts += filter(None, [trial.verdict])
+            if trial.fault:
+                run.failures.append(_failure(draft, trial, rules, tests, clock() - start))
+    return run
+
+
+def _failure(draft: Draft, trial: Trial, rules: Sequence[Rule], settings: Settings, seconds: float) -> Failure:
+    fault = trial.fault
+    assert fault
+
+    def failing(candidate: Draft, using: Sequence[Rule]) -> Trial | None:
+        again = try_out(candidate, using, settings)
+        return again if again and again.fault == fault else None
+
+    draft = shrink(draft, lambda candidate: bool(failing(candidate, rules)))
+    trial = failing(draft, rules) or trial
+    blamed = [rule for rule in rules if rule.name in trial.fired or not trial.fired]
+    for rule in list(blamed):
+        if again := failing(draft, fewer := [other for other in blamed if other is not rule]):
+            blamed, trial = fewer, again
+    names = tuple(rule.name for rule in blamed)
+    return Failure(fault, trial.detail, names, format_source(trial.source), len(draft.body), seconds)

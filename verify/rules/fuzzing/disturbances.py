@@ -1,0 +1,201 @@
+"""What stands in a rule's way in real programs: modifiers, other readers, and changes of exec and mode."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+from ir.aco.program import (
+    SPECIAL_REGISTERS,
+    Definition,
+    Instruction,
+    Operand,
+    RegClass,
+    Sdwa,
+    Selection,
+    Temp,
+)
+from ir.isa.constants import Constant
+from ir.isa.dpp import Dpp
+from ir.isa.mode import DENORM_MODES, ROUND_MODES
+from ir.isa.opcodes import find_opcode
+from verify.rules.fuzzing.draft import Draft, with_operand
+
+_OPERAND_FORMS: tuple[dict[str, Any], ...] = (
+    *({"neg": True}, {"neg": False}, {"abs": True}) * 3,
+    {"half": "hi"},
+    {"swizzle": "yx"},
+    {"neg_half": "hi"},
+)
+_INSTRUCTION_FORMS: tuple[dict[str, Any], ...] = (
+    *({"clamp": True},) * 3,
+    {"omod": 1},
+    {"omod": -1},
+    {"dpp": Dpp("row_mirror"), "bound_ctrl": True},
+    {"sdwa": Sdwa((Selection(1, 1), Selection()))},
+    {"sdwa": Sdwa((Selection(), Selection(2, 2, True)))},
+)
+_CONSTANTS = ("0", "1", "-1", "8", "16", "24", "31", "32", "1.0", "-1.0", "2.0", "0xff", "0xffff", "0x80000000")
+
+
+def _fresh(draft: Draft, reg_class: RegClass, stem: str) -> Temp:
+    return Temp(f"{stem}{len(draft.values())}", reg_class)
+
+
+def _alu_operand(draft: Draft, rng: Random) -> tuple[int, int] | None:
+    places = [(p, i) for p, x in enumerate(draft.body) for i in range(len(find_opcode(x.opcode).operands))]
+    return rng.choice(places) if places else None
+
+
+def _changed(draft: Draft, place: int, instruction: Instruction) -> Draft:
+    is_valu = find_opcode(instruction.opcode).is_valu
+    has_modifiers = any(operand.has_modifiers for operand in instruction.operands)
+    is_legal = (is_valu or not has_modifiers) and draft.is_legal(instruction)
+    return draft.spliced(place, place + 1, instruction) if is_legal else draft
+
+
+def _modify_operand(draft: Draft, rng: Random) -> Draft:
+    if not (found := _alu_operand(draft, rng)):
+        return draft
+    instruction, index = draft.body[found[0]], found[1]
+    operand = replace(instruction.operands[index], **rng.choice(_OPERAND_FORMS))
+    return _changed(draft, found[0], with_operand(instruction, index, operand)) if operand.temp else draft
+
+
+def _modify_instruction(draft: Draft, rng: Random) -> Draft:
+    place = rng.randrange(len(draft.body))
+    instruction = draft.body[place]
+    if not find_opcode(instruction.opcode).is_valu or instruction.definitions[0].temp.reg_class.size < 4:
+        return _changed(draft, place, replace(instruction, clamp=find_opcode(instruction.opcode).is_valu))
+    return _changed(draft, place, replace(instruction, **rng.choice(_INSTRUCTION_FORMS)))
+
+
+def _exchange_operands(draft: Draft, rng: Random) -> Draft:
+    if not (found := _alu_operand(draft, rng)):
+        return draft
+    instruction, index = draft.body[found[0]], found[1]
+    types, operands = find_opcode(instruction.opcode).operands, instruction.operands
+    if types[index] != types[index - 1]:
+        return draft
+    exchanged = with_operand(
+        with_operand(instruction, index, operands[index - 1]), (index - 1) % len(types), operands[index]
+    )
+    return _changed(draft, found[0], exchanged)
+
+
+def _word_constants(draft: Draft) -> list[tuple[int, int]]:
+    return [
+        (place, index)
+        for place, instruction in enumerate(draft.body)
+        for index, type_ in enumerate(find_opcode(instruction.opcode).operands)
+        if isinstance(instruction.operands[index].source, Constant) and type_.bits == 32
+    ]
+
+
+def _change_constant(draft: Draft, rng: Random) -> Draft:
+    if not (found := _word_constants(draft)):
+        return draft
+    place, index = rng.choice(found)
+    return _changed(draft, place, with_operand(draft.body[place], index, Operand(Constant(rng.choice(_CONSTANTS)))))
+
+
+def _copy_constant(draft: Draft, rng: Random) -> Draft:
+    """As instruction selection leaves them."""
+    if not (found := _word_constants(draft)):
+        return draft
+    place, index = rng.choice(found)
+    operand, temp = draft.body[place].operands[index], _fresh(draft, RegClass(rng.random() < 0.5, 4), "k")
+    copy = Instruction("p_parallelcopy", (Definition(temp),), (Operand(operand.source),))
+    reader = with_operand(draft.body[place], index, replace(operand, source=temp))
+    return draft.spliced(place, place + 1, copy, reader) if draft.is_legal(reader) else draft
+
+
+def _reorder(draft: Draft, rng: Random) -> Draft:
+    """Any order in which values are defined before they are read."""
+    left, body = list(draft.body), []
+    while left:
+        pending = {temp for instruction in left for temp in instruction.writes()}
+        body.append(rng.choice([instruction for instruction in left if pending.isdisjoint(instruction.reads())]))
+        left.remove(body[-1])
+    return replace(draft, body=tuple(body))
+
+
+def _gap(draft: Draft, rng: Random) -> int:
+    """A place between an instruction and a reader of it, if there is one."""
+    written = {
+        temp: place for place, instruction in enumerate(draft.body) for temp in instruction.writes() if temp.name
+    }
+    spans = [(written[t] + 1, place) for place, i in enumerate(draft.body) for t in i.reads() if t in written]
+    return rng.randint(*rng.choice(spans or [(0, len(draft.body))]))
+
+
+def interpose(draft: Draft, rng: Random) -> Draft:
+    """An instruction that has nothing to do with its neighbours, but takes a register."""
+    source, result = (_fresh(draft, RegClass(True, 4), stem) for stem in "xy")
+    place = _gap(draft, rng)
+    draft = draft.spliced(place, place, Instruction("v_bfrev_b32", (Definition(result),), (Operand(source),)))
+    return replace(draft, inputs=(*draft.inputs, source), outputs=(*draft.outputs, result))
+
+
+def _choose_outputs(draft: Draft, rng: Random) -> Draft:
+    read = {temp for instruction in draft.body for temp in instruction.reads()}
+    outputs = []
+    for instruction in draft.body:
+        is_unread = read.isdisjoint(instruction.writes())
+        for index, temp in enumerate(instruction.writes()):
+            if (is_unread and index == 0) or rng.random() < (0.12 if temp in read else 0.3):
+                outputs.append(temp)
+    return replace(draft, outputs=tuple(outputs))
+
+
+def _change_exec(draft: Draft, rng: Random) -> Draft:
+    """Narrow it, set it to anything, or narrow and later restore it. Mostly where a result depends on it."""
+    sees_exec = any(i.dpp or find_opcode(i.opcode).format == "VOPC" for i in draft.body)
+    if not sees_exec and rng.random() < 0.7:
+        return draft
+    lanes = RegClass(False, draft.wave // 8)
+    mask, saved = (_fresh(draft, lanes, stem) for stem in ("mask", "saved"))
+    exec_ = Temp(None, lanes, replace(SPECIAL_REGISTERS["exec"], size=lanes.size))
+    scc = replace(_fresh(draft, RegClass(False, 4), "any"), register=SPECIAL_REGISTERS["scc"])
+    first, second = sorted(rng.randint(0, len(draft.body)) for _ in range(2))
+    kind = rng.choice(("narrow", "narrow", "restore", "set"))
+
+    def copy(source: Temp) -> Instruction:
+        return Instruction("p_parallelcopy", (Definition(exec_),), (Operand(source),))
+
+    narrow = Instruction(
+        f"s_and_saveexec_b{draft.wave}", tuple(map(Definition, (saved, scc, exec_))), (Operand(mask), Operand(exec_))
+    )
+    if kind == "restore":
+        draft = draft.spliced(second, second, copy(saved)).spliced(first, first, narrow)
+    else:
+        place = _gap(draft, rng)
+        draft = draft.spliced(place, place, narrow if kind == "narrow" else copy(mask))
+    return replace(draft, inputs=(*draft.inputs, mask))
+
+
+def _change_mode(draft: Draft, rng: Random) -> Draft:
+    stem, values = rng.choice((("denorm", DENORM_MODES), ("round", ROUND_MODES)))
+    mode = draft.mode.updated({f"{stem}{suffix}": rng.choice(values) for suffix in ("32", "16_64")})
+    return replace(draft, switch=(_gap(draft, rng), mode)) if mode != draft.mode else draft
+
+
+_CHANCES: dict[Callable[[Draft, Random], Draft], float] = {
+    _modify_operand: 0.35,
+    _modify_instruction: 0.25,
+    _exchange_operands: 0.4,
+    _change_constant: 0.15,
+    _copy_constant: 0.2,
+    interpose: 0.15,
+    _reorder: 0.4,
+    _choose_outputs: 1.0,
+    _change_exec: 0.35,
+    _change_mode: 0.05,
+}
+
+
+def disturbed(draft: Draft, rng: Random) -> Draft:
+    for disturb, chance in _CHANCES.items() if draft.body else ():
+        if rng.random() < chance:
+            draft = disturb(draft, rng)
+    return draft

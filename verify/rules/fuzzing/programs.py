@@ -1,0 +1,156 @@
+"""Programs in which rules fire and get in each other's way: instances of their patterns, wired together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from random import Random
+from typing import Any
+
+import hypothesis
+from hypothesis import strategies as st
+
+from ir.aco.program import Instruction, Temp
+from ir.isa.opcodes import find_opcode
+from ir.isa.target import GENERATIONS, Gfx, Target
+from opt.engine.optimiser import optimise
+from opt.language.declaration import Rewrite, Rule
+from opt.language.readers import READERS
+from verify.rules.fuzzing.disturbances import disturbed
+from verify.rules.fuzzing.draft import Draft, illegalities, renamed
+from verify.rules.fuzzing.registers import allocated
+from verify.rules.instances import instantiate
+from verify.rules.preconditions.space import computes_floats
+from verify.rules.strategies import dressings, flags, modes
+
+_NEIGHBOURS = (0, 0, 0, 1, 1, 1, 2, 3)
+_ATTEMPTS = 6
+_ENTROPY = 8192
+Draw = Callable[[st.SearchStrategy[Any]], Any]
+
+
+class Generator:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = [rule for rule in rules if rule.rewrites]
+        self._continuing: dict[str, dict[str, list[Rewrite]]] = {}
+        """By the opcode of an instruction, and by rule: the rewrites that may absorb it."""
+        self._kinds: dict[Rule, list[list[Rewrite]]] = {}
+        """Each rule's rewrites by the stems of their opcodes, so that 200 compares do not crowd out one shift."""
+        for rule in self.rules:
+            kinds: dict[tuple[str, ...], list[Rewrite]] = {}
+            for rewrite in rule.rewrites:
+                opcodes = rewrite.opcodes(64)
+                stems = tuple("".join(opcode.split("_")[1:2]) for opcode in opcodes)
+                kinds.setdefault(stems, []).append(rewrite)
+                for opcode in opcodes[:-1]:
+                    self._continuing.setdefault(opcode, {}).setdefault(rule.name, []).append(rewrite)
+            self._kinds[rule] = list(kinds.values())
+
+        # Hypothesis's own search stays near the examples that it has, and would leave most rules out.
+        @hypothesis.settings(database=None, deadline=None)
+        @hypothesis.given(st.data())
+        def drawing(data: st.DataObject) -> None:
+            self._build(data.draw)
+
+        self._run = drawing.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
+        self._build: Callable[[Draw], None]
+
+    def program(self, rule: Rule, rng: Random) -> Draft | None:
+        """One that is built around a pattern of this rule, unless the draws run out."""
+        drafts: list[Draft] = []
+        self._build = lambda draw: drafts.append(self._around(rule, draw, rng))
+        self._run(rng.randbytes(_ENTROPY))
+        return drafts[0] if drafts else None
+
+    def _around(self, rule: Rule, draw: Draw, rng: Random) -> Draft:
+        """Mostly the rule fires on its instance until that is disturbed. The other instances may be near misses."""
+        rewrite, must_fire = rng.choice(rng.choice(self._kinds[rule])), rng.random() < 0.8
+        for _ in range(_ATTEMPTS):
+            target = rng.choice(_targets(rewrite))
+            draft = Draft(target, rng.choice((32, 64)) if target.gfx >= Gfx.GFX10 else 64, draw(modes))
+            focus = _instance(rewrite, draft, draw)
+            if focus and (not must_fire or _fires(rule, self.rules, focus)):
+                break
+        wiring, neighbours = _Wiring(draft, rng), rng.choice(_NEIGHBOURS)
+        place = rng.randint(0, neighbours)
+        for turn in range(neighbours + 1):
+            shared = None
+            if turn != place:
+                rewrite, shared = self._neighbour(wiring.draft, rng)
+            if instance := focus if turn == place else _instance(rewrite, draft, draw):
+                wiring.add(instance, shared)
+        draft = disturbed(wiring.draft, rng)
+        return allocated(draft, rng) if rule.after_allocation and rng.random() < 0.5 else draft
+
+    def _neighbour(self, draft: Draft, rng: Random) -> tuple[Rewrite, Instruction | None]:
+        """Half the time, a pattern that can share an instruction with what is there."""
+        shared = rng.choice(draft.body) if draft.body and rng.random() < 0.5 else None
+        if shared and (by_rule := self._continuing.get(shared.opcode)):
+            return rng.choice(rng.choice(list(by_rule.values()))), shared
+        for _ in range(_ATTEMPTS):
+            rewrite = rng.choice(rng.choice(self._kinds[rng.choice(self.rules)]))
+            if draft.target in _targets(rewrite):
+                break
+        return rewrite, None
+
+
+def _instance(rewrite: Rewrite, empty: Draft, draw: Draw) -> Draft | None:
+    """Hypothesis draws what is open in the pattern. None if the result is not legal."""
+
+    def flagged(instruction: Instruction) -> Instruction:
+        first, *others = instruction.definitions
+        return replace(instruction, definitions=(replace(first, flags=draw(flags)), *others))
+
+    pattern = rewrite.pattern(empty.wave)
+    program = instantiate(pattern, draw(dressings(pattern, empty.target.gfx, rewrite.guards)))
+    start, *body = (instruction for instruction in program.instructions() if instruction.opcode != "p_unit_test")
+    if any(instruction.opcode in READERS or not empty.is_legal(instruction) for instruction in body):
+        return None
+    body = [flagged(instruction) if computes_floats(instruction) else instruction for instruction in body]
+    return replace(empty, inputs=tuple(start.writes()), body=tuple(body), outputs=tuple(body[-1].writes())[:1])
+
+
+def _fires(rule: Rule, rules: Sequence[Rule], draft: Draft) -> bool:
+    try:
+        return rule.name in optimise(draft.source(), rules).fired
+    except Exception:
+        # The trial of the whole program will report it.
+        return True
+
+
+@cache
+def _targets(rewrite: Rewrite) -> Sequence[Target]:
+    """Those on which the pattern can occur, and much more often those on which its replacement is best encoded."""
+    before, after = rewrite.pattern(64).before, rewrite.pattern(64).after
+    possible = [t for t in GENERATIONS if all(find_opcode(i.opcode).exists_on(t) for i in before.instructions())]
+    faults = {target: len(illegalities(after.instructions(), target, 64)) for target in possible or GENERATIONS}
+    exists = [t for t in faults if all(find_opcode(i.opcode).exists_on(t) for i in after.instructions())]
+    return [*faults, *[target for target in exists if faults[target] == min(faults[t] for t in exists)] * 8]
+
+
+class _Wiring:
+    def __init__(self, draft: Draft, rng: Random) -> None:
+        self.draft, self.rng = draft, rng
+        self._numbers = count(1)
+
+    def add(self, instance: Draft, shared: Instruction | None) -> None:
+        """Append it, reading values that are there. `shared` stands for one of its instructions."""
+        draft, rng, body = self.draft, self.rng, list(instance.body)
+        temps = {temp: replace(temp, name=str(next(self._numbers))) for temp in instance.values()}
+        inputs: list[Temp] = []
+        for temp in instance.inputs:
+            known = [v for v in (*draft.values(), *inputs) if v.reg_class == temp.reg_class and not v.register]
+            if known and rng.random() < (0.45 if draft.body else 0.06):
+                temps[temp] = rng.choice(rng.choice((known, known[-2:])))
+            else:
+                inputs.append(temps[temp])
+        if shared and (twin := next((i for i in body[:-1] if _is_like(i, shared)), None)):
+            body.remove(twin)
+            temps |= zip(twin.writes(), shared.writes(), strict=True)
+        body = [renamed(instruction, temps) for instruction in body]
+        if all(map(draft.is_legal, body)):
+            self.draft = replace(draft, inputs=(*draft.inputs, *inputs), body=(*draft.body, *body))
+
+
+def _is_like(a: Instruction, b: Instruction) -> bool:
+    return a.opcode == b.opcode and [t.reg_class for t in a.writes()] == [t.reg_class for t in b.writes()]

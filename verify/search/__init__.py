@@ -1,0 +1,1 @@
+"""Finds proofs, and inputs on which a pair may differ."""

@@ -1,0 +1,64 @@
+"""What a user should know about a pair besides its verdict."""
+
+from collections.abc import Iterator
+
+from emu.terms.bits import all_of
+from emu.terms.term import TRUE, rewrite
+from ir.aco.program import SCC, Program, Source
+from ir.isa.target import Target
+from ir.legality import problems
+from verify.kernel.prover import Prover
+from verify.search.comparison import Pair, hardware
+from verify.settings import Settings
+
+UNPROVED_CLAIM = "(nuw), (is16bit) or (is24bit) in after could not be proved"
+
+
+def source_warnings(source: Source, target: Target) -> Iterator[str]:
+    yield from _encoding_warnings(source, target)
+    for program in source.programs if not source.provenance else ():
+        yield from _register_warnings(program)
+
+
+def pair_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
+    yield from _claim_warnings(pair, settings)
+    yield from _fragment_warnings(pair)
+
+
+def _register_warnings(program: Program) -> Iterator[str]:
+    read = [(instruction.line, temp) for instruction in program.instructions() for temp in instruction.reads()]
+    if not program.is_allocated and any(temp.name and temp.register and temp.register.is_vgpr for _, temp in read):
+        line = next((line for line, temp in read if not temp.register), read[0][0])
+        yield f"line {line}: not every temporary has a register, so this side's registers are not checked"
+
+
+def _fragment_warnings(pair: Pair) -> Iterator[str]:
+    before, after = pair.source.programs
+    if not any(i.opcode == "p_unit_test" for program in (before, after) for i in program.instructions()):
+        results = [n for n, t in before.unread_temps().items() if not (t.register and t.register.is_special(SCC))]
+        if lost := [f"%{name}" for name in results if name not in after.unread_temps()]:
+            yield f"not compared, as after reads or lacks it: {', '.join(lost)}; name the outputs with p_unit_test"
+
+
+def _encoding_warnings(source: Source, target: Target) -> list[str]:
+    def found(program: Program) -> list[str]:
+        return [
+            f"line {instruction.line}: after cannot be encoded, though before can: {problem}"
+            for instruction in program.instructions()
+            for problem in problems(instruction, target, program.wave)
+        ]
+
+    return [] if source.after is None or found(source.before) else found(source.after)
+
+
+def _claim_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
+    """`(nuw)` and its kin are assumptions in `before`, but claims in `after`."""
+    stated = rewrite([step.claim for step in pair.before.steps], hardware)
+    claims = [step for step in pair.after.steps if step.claim is not TRUE and step.claim not in stated]
+    if not claims or settings.method == "test":
+        return
+    prover = Prover(pair.wave, settings)
+    for step in claims:
+        goal = ~all_of(stated) | step.claim
+        if not prover.prove(goal).proved_by:
+            yield f"line {step.instruction.line}: {UNPROVED_CLAIM}"

@@ -1,0 +1,257 @@
+"""The behaviours of `before` that are worth trying.
+
+A proof never asks a solver whether some behaviour exists. It names a few, each a term over the inputs, and proves that
+in every lane one of them matches. An option here is such a term for one choice.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from emu.isa.freedom import FUSE, SIGNED_ZERO, UNDEFINED
+from emu.isa.storage import UNDEFINED_PREFIX, Byte, assemble, bytes_of
+from emu.terms.bits import all_of, any_of, cases, select
+from emu.terms.floats import fabs, fneg, is_nan, is_zero
+from emu.terms.term import TRUE, Term, const, postorder, rewrite, variable
+from ir.aco.liberties import NAN_BITS, Permit
+from ir.isa.types import FORMATS
+from verify.search.comparison import Comparison, hardware
+
+Picks = Mapping[str, str]
+"""An option's label for each choice, by name, that departs from the hardware."""
+_Option = Callable[[list[Term]], Term]
+"""From a choice's arguments to the value that it is to take."""
+_MOST_OPTIONS = 4
+_CONTRACT = Permit.CONTRACT.liberty
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """In each lane, `shared` together with any one of `alternatives`.
+
+    A lane can pick for itself only among choices that no other lane reads, so the rest must be in `shared`.
+    """
+
+    shared: Picks = field(default_factory=dict)
+    alternatives: tuple[Picks, ...] = ({},)
+
+    @property
+    def kinds(self) -> set[str]:
+        return {kind_of(name) for picks in (self.shared, *self.alternatives) for name in picks}
+
+
+def kind_of(name: str) -> str:
+    return name.partition("@")[0]
+
+
+def permitted(choice: Term, actual: Term, wish: Term) -> Term:
+    """The value of a choice that would like to be `wish`, as far as its liberty goes."""
+    kind = choice.params[0]
+    if kind == NAN_BITS:
+        return select(is_nan(actual) & is_nan(wish), wish, actual)
+    if kind == SIGNED_ZERO:
+        return select(is_zero(actual) & is_zero(wish), wish, actual)
+    return wish
+
+
+class Behaviours:
+    """The choices under some comparisons, and the options for each."""
+
+    def __init__(
+        self, comparisons: Sequence[Comparison], after: Mapping[str, Term], banned: Iterable[str] = ()
+    ) -> None:
+        self.comparisons = comparisons
+        self._after = after
+        self._roots = [term for comparison in comparisons for term in comparison.before]
+        terms = postorder([*self._roots, *(comparison.compared for comparison in comparisons)])
+        self.choices = {t.params[1]: t for t in terms if t.op == "choice" and t.params[0] not in banned}
+        self._options: dict[Term, dict[str, _Option]] = {}
+
+    @cached_property
+    def local(self) -> frozenset[str]:
+        """The choices that each lane may make for itself without affecting another."""
+        conditions = [*self.free_agreements, *(comparison.assumed for comparison in self.comparisons)]
+        if not any(condition.varying for condition in conditions):
+            return frozenset(self.choices)
+        crossing = [term for term in postorder(self.free_agreements) if term.op in ("read_lane", "ballot")]
+        remote = set(postorder(crossing))
+        return frozenset(name for name, choice in self.choices.items() if choice.varying and choice not in remote)
+
+    @cached_property
+    def free_agreements(self) -> list[Term]:
+        """For each comparison, whether `before` matches, with the choices still in it."""
+        return [comparison.agrees(comparison.before) for comparison in self.comparisons]
+
+    @staticmethod
+    def _resolved(roots: Sequence[Term], resolve: Callable[[Term, list[Term]], Term]) -> list[Term]:
+        return rewrite(roots, lambda t, args: resolve(t, args) if t.op == "choice" else hardware(t, args))
+
+    def _resolver(self, picks: Picks) -> Callable[[Term, list[Term]], Term]:
+        def resolve(choice: Term, args: list[Term]) -> Term:
+            label = picks.get(choice.params[1])
+            option = self.options(choice).get(label) if label else None
+            return permitted(choice, args[0], option(args)) if option else args[0]
+
+        return resolve
+
+    def agreements(self, picks: Picks) -> list[Term]:
+        """For each comparison, whether `before` matches when it makes these picks."""
+        return self._resolved(self.free_agreements, self._resolver(picks))
+
+    def values(self, picks: Picks) -> list[Term]:
+        """The outputs of `before` under these picks."""
+        return self._resolved(self._roots, self._resolver(picks))
+
+    def chosen(self, strategy: Strategy) -> dict[Term, Term]:
+        """The value of each choice that the strategy picks. A lane takes the first alternative that matches."""
+        alternatives = [{**strategy.shared, **picks} for picks in strategy.alternatives]
+        choices = [choice for name, choice in self.choices.items() if any(name in picks for picks in alternatives)]
+        values = [self._resolved(choices, self._resolver(picks)) for picks in alternatives]
+        matches = [all_of(self.agreements(picks)) for picks in alternatives[:-1]]
+        return {
+            choice: cases(*zip(matches, column[:-1], strict=True), otherwise=column[-1])
+            for choice, column in zip(choices, zip(*values, strict=True), strict=True)
+        }
+
+    def goal(self, strategy: Strategy, excused: Sequence[Term]) -> Term:
+        """Whether one behaviour in the strategy matches in every comparison that is not excused."""
+        if len(strategy.alternatives) > 1 and not all(self.local >= picks.keys() for picks in strategy.alternatives):
+            raise ValueError("lanes cannot differ in a choice that other lanes read")
+        return any_of(
+            all_of(map(Term.__or__, excused, self.agreements({**strategy.shared, **picks})))
+            for picks in strategy.alternatives
+        )
+
+    @cached_property
+    def open_agreements(self) -> list[Term]:
+        """The agreements with every option behind a switch: a 1-bit input called `pick CHOICE LABEL`."""
+
+        def resolve(choice: Term, args: list[Term]) -> Term:
+            branches = [
+                (variable(f"pick {choice.params[1]} {label}", 1, False), permitted(choice, args[0], option(args)))
+                for label, option in self.options(choice).items()
+            ]
+            return cases(*branches, otherwise=args[0])
+
+        return self._resolved(self.free_agreements, resolve)
+
+    @cached_property
+    def fusing(self) -> dict[str, str]:
+        """The picks under which everything fuses that can."""
+        return {name: "yes" for name, choice in self.choices.items() if choice.params[::2] == (_CONTRACT, FUSE)}
+
+    @cached_property
+    def following(self) -> dict[str, str]:
+        """The picks under which every NaN and zero that reaches an output becomes that output's."""
+        followers = (choice for choice in self._wishes if choice.params[0] in (NAN_BITS, SIGNED_ZERO))
+        return {choice.params[1]: "output0" for choice in followers}
+
+    def options(self, choice: Term) -> dict[str, _Option]:
+        if choice not in self._options:
+            self._options[choice] = self._find_options(choice) if choice.params[1] in self.choices else {}
+        return self._options[choice]
+
+    def _find_options(self, choice: Term) -> dict[str, _Option]:
+        kind, _, owner = choice.params
+        if choice.width == 1:
+            return {"yes": lambda _: TRUE}
+        wishes = {f"output{i}": wish for i, wish in enumerate(self._wishes.get(choice, ()))}
+        values = {name: x for name, x in self._after_values.items() if x.width == choice.width}
+        if owner in values:
+            wishes |= {"twin": values[owner], "negated-twin": fneg(values[owner])}
+        if kind == UNDEFINED:
+            spare = [field for x in self._after_undefined if x.width >= choice.width for field in x.split(choice.width)]
+            wishes |= {f"undefined{i}": x for i, x in enumerate(spare[: 2 * _MOST_OPTIONS])}
+            if choice.width in FORMATS:
+                # A negation that is folded into a reader acts on the undefined lanes too.
+                wishes |= {f"negated-undefined{i}": fneg(x) for i, x in enumerate(spare[:_MOST_OPTIONS])}
+        else:
+            for i, x in enumerate(list(values.values())[-_MOST_OPTIONS:]):
+                wishes |= {f"value{i}": x, f"negated-value{i}": fneg(x)}
+        options = {label: _constant(x) for label, x in wishes.items() if choice.varying or not x.varying}
+        if kind == UNDEFINED:
+            guesses: dict[str, _Option] = {"computed": lambda args: args[1]} if len(choice.args) > 1 else {}
+            return guesses | options | {"zero": _constant(const(0, choice.width))}
+        return options | {"positive": lambda args: fabs(args[0]), "negated": lambda args: fneg(args[0])}
+
+    @cached_property
+    def _after_terms(self) -> list[Term]:
+        return postorder(term for comparison in self.comparisons for term in comparison.after)
+
+    @cached_property
+    def _after_undefined(self) -> list[Term]:
+        return [t for t in self._after_terms if t.op == "input" and t.params[0].startswith(UNDEFINED_PREFIX)]
+
+    @cached_property
+    def _after_values(self) -> dict[str, Term]:
+        """What `after` computes on the way to these outputs, by name."""
+        used = set(self._after_terms)
+        return {name: value for name, value in self._after.items() if value in used}
+
+    @cached_property
+    def _wishes(self) -> dict[Term, list[Term]]:
+        """For each choice, the values that would make an output right if they reached it unchanged."""
+        found: dict[Term, list[list[Byte | None]]] = {}
+        seen = set()
+        pending: list[tuple[Term, Sequence[Byte | None]]] = [
+            (old, bytes_of(new)) for c in reversed(self.comparisons) for old, new in zip(c.before, c.after, strict=True)
+        ]
+        while pending:
+            term, wanted = pending.pop()
+            if (term, *wanted) not in seen:
+                seen.add((term, *wanted))
+                if term.op == "choice":
+                    _merge(found.setdefault(term, []), wanted)
+                pending += _wanted_of_arguments(term, wanted)
+        return {choice: [_complete(wish) for wish in wishes[:_MOST_OPTIONS]] for choice, wishes in found.items()}
+
+
+def _constant(value: Term) -> _Option:
+    return lambda _: value
+
+
+def _complete(wish: Sequence[Byte | None]) -> Term:
+    """Bytes that nothing reads are all ones, which keeps a NaN a NaN."""
+    return assemble([byte or (const(-1, 8), 0) for byte in wish])
+
+
+def _merge(wishes: list[list[Byte | None]], wanted: Sequence[Byte | None]) -> None:
+    for wish in wishes:
+        if all(old is None or new in (None, old) for old, new in zip(wish, wanted, strict=True)):
+            wish[:] = [old or new for old, new in zip(wish, wanted, strict=True)]
+            return
+    wishes.append(list(wanted))
+
+
+def _wanted_of_arguments(term: Term, wanted: Sequence[Byte | None]) -> list[tuple[Term, Sequence[Byte | None]]]:
+    args = term.args
+    size = args[0].width // 8 if args else 0
+    match term.op:
+        case "choice" | "result" | "assume" | "flush" | "fabs":
+            return [(args[0], wanted)]
+        case "select":
+            return [(args[2], wanted), (args[1], wanted)]
+        case "fneg":
+            return [(args[0], bytes_of(fneg(_complete(wanted))))]
+        case "not" if size:
+            return [(args[0], bytes_of(~_complete(wanted)))]
+        case "add" | "sub" | "xor" if size and all(wanted):
+            return _solved_for_undefined(term, _complete(wanted))
+        case "concat":
+            return [(args[0], wanted[size:]), (args[1], wanted[:size])]
+        case "zext" | "sext" if size:
+            return [(args[0], wanted[:size])]
+        case "extract" if term.params[0] % 8 == 0:
+            return [(args[0], [*[None] * (term.params[0] // 8), *wanted, *[None] * size][:size])]
+    return []
+
+
+def _solved_for_undefined(term: Term, wanted: Term) -> list[tuple[Term, Sequence[Byte | None]]]:
+    """Where one operand of an invertible operation is undefined, so is the result."""
+    found: list[tuple[Term, Sequence[Byte | None]]] = []
+    for index, arg in enumerate(term.args):
+        if any(x.op == "choice" and x.params[0] == UNDEFINED for x in (arg, *arg.args)):
+            (other,) = rewrite([term.args[1 - index]], hardware)
+            minuend = other - wanted if index else wanted + other
+            found.append((arg, bytes_of({"add": wanted - other, "xor": wanted ^ other, "sub": minuend}[term.op])))
+    return found

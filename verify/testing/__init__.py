@@ -1,0 +1,1 @@
+"""Inputs, and running programs on them."""
