@@ -19,7 +19,7 @@ from opt.engine.allocated import AllocatedDataflow
 from opt.language.modifiers import on_top
 from verify import Settings, check
 from verify.rules.fuzzing import QUICK, Fuzzed, fuzz
-from verify.rules.fuzzing.draft import illegalities
+from verify.rules.fuzzing.builder import illegalities
 
 SECONDS, MOST_INSTRUCTIONS = 60, 5
 Bug = Callable[[], Sequence[Rule]]

@@ -18,7 +18,7 @@ from ir.isa.opcodes import OPCODES, find_opcode
 from verify import Settings, Verdict, check
 from verify.checker import decide
 from verify.search.comparison import Pair, machine_for, sharing_choices
-from verify.search.refinement import Group
+from verify.search.refinement import Refinement
 
 PROVE = Settings(method="prove", timeout=2)
 TEST = Settings(method="test", timeout=2, seed=1)
@@ -72,7 +72,7 @@ def mutant_of(source: Source, rng: random.Random) -> tuple[str, Source] | None:
 def _is_proved_untested(source: Source) -> bool:
     """`--method prove` tests a little first, which catches most mutants before the prover sees them."""
     pair = Pair(source, source.targets[0])
-    groups = [Group(pair, group, PROVE) for group in sharing_choices(pair.comparisons)]
+    groups = [Refinement(pair, group, PROVE) for group in sharing_choices(pair.comparisons)]
     return bool(groups) and all(group.proves_untested(None) for group in groups)
 
 

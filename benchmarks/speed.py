@@ -17,7 +17,7 @@ from emu.isa.support import support
 from emu.kernels.arrays import UNSIGNED, Array
 from ir.isa.mode import ROUND_MODES
 from ir.isa.opcodes import OPCODES
-from verify.testing.specimens import specimen
+from verify.testing.examples import example_program
 
 # Default mode: f32 denormals are flushed.
 MIXED_BLOCK = """
@@ -103,7 +103,7 @@ def opcode_slowdowns(pattern: str) -> Iterator[tuple[float, str]]:
         for rounding in ROUND_MODES if rounds else ROUND_MODES[:1]:
             for denorm in ("flush", "keep") if is_float else ("flush",):
                 mode = {"round32": rounding, "round16_64": rounding, "denorm32": denorm, "denorm16_64": denorm}
-                source = specimen(name, mode=mode)
+                source = example_program(name, mode=mode)
                 for data in _DATA if is_float else _DATA[1:]:
                     ratio = _measure(source, 1, 2048, data, 2)[0]
                     # A busy machine only ever adds time, so a slow case gets more tries.

@@ -47,7 +47,7 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
     machine = pair.machine if pair else machine_for(source, target)
     outcome = decide(source, machine, settings, pair)
     if outcome.verdict == Verdict.REFUTED and source.provenance and source.provenance.mode == "defaulted":
-        outcome = _unless_another_mode_mends(outcome, source, target, settings)
+        outcome = _unless_another_mode_repairs(outcome, source, target, settings)
     example = outcome.counterexample
     if example and not example.replay:
         example = _completed(example, outcome.excerpt, source, machine, settings)
@@ -147,7 +147,7 @@ def _completed(
     return replace(example, lifted_by=tuple(lifting))
 
 
-def _unless_another_mode_mends(outcome: Outcome, source: Source, target: Target, settings: Settings) -> Outcome:
+def _unless_another_mode_repairs(outcome: Outcome, source: Source, target: Target, settings: Settings) -> Outcome:
     """The log did not say its float mode. These are the ones that RADV sets."""
     fields = {
         "denorm32": ("flush", "keep"),

@@ -211,7 +211,7 @@ class Lifter:
         return TRUE
 
     def _label(self, instruction: Instruction) -> str:
-        """A name for the instruction's undefined values, which its twin on the other side is likely to share."""
+        """A name for the instruction's undefined values, which its counterpart on the other side is likely to share."""
         return next((f"{temp.name}.operand" for temp in instruction.writes() if temp.name), f"line{self.site}")
 
     def _write_mode(self, instruction: Instruction) -> None:

@@ -24,12 +24,12 @@ class Leaf:
 @dataclass(frozen=True, slots=True)
 class Call:
     name: str
-    arguments: tuple["Value", ...]
+    arguments: tuple["Argument", ...]
     modifiers: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Value:
+class Argument:
     """A leaf or a call, with the modifiers of the operand that reads it."""
 
     source: Leaf | Call
@@ -40,9 +40,9 @@ class Value:
 
     @property
     def is_plain(self) -> bool:
-        return self == Value(self.source)
+        return self == Argument(self.source)
 
-    def walk(self) -> Iterator["Value"]:
+    def walk(self) -> Iterator["Argument"]:
         yield self
         for argument in self.source.arguments if isinstance(self.source, Call) else ():
             yield from argument.walk()
@@ -69,7 +69,7 @@ def variables_in(arithmetic: str) -> list[str]:
     return [name for name in names if name not in (*_CONSTANT_FUNCTIONS, "and", "or", "not")]
 
 
-def parse_value(text: str) -> Value:
+def parse_value(text: str) -> Argument:
     text = text.strip()
     depths = list(_depths(text))
     if not text:
@@ -81,14 +81,14 @@ def parse_value(text: str) -> Value:
     if "..." in text:
         raise InputError("write out the operands that ... stands for")
     if _NUMBER.fullmatch(number := re.sub(r"^(-?\d+\.\d+)f$", r"\1", text)):
-        return Value(Leaf("number", number))
+        return Argument(Leaf("number", number))
     if re.search(r"^[^(]*(\w/\w|<\w+>)", text):
         raise InputError(f"cannot read {text}; give one case, or a family in braces such as v_{{min,max}}_f32")
     if re.fullmatch(r"[vsp]_\w+", text):
         raise InputError(f"{text} needs its operands, as in {text}(a, b)")
     if found := _VARIABLE.fullmatch(text):
         kind = "constant" if found[1] in ("#", "$") else "variable"
-        return Value(Leaf(kind, found[2]), swizzle=found[3] or "")
+        return Argument(Leaf(kind, found[2]), swizzle=found[3] or "")
     if text[0] == text[-1] == "|":
         return _wrapped("abs", parse_value(text[1:-1]))
     if text[0] == "-" and (inner := parse_value(text[1:])).source != Leaf("arithmetic", text[1:].strip()):
@@ -98,10 +98,10 @@ def parse_value(text: str) -> Value:
         return _call(found[1], text[found.end() : end], text[end + 1 :].strip())
     if re.search(r"\b[vsp]_\w", text) or not (_ARITHMETIC.search(text) or text.startswith(_CONSTANT_FUNCTIONS)):
         raise InputError(f"cannot read {text}; an instruction is written as a call, such as v_add_f32(a, b)")
-    return Value(Leaf("arithmetic", text))
+    return Argument(Leaf("arithmetic", text))
 
 
-def _call(name: str, inside: str, rest: str) -> Value:
+def _call(name: str, inside: str, rest: str) -> Argument:
     arguments = tuple(map(parse_value, split(inside, ","))) if inside.strip() else ()
     name = _SYNONYMS.get(name, name)
     if name in ("neg", "abs", "hi", "lo", "clamp"):
@@ -109,14 +109,14 @@ def _call(name: str, inside: str, rest: str) -> Value:
             raise InputError(f"{name}() takes one operand, and nothing follows it")
         return _wrapped(name, arguments[0])
     if re.fullmatch(r"\.[xy]{2}", rest):
-        return Value(Call(name, arguments), swizzle=rest)
+        return Argument(Call(name, arguments), swizzle=rest)
     rest = re.sub(r"(?:omod[:=]?|\*) *(2|4|0\.5)(?:\.0)?\b", r"*\1", rest)
     if re.search(r"^[-+]|\(", rest):
         raise InputError(f"cannot read {rest}; only modifiers such as clamp or *2 may follow a call")
-    return Value(Call(name, arguments, rest))
+    return Argument(Call(name, arguments, rest))
 
 
-def _wrapped(modifier: str, value: Value) -> Value:
+def _wrapped(modifier: str, value: Argument) -> Argument:
     if modifier == "neg":
         return replace(value, neg=not value.neg)
     if modifier == "abs":
@@ -127,4 +127,4 @@ def _wrapped(modifier: str, value: Value) -> Value:
         return replace(value, half=modifier)
     if not (value.is_plain and isinstance(value.source, Call)):
         raise InputError("clamp is a modifier of an instruction; to saturate a value, write v_med3_f32(0, 1.0, a)")
-    return Value(replace(value.source, modifiers=f"{value.source.modifiers} clamp".strip()))
+    return Argument(replace(value.source, modifiers=f"{value.source.modifiers} clamp".strip()))

@@ -9,7 +9,7 @@ from ir.aco.syntax import float_bits
 from ir.errors import InputError, unknown
 from ir.isa.opcodes import OPCODES, Opcode
 from ir.isa.types import Type
-from opt.language.call_syntax import Call, Leaf, Value, parse_value, split, variables_in
+from opt.language.call_syntax import Argument, Call, Leaf, parse_value, split, variables_in
 from opt.language.conditions import constants_in, marked, parse_guards
 from opt.language.declaration import Rewrite, Rule
 
@@ -87,7 +87,7 @@ def _resolved(calls: Sequence[Call]) -> dict[str, Opcode]:
 class _Translation:
     """Into the notation of rule files, where each instruction has a line."""
 
-    def __init__(self, old: Value, new: Value, conditions: Sequence[str]) -> None:
+    def __init__(self, old: Argument, new: Argument, conditions: Sequence[str]) -> None:
         if not isinstance(old.source, Call):
             raise InputError("the left side must be an instruction, such as v_add_f32(a, b)")
         sources = [value.source for side in (old, new) for value in side.walk()]
@@ -104,7 +104,7 @@ class _Translation:
         self.root = self.opcodes[old.source.name]
         self.text = f"{self._side(old, is_pattern=True)} => {self._side(new, is_pattern=False)}"
 
-    def _side(self, value: Value, is_pattern: bool) -> str:
+    def _side(self, value: Argument, is_pattern: bool) -> str:
         self.is_pattern = is_pattern
         self.lines: list[str] = []
         self.temps: dict[Call | Leaf, str] = {}
@@ -114,11 +114,11 @@ class _Translation:
             self.lines.append(self._move(value))
         return "; ".join(self.lines)
 
-    def _move(self, value: Value) -> str:
+    def _move(self, value: Argument) -> str:
         """The result of a side that is no instruction. neg and abs are what they do to the sign bit."""
         type_ = self.root.results[0] if self.root.results else _WORD
         size, sign = type_.size(64), 1 << max(type_.bits - 1, 0)
-        source = self._operand(Value(value.source), type_)
+        source = self._operand(Argument(value.source), type_)
         if value.is_plain:
             if type_.is_lane_mask or self.root.is_salu:
                 return f"%{self.result} = s_mov_{'lm' if type_.is_lane_mask else f'b{8 * size}'} {source}"
@@ -144,7 +144,7 @@ class _Translation:
         is_logic = self.opcodes[call.name].is_salu and self.opcodes[call.name].name == f"{call.name}_b32"
         return is_logic and any(opcode.format == "VOPC" for opcode in self.opcodes.values())
 
-    def _operand(self, value: Value, type_: Type) -> str:
+    def _operand(self, value: Argument, type_: Type) -> str:
         source = value.source
         is_constant = isinstance(source, Leaf) and (source.kind == "arithmetic" or source.text in self.constants)
         if isinstance(source, Leaf) and is_constant and value.neg and not type_.takes_sign_modifiers:

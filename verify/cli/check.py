@@ -19,7 +19,7 @@ from ir.isa.mode import format_settings
 from ir.logs.sources import Unparsed, find_pairs
 from verify.cli import common
 from verify.reports import files, terminal
-from verify.reports.outcome import Outcome, outcome_of
+from verify.reports.outcome import ReportEntry, outcome_of
 from verify.reports.policy import Policy, exit_status, failing_verdicts, is_named, read_known
 from verify.reports.summary import summary_lines, totals
 from verify.reports.text import labelled, result_lines
@@ -59,7 +59,7 @@ def _override_arguments(overrides: Overrides) -> list[str]:
     return [word for option, value in options.items() if value for word in (option, value)]
 
 
-def _print(checked: "Checked", outcome: Outcome, saved: str | None, run: list[str], as_json: bool) -> None:
+def _print(checked: "Checked", outcome: ReportEntry, saved: str | None, run: list[str], as_json: bool) -> None:
     found = checked.found
     if isinstance(found, LocatedError):
         terminal.report_error(found, as_json)
@@ -141,7 +141,7 @@ def check(
         first = list(islice(pairs, 2))
         pairs = first if len(first) < 2 else chain(first, pairs)
     job = Job(settings, {Verdict.REFUTED, *policy.failing} if save_failing else (), bool(html))
-    outcomes: list[Outcome] = []
+    outcomes: list[ReportEntry] = []
     page = Page()
     with ExitStack() as stack:
         kept = stack.enter_context(open_store(store, "check", overrides, replace(settings, smt=None, progress=None)))

@@ -13,7 +13,7 @@ from verify.reports import terminal
 from verify.reports.text import counted, headline
 from verify.rules import preconditions
 from verify.rules.preconditions import Explanation
-from verify.rules.preconditions.modifiers import Trial
+from verify.rules.preconditions.modifiers import ModifierTrial
 from verify.rules.preconditions.space import FIELDS
 from verify.rules.preconditions.wording import spans
 from verify.settings import Settings
@@ -47,7 +47,7 @@ def _table(explanation: Explanation) -> Iterator[Text]:
         yield Text.assemble(line, verdict)
 
 
-def _what(trial: Trial) -> str:
+def _what(trial: ModifierTrial) -> str:
     return trial.modifier + f" on {trial.operand}" * bool(trial.operand) + " (tested)" * (trial.verdict == "tested")
 
 

@@ -16,8 +16,8 @@ from distributed import Client, KilledWorker
 from ir.errors import InputError
 from verify.jobs.faults import InternalError
 from verify.jobs.processes import Reply, WorkerDiedError
-from verify.jobs.version import semantics_version
 from verify.jobs.progress import note
+from verify.jobs.version import semantics_version
 
 _RECOUNT_SECONDS = 5
 _ALONE = threading.Lock()

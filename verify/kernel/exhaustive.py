@@ -15,7 +15,7 @@ _BATCH = 1 << 20
 _MOST_SWITCHES = 6
 
 
-class Space:
+class InputSpace:
     """The inputs of a condition without lanes.
 
     Whatever is not computed counts as an input of its own: a lane's value, its bit of a mask, the result of an

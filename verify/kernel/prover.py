@@ -11,7 +11,7 @@ from emu.terms.evaluate import Evaluator
 from emu.terms.term import TRUE, Term, postorder, variable
 from verify.kernel.abstraction import abstract_arithmetic
 from verify.kernel.cuts import generalisations
-from verify.kernel.exhaustive import Space
+from verify.kernel.exhaustive import InputSpace
 from verify.kernel.lanes import SymbolicLane
 from verify.kernel.normalise import forget, normalise
 from verify.kernel.smt import Query
@@ -92,7 +92,7 @@ class Prover:
             yield "z3", self._solve(abstract)
         if cheaply:
             return
-        space, solvers = Space(in_one_lane), self.settings.solvers
+        space, solvers = InputSpace(in_one_lane), self.settings.solvers
         tries_first = space.size <= (_MOST_INPUTS if self.settings.exhaustive else _FEW_INPUTS)
         if tries_first:
             yield "every input", self._try_all(space, failure)
@@ -109,7 +109,7 @@ class Prover:
         if not tries_first and space.size <= _AFFORDABLE_INPUTS:
             yield "every input", self._try_all(space, failure)
 
-    def _try_all(self, space: Space, failure: Term) -> Answer:
+    def _try_all(self, space: InputSpace, failure: Term) -> Answer:
         found = space.search(self.settings.progress)
         if found is None:
             return Answer("unsat")

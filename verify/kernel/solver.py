@@ -30,7 +30,7 @@ class Answer:
     """Why it is unknown."""
 
 
-class _Worker:
+class _SolverProcess:
     def __init__(self) -> None:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
@@ -69,10 +69,10 @@ class _Worker:
 _local = threading.local()
 
 
-def _worker() -> _Worker:
-    worker: _Worker | None = getattr(_local, "worker", None)
+def _worker() -> _SolverProcess:
+    worker: _SolverProcess | None = getattr(_local, "worker", None)
     if worker is None or worker.owner != os.getpid() or worker.process.poll() is not None:
-        worker = _local.worker = _Worker()
+        worker = _local.worker = _SolverProcess()
         atexit.register(worker.close)
     return worker
 

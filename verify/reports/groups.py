@@ -10,10 +10,10 @@ from pathlib import Path
 
 from rich.text import Text
 
-from verify.radv.hunt.campaign import Case
+from verify.radv.hunt.campaign import Assignment
 from verify.radv.hunt.shrink import size
-from verify.radv.hunt.sketch import to_glsl
-from verify.radv.hunt.trial import CRASH, DECIDED, FINDINGS, Shrunk, Trial
+from verify.radv.hunt.tree import to_glsl
+from verify.radv.hunt.trial import CRASH, DECIDED, FINDINGS, ShaderTrial, Shrunk
 from verify.reports import terminal
 from verify.reports.files import make_folder, write_whole
 from verify.reports.text import counted, labelled
@@ -27,7 +27,7 @@ class Group:
     outcome: str
     cause: str
     stem: Path
-    smallest: Case
+    smallest: Assignment
     shaders: int = 0
     example: Shrunk | None = None
 
@@ -76,7 +76,7 @@ class Tally:
         self.outcomes: Counter[str] = Counter()
         self.groups: dict[tuple[str, str], Group] = {}
 
-    def add(self, case: Case, trial: Trial) -> None:
+    def add(self, case: Assignment, trial: ShaderTrial) -> None:
         self.outcomes[trial.outcome] += 1
         self.seconds = time.monotonic() - self.start
         if trial.outcome == Verdict.PROVED:
@@ -88,11 +88,11 @@ class Tally:
                 terminal.show(f"shader {case.number}: {trial.outcome}: {trial.cause}", stderr=True)
         group = self.groups[key]
         group.shaders += 1
-        if group.shaders == 1 or size(case.sketch) < size(group.smallest.sketch):
+        if group.shaders == 1 or size(case.tree) < size(group.smallest.tree):
             group.smallest = case
-            group.save(Shrunk(to_glsl(case.sketch), case.sketch.stage, trial, (case.compiler.driver.target.name,)))
+            group.save(Shrunk(to_glsl(case.tree), case.tree.stage, trial, (case.compiler.driver.target.name,)))
 
-    def _stem(self, trial: Trial) -> Path:
+    def _stem(self, trial: ShaderTrial) -> Path:
         folder = self.out if trial.outcome in FINDINGS else self.out / "unproved"
         make_folder(str(folder))
         name = "-".join(re.findall(r"\w+", f"{trial.outcome} {trial.cause}", re.ASCII))[:100]

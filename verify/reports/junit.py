@@ -4,19 +4,19 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from verify.reports.outcome import Outcome
+from verify.reports.outcome import ReportEntry
 from verify.reports.summary import facts
 from verify.reports.terminal import printable
 
 
-def _tag(outcome: Outcome) -> str | None:
+def _tag(outcome: ReportEntry) -> str | None:
     """What does not fail the run, but is not shown to be right either, is skipped."""
     if outcome.fails:
         return "error" if outcome.is_error else "failure"
     return None if outcome.is_good and not outcome.is_known else "skipped"
 
 
-def _totals(outcomes: Sequence[Outcome]) -> dict[str, str]:
+def _totals(outcomes: Sequence[ReportEntry]) -> dict[str, str]:
     tags = [_tag(outcome) for outcome in outcomes]
     counts = {"failures": tags.count("failure"), "errors": tags.count("error"), "skipped": tags.count("skipped")}
     seconds = sum(outcome.seconds for outcome in outcomes)
@@ -28,7 +28,7 @@ def _text(lines: Iterable[str]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def junit_xml(outcomes: Sequence[Outcome]) -> str:
+def junit_xml(outcomes: Sequence[ReportEntry]) -> str:
     root = Element("testsuites", _totals(outcomes), name="wavecheck")
     for file, group in groupby(outcomes, lambda outcome: printable(outcome.file)):
         cases = list(group)

@@ -16,7 +16,7 @@ _MOST_ALIGNED = 5000
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
+class ListedLine:
     line: int | None
     text: str
     key: str
@@ -29,9 +29,9 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    before: Cell | None
-    after: Cell | None
+class ListedRow:
+    before: ListedLine | None
+    after: ListedLine | None
 
     @property
     def is_same(self) -> bool:
@@ -42,23 +42,23 @@ class Row:
         return {cell.obligation.verdict for cell in (self.before, self.after) if cell and cell.obligation}
 
 
-def _cells(block: Block | None, marks: Mapping[int | None, Obligation]) -> list[Cell]:
+def _cells(block: Block | None, marks: Mapping[int | None, Obligation]) -> list[ListedLine]:
     if block is None:
         return []
-    cells = [Cell(None, block.label, block.label)] if block.label else []
+    cells = [ListedLine(None, block.label, block.label)] if block.label else []
     for instruction in block.instructions:
         key = next((f"%{temp.name}" for temp in instruction.writes() if temp.name), instruction.opcode)
-        cells.append(Cell(instruction.line, format_instruction(instruction), key, marks.get(instruction.line)))
+        cells.append(ListedLine(instruction.line, format_instruction(instruction), key, marks.get(instruction.line)))
     return cells
 
 
-def _aligned(old: Sequence[Cell], new: Sequence[Cell]) -> Iterator[Row]:
+def _aligned(old: Sequence[ListedLine], new: Sequence[ListedLine]) -> Iterator[ListedRow]:
     spans = [(0, len(old), 0, len(new))]
     if max(len(old), len(new)) <= _MOST_ALIGNED:
         matcher = SequenceMatcher(None, [cell.key for cell in old], [cell.key for cell in new])
         spans = [step[1:] for step in matcher.get_opcodes()]
     for a, b, c, d in spans:
-        yield from (Row(*cells) for cells in zip_longest(old[a:b], new[c:d]))
+        yield from (ListedRow(*cells) for cells in zip_longest(old[a:b], new[c:d]))
 
 
 def _marks(result: Result) -> tuple[dict[int | None, Obligation], dict[int | None, Obligation]]:
@@ -74,7 +74,7 @@ def _marks(result: Result) -> tuple[dict[int | None, Obligation], dict[int | Non
     return {o.before_line: o for o in obligations}, {o.after_line: o for o in obligations}
 
 
-def listing(source: Source, result: Result) -> list[tuple[bool, list[Row]]]:
+def listing(source: Source, result: Result) -> list[tuple[bool, list[ListedRow]]]:
     """Runs of rows, each with whether it is folded away: far from any change or, in a long failure, from the fault."""
     assert source.after
     old, new = _marks(result)

@@ -12,7 +12,7 @@ STATUSES = (*reversed(Verdict), UNREADABLE, NOT_CHECKED)
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ReportEntry:
     file: str
     name: str
     status: str
@@ -42,18 +42,18 @@ class Outcome:
         return self.status in (Verdict.PROVED, Verdict.TESTED) and not self.fails
 
 
-def outcome_of(found: Result | LocatedError, name: str) -> Outcome:
+def outcome_of(found: Result | LocatedError, name: str) -> ReportEntry:
     if isinstance(found, LocatedError):
         status = UNREADABLE if isinstance(found, InputError) else NOT_CHECKED
         reason = f"line {found.line}: " * bool(found.line) + found.cause.removeprefix(f"{name}: ")
-        return Outcome(found.file or "", name, status, reason=reason, report=str(found))
+        return ReportEntry(found.file or "", name, status, reason=reason, report=str(found))
     verdict, reason, report = found.verdict, "", ""
     if verdict != Verdict.PROVED:
         reason = next((describe(o) for o in found.obligations if o.verdict == verdict), "")
         report = "\n".join(line.plain for line in result_lines(found, None))
     if example := found.counterexample:
         reason = f"lines {example.before_line} and {example.after_line}: output {example.output} differs"
-    return Outcome(
+    return ReportEntry(
         found.file,
         name,
         verdict,

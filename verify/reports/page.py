@@ -10,7 +10,7 @@ from ir.aco.program import Source
 from verify.reports import pictures, summary
 from verify.reports import text as report
 from verify.reports.listing import listing
-from verify.reports.outcome import Outcome
+from verify.reports.outcome import ReportEntry
 from verify.reports.terminal import printable
 from verify.results import Result, tally
 
@@ -62,10 +62,10 @@ def section(source: Source, result: Result) -> Section:
 
 class Page:
     def __init__(self) -> None:
-        self.pairs: list[tuple[Outcome, Section | None]] = []
+        self.pairs: list[tuple[ReportEntry, Section | None]] = []
         self.room = dict(_ROOM)
 
-    def add(self, outcome: Outcome, found: Section | None) -> None:
+    def add(self, outcome: ReportEntry, found: Section | None) -> None:
         if found and len(found.listing) > self.room[outcome.is_good]:
             found = Section(found.findings, "")
         self.room[outcome.is_good] -= len(found.listing) if found else 0

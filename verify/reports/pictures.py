@@ -24,7 +24,7 @@ class Bits:
 
 
 @dataclass(frozen=True, slots=True)
-class Route:
+class LanePicture:
     """A DPP instruction."""
 
     side: str
@@ -77,11 +77,11 @@ def bit_fields(source: Source, example: Counterexample) -> Iterator[Bits]:
             yield _bits(title, before, after, type_at(line))
 
 
-def routes(source: Source, example: Counterexample) -> Iterator[Route]:
+def routes(source: Source, example: Counterexample) -> Iterator[LanePicture]:
     traces = (example.before_trace, example.after_trace)
     for side, program, trace in zip(("before", "after"), source.programs, traces, strict=True):
         instructions, lanes = _by_line(program), range(program.wave)
         found = [(t.line, dpp) for t in trace if t.line in instructions and (dpp := instructions[t.line].dpp)]
         for line, dpp in found[-_MOST_ROUTES:]:
             sources = [read if read in lanes else None for read in map(dpp.source, lanes)]
-            yield Route(side, line, str(dpp), sources, [dpp.enables(lane) for lane in lanes])
+            yield LanePicture(side, line, str(dpp), sources, [dpp.enables(lane) for lane in lanes])

@@ -9,7 +9,7 @@ from ir.errors import InputError, unknown
 from ir.isa.target import parse_target
 from ir.text import file_lines
 from verify.reports import terminal
-from verify.reports.outcome import NOT_CHECKED, UNREADABLE, Outcome
+from verify.reports.outcome import NOT_CHECKED, UNREADABLE, ReportEntry
 from verify.results import Verdict
 
 _ERROR = "error"
@@ -30,11 +30,11 @@ class Known:
     kinds: frozenset[str]
     targets: frozenset[str]
 
-    def is_about(self, outcome: Outcome) -> bool:
+    def is_about(self, outcome: ReportEntry) -> bool:
         is_ours = is_named(outcome.name, self.pattern) or outcome.file == self.pattern
         return is_ours and (not self.targets or not outcome.target or outcome.target in self.targets)
 
-    def accepts(self, outcome: Outcome) -> bool:
+    def accepts(self, outcome: ReportEntry) -> bool:
         kind = _ERROR if outcome.is_error else outcome.status
         return self.is_about(outcome) and (not self.kinds or kind in self.kinds)
 
@@ -63,12 +63,12 @@ class Policy:
     failing: Collection[str]
     known: Sequence[Known]
 
-    def judge(self, outcome: Outcome) -> Outcome:
+    def judge(self, outcome: ReportEntry) -> ReportEntry:
         would_fail = outcome.is_error or outcome.status in self.failing
         is_known = would_fail and any(entry.accepts(outcome) for entry in self.known)
         return replace(outcome, fails=would_fail and not is_known, is_known=is_known)
 
-    def needless(self, outcomes: Sequence[Outcome]) -> list[Known]:
+    def needless(self, outcomes: Sequence[ReportEntry]) -> list[Known]:
         """The entries whose pairs were checked, and are now all proved."""
         return [e for e in self.known if {o.status for o in outcomes if e.is_about(o)} == {Verdict.PROVED}]
 
@@ -84,7 +84,7 @@ def failing_verdicts(words: Sequence[str], require_proof: bool) -> set[Verdict]:
     return {v for v in Verdict if v in named} if named else set(Verdict) - {Verdict.PROVED, Verdict.TESTED}
 
 
-def exit_status(outcomes: Sequence[Outcome]) -> int:
+def exit_status(outcomes: Sequence[ReportEntry]) -> int:
     failed = {outcome.status for outcome in outcomes if outcome.fails}
     if Verdict.REFUTED in failed:
         return terminal.FAILED

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from verify.reports.outcome import STATUSES, Outcome
+from verify.reports.outcome import STATUSES, ReportEntry
 from verify.reports.text import counted
 from verify.results import Verdict
 
@@ -12,23 +12,23 @@ _MOST_LISTED = 20
 _WORST_FIRST = (Verdict.REFUTED, *(status for status in reversed(STATUSES) if status != Verdict.REFUTED))
 
 
-def worst_first(outcome: Outcome) -> tuple[bool, int]:
+def worst_first(outcome: ReportEntry) -> tuple[bool, int]:
     return not outcome.fails, _WORST_FIRST.index(outcome.status)
 
 
-def counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
+def counts(outcomes: Sequence[ReportEntry]) -> dict[str, int]:
     found = Counter(outcome.status for outcome in outcomes)
     return {status: found[status] for status in STATUSES if found[status]}
 
 
-def totals(outcomes: Sequence[Outcome]) -> str:
+def totals(outcomes: Sequence[ReportEntry]) -> str:
     marks = {"known": sum(o.is_known for o in outcomes), "from the store": sum(o.is_stored for o in outcomes)}
     notes = ", ".join(f"{count} {what}" for what, count in marks.items() if count)
     text = ", ".join(f"{count} {status}" for status, count in counts(outcomes).items())
     return f"{text} ({notes})" if notes else text
 
 
-def facts(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, str]]:
+def facts(outcomes: Sequence[ReportEntry]) -> Iterator[tuple[str, str]]:
     """What the verdicts cover and rest on. Where that holds for only some pairs, their number follows."""
     checked = [outcome for outcome in outcomes if not outcome.is_error]
     logged = [outcome.provenance for outcome in checked if outcome.provenance]
@@ -56,7 +56,7 @@ def _code(text: str) -> str:
     return f"{fence}{text}{fence}" if fence == "`" else f"{fence} {text} {fence}"
 
 
-def summary_lines(outcomes: Sequence[Outcome], seconds: float) -> Iterator[str]:
+def summary_lines(outcomes: Sequence[ReportEntry], seconds: float) -> Iterator[str]:
     files = list(dict.fromkeys(outcome.file for outcome in outcomes))
     where = _code(files[0]) if len(files) == 1 else counted(len(files), "file")
     yield from ("", f"wavecheck: {counted(len(outcomes), 'pair')} in {where}, {seconds:.0f} s", "")

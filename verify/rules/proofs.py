@@ -18,7 +18,7 @@ from verify.results import Result, Verdict, tally, worst
 from verify.rules.cases import Cases, Instance, RuleCase
 from verify.search.choices import Strategy
 from verify.search.comparison import Pair, sharing_choices
-from verify.search.refinement import Group
+from verify.search.refinement import Refinement
 from verify.settings import Settings
 
 _NO_OVERRIDES = Overrides()
@@ -171,10 +171,10 @@ class _RuleProver:
         return Verdict.TESTED if self.settings.method == "test" else Verdict.PROVED
 
     def _quick_verdict(self, pair: Pair) -> Verdict:
-        groups = [Group(pair, group, self.settings) for group in sharing_choices(pair.comparisons)]
+        groups = [Refinement(pair, group, self.settings) for group in sharing_choices(pair.comparisons)]
         return Verdict.UNSUPPORTED if pair.unsupported else worst(map(self._quick_group_verdict, groups))
 
-    def _quick_group_verdict(self, group: Group) -> Verdict:
+    def _quick_group_verdict(self, group: Refinement) -> Verdict:
         for hint in self.hints if self.settings.method != "test" else ():
             if group.proves_untested(hint):
                 break

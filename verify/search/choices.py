@@ -44,14 +44,14 @@ def kind_of(name: str) -> str:
     return name.partition("@")[0]
 
 
-def permitted(choice: Term, actual: Term, wish: Term) -> Term:
-    """The value of a choice that would like to be `wish`, as far as its liberty goes."""
+def permitted(choice: Term, actual: Term, target: Term) -> Term:
+    """The value of a choice that would like to be `target`, as far as its liberty goes."""
     kind = choice.params[0]
     if kind == NAN_BITS:
-        return select(is_nan(actual) & is_nan(wish), wish, actual)
+        return select(is_nan(actual) & is_nan(target), target, actual)
     if kind == SIGNED_ZERO:
-        return select(is_zero(actual) & is_zero(wish), wish, actual)
-    return wish
+        return select(is_zero(actual) & is_zero(target), target, actual)
+    return target
 
 
 class Behaviours:
@@ -143,7 +143,7 @@ class Behaviours:
     @cached_property
     def following(self) -> dict[str, str]:
         """The picks under which every NaN and zero that reaches an output becomes that output's."""
-        followers = (choice for choice in self._wishes if choice.params[0] in (NAN_BITS, SIGNED_ZERO))
+        followers = (choice for choice in self._targets if choice.params[0] in (NAN_BITS, SIGNED_ZERO))
         return {choice.params[1]: "output0" for choice in followers}
 
     def options(self, choice: Term) -> dict[str, _Option]:
@@ -155,20 +155,20 @@ class Behaviours:
         kind, _, owner = choice.params
         if choice.width == 1:
             return {"yes": lambda _: TRUE}
-        wishes = {f"output{i}": wish for i, wish in enumerate(self._wishes.get(choice, ()))}
+        targets = {f"output{i}": target for i, target in enumerate(self._targets.get(choice, ()))}
         values = {name: x for name, x in self._after_values.items() if x.width == choice.width}
         if owner in values:
-            wishes |= {"twin": values[owner], "negated-twin": fneg(values[owner])}
+            targets |= {"counterpart": values[owner], "negated-counterpart": fneg(values[owner])}
         if kind == UNDEFINED:
             spare = [field for x in self._after_undefined if x.width >= choice.width for field in x.split(choice.width)]
-            wishes |= {f"undefined{i}": x for i, x in enumerate(spare[: 2 * _MOST_OPTIONS])}
+            targets |= {f"undefined{i}": x for i, x in enumerate(spare[: 2 * _MOST_OPTIONS])}
             if choice.width in FORMATS:
                 # A negation that is folded into a reader acts on the undefined lanes too.
-                wishes |= {f"negated-undefined{i}": fneg(x) for i, x in enumerate(spare[:_MOST_OPTIONS])}
+                targets |= {f"negated-undefined{i}": fneg(x) for i, x in enumerate(spare[:_MOST_OPTIONS])}
         else:
             for i, x in enumerate(list(values.values())[-_MOST_OPTIONS:]):
-                wishes |= {f"value{i}": x, f"negated-value{i}": fneg(x)}
-        options = {label: _constant(x) for label, x in wishes.items() if choice.varying or not x.varying}
+                targets |= {f"value{i}": x, f"negated-value{i}": fneg(x)}
+        options = {label: _constant(x) for label, x in targets.items() if choice.varying or not x.varying}
         if kind == UNDEFINED:
             guesses: dict[str, _Option] = {"computed": lambda args: args[1]} if len(choice.args) > 1 else {}
             return guesses | options | {"zero": _constant(const(0, choice.width))}
@@ -189,7 +189,7 @@ class Behaviours:
         return {name: value for name, value in self._after.items() if value in used}
 
     @cached_property
-    def _wishes(self) -> dict[Term, list[Term]]:
+    def _targets(self) -> dict[Term, list[Term]]:
         """For each choice, the values that would make an output right if they reached it unchanged."""
         found: dict[Term, list[list[Byte | None]]] = {}
         seen = set()
@@ -203,24 +203,24 @@ class Behaviours:
                 if term.op == "choice":
                     _merge(found.setdefault(term, []), wanted)
                 pending += _wanted_of_arguments(term, wanted)
-        return {choice: [_complete(wish) for wish in wishes[:_MOST_OPTIONS]] for choice, wishes in found.items()}
+        return {choice: [_complete(target) for target in targets[:_MOST_OPTIONS]] for choice, targets in found.items()}
 
 
 def _constant(value: Term) -> _Option:
     return lambda _: value
 
 
-def _complete(wish: Sequence[Byte | None]) -> Term:
+def _complete(target: Sequence[Byte | None]) -> Term:
     """Bytes that nothing reads are all ones, which keeps a NaN a NaN."""
-    return assemble([byte or (const(-1, 8), 0) for byte in wish])
+    return assemble([byte or (const(-1, 8), 0) for byte in target])
 
 
-def _merge(wishes: list[list[Byte | None]], wanted: Sequence[Byte | None]) -> None:
-    for wish in wishes:
-        if all(old is None or new in (None, old) for old, new in zip(wish, wanted, strict=True)):
-            wish[:] = [old or new for old, new in zip(wish, wanted, strict=True)]
+def _merge(targets: list[list[Byte | None]], wanted: Sequence[Byte | None]) -> None:
+    for target in targets:
+        if all(old is None or new in (None, old) for old, new in zip(target, wanted, strict=True)):
+            target[:] = [old or new for old, new in zip(target, wanted, strict=True)]
             return
-    wishes.append(list(wanted))
+    targets.append(list(wanted))
 
 
 def _wanted_of_arguments(term: Term, wanted: Sequence[Byte | None]) -> list[tuple[Term, Sequence[Byte | None]]]:

@@ -9,7 +9,7 @@ from verify.results import Counterexample, Obligation, Outcome, Verdict
 from verify.search.caveats import pair_warnings
 from verify.search.comparison import Comparison, Pair, sharing_choices
 from verify.search.counterexample import describe
-from verify.search.refinement import Difference, Finding, Group, with_fewest_liberties
+from verify.search.refinement import Difference, Finding, Refinement, with_fewest_liberties
 from verify.search.shrink import shrink
 from verify.settings import Settings
 
@@ -17,7 +17,7 @@ from verify.settings import Settings
 def find(pair: Pair, comparisons: Sequence[Comparison], settings: Settings, cheaply: bool = False) -> Iterator[Finding]:
     """Findings that cover the comparisons. Once an output has failed, the rest of its group is tried without it."""
     for group in sharing_choices(comparisons):
-        finding = Group(pair, group, settings).decide(cheaply=cheaply)
+        finding = Refinement(pair, group, settings).decide(cheaply=cheaply)
         yield finding
         yield from find(pair, [c for c in group if c not in finding.comparisons], settings, cheaply)
 
@@ -56,6 +56,6 @@ def _lifting_answers(difference: Difference, pair: Pair, settings: Settings) -> 
                 answers = {**source.answers, question: answer}
                 other = Pair(replace(source, answers=answers), machine.target, settings.strict, pair.given)
                 comparisons = [comparison for comparison in other.comparisons if comparison.name in names]
-                finding = Group(other, comparisons, quick).decide(difference.wave, patient=False)
+                finding = Refinement(other, comparisons, quick).decide(difference.wave, patient=False)
                 if finding.verdict == Verdict.TESTED:
                     yield f"{question}={answer}"

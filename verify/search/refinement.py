@@ -31,7 +31,7 @@ from verify.testing.waves import Waves
 
 _COSTS = {NAN_BITS: 1.0, UNDEFINED: 1.0, SIGNED_ZERO: 2.0}
 _OTHER_COST = 4.0
-_MOST_LESSONS = 24
+_MOST_REPAIRS = 24
 _MOST_SUSPECTS = 24
 _FEW_WAVES = 256
 
@@ -56,7 +56,7 @@ class Difference:
     """A lane in which no permitted behaviour of `before` matches."""
 
     comparisons: tuple[Comparison, ...]
-    """The first differs on the hardware. Any others are needed to rule out the choices that would mend it."""
+    """The first differs on the hardware. Any others are needed to rule out the choices that would repair it."""
     wave: Waves
     lane: int
     whole_wave: bool = False
@@ -77,7 +77,7 @@ class Finding:
     """The wave and lane at which an impatient search gave up, if it took a solver to find them."""
 
 
-class Group:
+class Refinement:
     def __init__(
         self, pair: Context, comparisons: Sequence[Comparison], settings: Settings, banned: Iterable[str] = ()
     ):
@@ -87,9 +87,9 @@ class Group:
         self.behaviours = Behaviours(comparisons, pair.after_values, banned)
         self.prover = Prover(pair.wave, settings)
         self.strategy = Strategy()
-        self._lessons = 0
+        self._repairs = 0
         self._dropped: Counter[tuple[str, str]] = Counter()
-        """How often each shared pick suited one lane and then not another. It costs more, so lessons do not cycle."""
+        """How often each shared pick suited one lane and then not another. It costs more, so repairs do not cycle."""
         # An assumption must hold in every lane of a wave for the wave to count.
         self.excused = [~_in_all_lanes(c.assumed, pair.wave) for c in comparisons]
 
@@ -105,7 +105,7 @@ class Group:
         return bool(self._prove(replace(hint, shared={**behaviours.following, **hint.shared}), cheaply=True).proved_by)
 
     def decide(self, extra: Waves | None = None, patient: bool = True, cheaply: bool = False) -> Finding:
-        """If not `patient`, give up at the first lane that no option mends. `cheaply`: solve no exact arithmetic."""
+        """If not `patient`, give up at the first lane that no option repairs. `cheaply`: solve no exact arithmetic."""
         waves = extra.followed_by(self._samples) if extra else self._samples
         waves, counts = self._with_each_output_reached(waves)
         if isinstance(counts, Finding):
@@ -116,7 +116,7 @@ class Group:
     def _test_and_prove(self, waves: Waves, patient: bool, cheaply: bool) -> Finding:
         witness: Waves | None = None
         while True:
-            # Most lessons show within a few waves, where they are cheap to try out.
+            # Most repairs show within a few waves, where they are cheap to try out.
             for batch in (waves.pick(slice(_FEW_WAVES)), waves)[waves.count <= _FEW_WAVES :]:
                 if (failing := self._learn(batch)) is not None:
                     row, lane = divmod(int(failing.argmax()), batch.lanes)
@@ -210,8 +210,8 @@ class Group:
         failing = self._failing(self.strategy, waves)
         while failing.any():
             row, lane = divmod(int(failing.argmax()), waves.lanes)
-            self._lessons += 1
-            for candidate in self._candidates(waves.pick([row]), lane) if self._lessons <= _MOST_LESSONS else ():
+            self._repairs += 1
+            for candidate in self._candidates(waves.pick([row]), lane) if self._repairs <= _MOST_REPAIRS else ():
                 remaining = self._failing(candidate, waves)
                 if not remaining[row, lane] and (
                     candidate.shared != self.strategy.shared or (remaining <= failing).all()
@@ -256,7 +256,7 @@ class Group:
         behaviours = self.behaviours
 
         def shared() -> set[Term]:
-            # Wishes are made of `after`'s terms, which must not count as shared for that.
+            # Targets are made of `after`'s terms, which must not count as shared for that.
             before = [
                 normalise(value)
                 for picks in strategy.alternatives
@@ -283,7 +283,7 @@ class Group:
         return Attempt(max(methods, key=METHODS.index))
 
     def _examine(self, waves: Waves, failing: Array) -> Finding:
-        """Look at lanes that no option mends, with every permitted behaviour this time."""
+        """Look at lanes that no option repairs, with every permitted behaviour this time."""
         failing = self._failing(self.strategy, waves) if len(failing) < waves.count else failing
         behaviours, limits = self.behaviours, self.settings.limits
         rows = np.flatnonzero(failing.any(axis=1))
@@ -346,7 +346,7 @@ def with_fewest_liberties(finding: Finding, pair: Context, settings: Settings, c
         used = finding.strategy.kinds & set(LIBERTIES) if finding.strategy else set()
         if liberty in used and len(used - {NAN_BITS}) > 1 and finding.verdict in (Verdict.PROVED, Verdict.TESTED):
             banned = set(LIBERTIES) - used | {liberty}
-            retry = Group(pair, finding.comparisons, settings, banned).decide(patient=False, cheaply=cheaply)
+            retry = Refinement(pair, finding.comparisons, settings, banned).decide(patient=False, cheaply=cheaply)
             finding = retry if retry.verdict == finding.verdict else finding
     return finding
 

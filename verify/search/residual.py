@@ -144,8 +144,8 @@ class _Anything(_Residual):
             return self.at(term.args[0], lane)
         if term.op == "choice":
             is_sign = term.params[0] == SIGNED_ZERO
-            wish = variable(f"free {term.params[1]}", 1 if is_sign else term.width, term.varying)
-            return self.at(permitted(term, term.args[0], wish.resize(term.width) << term.width - wish.width), lane)
+            target = variable(f"free {term.params[1]}", 1 if is_sign else term.width, term.varying)
+            return self.at(permitted(term, term.args[0], target.resize(term.width) << term.width - target.width), lane)
         if term.op != "approximate" or term.params[2] or not self.approximations:
             return super().visit(term, lane)
         args = [self.at(arg, lane) for arg in term.args]

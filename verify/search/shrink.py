@@ -10,7 +10,7 @@ from emu.terms.evaluate import Evaluator
 from emu.terms.term import Term, postorder
 from ir.isa.types import FORMATS, Type
 from verify.search.comparison import Pair
-from verify.search.refinement import Difference, Group
+from verify.search.refinement import Difference, Refinement
 from verify.search.residual import can_match, seems_unmatched
 from verify.settings import Settings
 from verify.testing.waves import Waves
@@ -21,7 +21,7 @@ _MOST_TRIALS = 1500
 def shrink(difference: Difference, pair: Pair, types: Mapping[str, Type], settings: Settings) -> Difference:
     """Shrinks under a quick test, then confirms the result; failing that, shrinks again under the full one."""
     for thorough in (False, True):
-        shrinker = _Shrinker(difference, Group(pair, difference.comparisons, settings), types, thorough)
+        shrinker = _Shrinker(difference, Refinement(pair, difference.comparisons, settings), types, thorough)
         smaller = shrinker.run()
         if shrinker.is_refuted(smaller.wave, smaller.lane):
             return smaller
@@ -29,7 +29,7 @@ def shrink(difference: Difference, pair: Pair, types: Mapping[str, Type], settin
 
 
 class _Shrinker:
-    def __init__(self, difference: Difference, group: Group, types: Mapping[str, Type], thorough: bool) -> None:
+    def __init__(self, difference: Difference, group: Refinement, types: Mapping[str, Type], thorough: bool) -> None:
         self.group, self.types, self.thorough = group, types, thorough
         behaviours, wave = group.behaviours, difference.wave
         self.evaluator = Evaluator([behaviours.agreements({})[0], *group.excused], wave.lanes)

@@ -1,4 +1,4 @@
-"""Scalar instructions with no vector twin, most of which also set SCC."""
+"""Scalar instructions with no vector counterpart, most of which also set SCC."""
 
 from collections.abc import Callable
 

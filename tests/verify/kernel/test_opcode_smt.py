@@ -12,8 +12,8 @@ from ir.isa.mode import DENORM_MODES, ROUND_MODES
 from ir.isa.opcodes import OPCODES
 from ir.isa.target import Gfx
 from tests.verify.kernel.smt_values import disagreements
+from verify.testing.examples import example_program
 from verify.testing.samples import sample
-from verify.testing.specimens import specimen
 
 NAMES = sorted(SEMANTICS)
 _BATCH = 32
@@ -41,7 +41,7 @@ def test_numpy_and_smt_agree(first):
             denorm, rounding = DENORM_MODES[turn % 4], ROUND_MODES[turn // 4 % 4]
             mode = {"denorm32": denorm, "denorm16_64": denorm, "round32": rounding, "round16_64": rounding}
             wave = 32 if gfx >= Gfx.GFX10 and turn % 3 else 64
-            outputs = emu.Emulator(specimen(name, gfx, wave, mode)).lifted.outputs.values()
+            outputs = emu.Emulator(example_program(name, gfx, wave, mode)).lifted.outputs.values()
             roots = [term for output in outputs for term in output.value]
             assert roots, name
             # A whole lane mask costs the solver as much as 64 values.

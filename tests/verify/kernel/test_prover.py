@@ -12,7 +12,7 @@ from tests.shared import ROOT
 from tests.verify.test_checker import run
 from verify import Settings, Verdict
 from verify.kernel import prover, solver
-from verify.kernel.exhaustive import Space
+from verify.kernel.exhaustive import InputSpace
 from verify.kernel.prover import Attempt, Prover
 from verify.kernel.smt import Query
 from verify.kernel.solver import solve
@@ -79,9 +79,9 @@ def test_trying_every_input_finds_a_needle_and_reports_progress():
 
 def test_the_space_counts_the_bits_that_are_read():
     a, b = variable("a", 32, False), variable("b", 32, False)
-    assert Space(a.field(16, 16).eq(b.field(0, 16))).size == 1 << 32
-    assert Space((a & 0xF0).eq(a.field(0, 8).resize(32))).size == 1 << 8
-    assert Space((a & 0xF0).eq(a)).size == 1 << 32
+    assert InputSpace(a.field(16, 16).eq(b.field(0, 16))).size == 1 << 32
+    assert InputSpace((a & 0xF0).eq(a.field(0, 8).resize(32))).size == 1 << 8
+    assert InputSpace((a & 0xF0).eq(a)).size == 1 << 32
 
 
 def test_our_value_for_an_approximate_function_proves_nothing():

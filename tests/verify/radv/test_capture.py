@@ -21,7 +21,7 @@ from verify.radv.driver.capture import Compiler, capture
 from verify.radv.driver.glsl import compile_glsl
 from verify.radv.driver.installation import environment
 from verify.radv.driver.process import Crash
-from verify.radv.driver.request import Descriptor, Slot
+from verify.radv.driver.request import Descriptor, Varying
 from verify.radv.driver.spirv import read_shaders
 
 EXAMPLES = ROOT / "examples"
@@ -97,7 +97,7 @@ def test_the_layout_and_the_other_stage_come_from_the_shader():
         Descriptor(3, 1, "UNIFORM_TEXEL_BUFFER", 1),
         Descriptor(3, 2, "STORAGE_IMAGE", 1),
     )
-    assert shader.inputs == (Slot(0, 0, "float", 32, 2), Slot(1, 0, "float", 32, 2), Slot(3, 0, "int", 32, 3))
+    assert shader.inputs == (Varying(0, 0, "float", 32, 2), Varying(1, 0, "float", 32, 2), Varying(3, 0, "int", 32, 3))
     assert [(slot.location, slot.component, slot.count) for slot in shader.outputs] == [
         (1, 0, 2), (2, 0, 2), (7, 1, 1), (8, 0, 2), (9, 0, 1)
     ]  # fmt: skip

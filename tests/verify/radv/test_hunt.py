@@ -16,14 +16,14 @@ from verify.radv.driver.request import FEATURES
 from verify.radv.hunt import trial
 from verify.radv.hunt.generate import generate
 from verify.radv.hunt.shrink import shrink, size
-from verify.radv.hunt.sketch import (
+from verify.radv.hunt.tree import (
     CONTROLS,
     STORE,
     Define,
     Name,
     Nest,
     Operation,
-    Sketch,
+    ShaderTree,
     Use,
     parts,
     statements,
@@ -34,7 +34,7 @@ from verify.settings import Settings
 
 A, B, T = Name("uint", "lane", 0), Name("uint", "lane", 1), Name("uint", "local", 0)
 SWAPPED = Operation("uint", "subgroupQuadSwapHorizontal({0})", (B,))
-MISCOMPILED = Sketch(
+MISCOMPILED = ShaderTree(
     "comp",
     (("RoundingModeRTZ", 32),),
     (
@@ -51,21 +51,21 @@ def _in_a_new_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def sketches():
+def trees():
     return [generate(str(seed), set(FEATURES)) for seed in range(600)]
 
 
-def templates(sketch):
-    return {p.template for s in statements(sketch.body) for p in parts(s.value) if isinstance(p, Operation)}
+def templates(tree):
+    return {p.template for s in statements(tree.body) for p in parts(s.value) if isinstance(p, Operation)}
 
 
-def test_the_generator_reaches_its_vocabulary(sketches):
-    assert generate("7", set(FEATURES)) == sketches[7]
-    seen = set().union(*map(templates, sketches))
+def test_the_generator_reaches_its_vocabulary(trees):
+    assert generate("7", set(FEATURES)) == trees[7]
+    seen = set().union(*map(templates, trees))
     assert {step.group for step in STEPS} == {step.group for step in STEPS if step.template in seen}
     assert sum(step.template in seen for step in STEPS) > 0.9 * len(STEPS)
-    assert len({control for sketch in sketches for control in sketch.controls}) == 3 * len(CONTROLS)
-    text = "".join(map(to_glsl, sketches))
+    assert len({control for tree in trees for control in tree.controls}) == 3 * len(CONTROLS)
+    text = "".join(map(to_glsl, trees))
     assert all(word in text for word in ("precise ", "} else {", "for (", "break;", "continue;", "discard", "demote;"))
 
 
@@ -78,17 +78,17 @@ def test_every_step_and_constant_is_valid_glsl():
     values = [Operation(s.result, s.template, tuple(Operation(t, constants(t)[0]) for t in s.arguments)) for s in STEPS]
     values += [Operation(name, text) for name in {step.result for step in STEPS} for text in constants(name)]
     body = tuple(Define(Name(value.type, "local", number), value) for number, value in enumerate(values))
-    assert compile_glsl(to_glsl(Sketch("frag", (), body)).encode(), "frag").stage == "frag"
+    assert compile_glsl(to_glsl(ShaderTree("frag", (), body)).encode(), "frag").stage == "frag"
 
 
-def test_shrinking_reaches_the_one_operation_that_matters(sketches):
-    def has_fma(sketch):
-        return any(template.startswith("fma") for template in templates(sketch))
+def test_shrinking_reaches_the_one_operation_that_matters(trees):
+    def has_fma(tree):
+        return any(template.startswith("fma") for template in templates(tree))
 
-    nested = [s for s in sketches if has_fma(s) and any(isinstance(statement, Nest) for statement in s.body)][:10]
+    nested = [s for s in trees if has_fma(s) and any(isinstance(statement, Nest) for statement in s.body)][:10]
     assert len(nested) == 10
-    for sketch in nested:
-        smallest = shrink(sketch, has_fma, 1000)
+    for tree in nested:
+        smallest = shrink(tree, has_fma, 1000)
         assert len(templates(smallest)) == 1 and len(smallest.body) <= 2, to_glsl(smallest)
         assert (smallest.stage, smallest.controls) == ("comp", ())
     assert size(shrink(nested[0], has_fma, 0)) == size(nested[0])
@@ -123,7 +123,7 @@ def test_a_second_run_takes_its_results_from_the_store(monkeypatch):
     command = "hunt --target navi21 --no-shrink --store hunt.db --json --shaders 2"
     [first] = records(wavecheck(f"{command} -j2").stdout)
     assert first["shaders"] == 2 and "proved" in first["outcomes"] and "error" not in first["outcomes"]
-    monkeypatch.setattr("verify.radv.hunt.campaign.try_sketch", None)
+    monkeypatch.setattr("verify.radv.hunt.campaign.try_tree", None)
     [second] = records(wavecheck(f"{command} -j1").stdout)
     assert second | {"seconds": 0} == first | {"seconds": 0}
 
@@ -131,7 +131,7 @@ def test_a_second_run_takes_its_results_from_the_store(monkeypatch):
 def test_after_a_change_of_driver_only_a_changed_pair_is_checked():
     need_radv()
     compiler, settings = Compiler(parse_target("navi21"), 64), Settings(method="test", waves=64)
-    now = trial.try_sketch(MISCOMPILED, compiler, settings)
+    now = trial.try_tree(MISCOMPILED, compiler, settings)
     earlier = replace(now, outcome="from the store", build="another")
-    assert trial.try_sketch(MISCOMPILED, compiler, settings, earlier) == replace(earlier, build=now.build)
-    assert trial.try_sketch(MISCOMPILED, compiler, settings, replace(earlier, digest="another")) == now
+    assert trial.try_tree(MISCOMPILED, compiler, settings, earlier) == replace(earlier, build=now.build)
+    assert trial.try_tree(MISCOMPILED, compiler, settings, replace(earlier, digest="another")) == now

@@ -68,8 +68,8 @@ def test_a_bug_in_the_engine(monkeypatch, name, value, fault):
 
 def test_programs_reach_the_rare_cases():
     generator = Generator(opt.RULES)
-    drafts = filter(None, (generator.program(FOLD_DPP, Random(seed)) for seed in range(80)))
-    text = "".join(ir.format_source(draft.source()) for draft in drafts)
+    builders = filter(None, (generator.program(FOLD_DPP, Random(seed)) for seed in range(80)))
+    text = "".join(ir.format_source(builder.source()) for builder in builders)
     for wanted in (":v[0]", "saveexec", "(precise)", "clamp", "|%", "p_unit_test 2", ".wave 32"):
         assert wanted in text
 

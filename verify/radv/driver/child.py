@@ -9,7 +9,7 @@ from itertools import groupby
 from multiprocessing.connection import Connection
 from typing import Any
 
-from verify.radv.driver.request import FEATURES, Device, Pipeline, Refusal, Shader, Slot
+from verify.radv.driver.request import FEATURES, Device, Pipeline, Refusal, Shader, Varying
 
 _STAGE_BITS = {"vert": 0x01, "frag": 0x10, "comp": 0x20}
 _PROPERTIES = "VK_KHR_pipeline_executable_properties"
@@ -19,7 +19,7 @@ _SWITCHES = ("ACO_DEBUG", "RADV_DEBUG", "RADV_PERFTEST")
 _NUMBERS = {"float": "SFLOAT", "int": "SINT", "uint": "UINT"}
 
 
-def _format(slot: Slot, count: int = 4) -> str:
+def _format(slot: Varying, count: int = 4) -> str:
     return f"{''.join(f'{channel}{slot.bits}' for channel in 'RGBA'[:count])}_{_NUMBERS[slot.kind]}"
 
 

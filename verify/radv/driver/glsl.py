@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ir.errors import InputError
-from verify.radv.driver.request import Shader, Slot, Stage
+from verify.radv.driver.request import Shader, Stage, Varying
 from verify.radv.driver.spirv import is_spirv, read_shaders
 
 STAGES: tuple[Stage, ...] = ("comp", "vert", "frag")
@@ -75,11 +75,11 @@ def with_partner(shader: Shader) -> tuple[Shader, ...]:
     return (_writer(shader.inputs), shader) if shader.stage == "frag" else (shader,)
 
 
-def _type(slot: Slot) -> str:
+def _type(slot: Varying) -> str:
     return f"{slot.kind}{slot.bits}_t" if slot.count == 1 else f"{slot.kind[0]}{slot.bits}vec{slot.count}"
 
 
-def _declarations(slots: tuple[Slot, ...], direction: str) -> str:
+def _declarations(slots: tuple[Varying, ...], direction: str) -> str:
     return "".join(
         f"layout(location = {slot.location}, component = {slot.component}) "
         f"{'flat ' * (slot.kind != 'float' or slot.bits == 64)}{direction} {_type(slot)} v{index};\n"
@@ -87,7 +87,7 @@ def _declarations(slots: tuple[Slot, ...], direction: str) -> str:
     )
 
 
-def _scalars(slots: tuple[Slot, ...]) -> list[tuple[str, str]]:
+def _scalars(slots: tuple[Varying, ...]) -> list[tuple[str, str]]:
     """The name and type of each."""
     return [
         (f"v{index}" + f"[{part}]" * (slot.count > 1), f"{slot.kind}{slot.bits}_t")
@@ -97,7 +97,7 @@ def _scalars(slots: tuple[Slot, ...]) -> list[tuple[str, str]]:
 
 
 @lru_cache(maxsize=256)
-def _writer(slots: tuple[Slot, ...]) -> Shader:
+def _writer(slots: tuple[Varying, ...]) -> Shader:
     body = "".join(f"{name} = {scalar}(gl_VertexIndex + {n});" for n, (name, scalar) in enumerate(_scalars(slots), 1))
     # A viewport index keeps RADV from adding some 500 instructions that cull triangles.
     body += "gl_Position = vec4(gl_VertexIndex); gl_ViewportIndex = gl_InstanceIndex;"
@@ -105,7 +105,7 @@ def _writer(slots: tuple[Slot, ...]) -> Shader:
 
 
 @lru_cache(maxsize=256)
-def _reader(slots: tuple[Slot, ...]) -> Shader:
+def _reader(slots: tuple[Varying, ...]) -> Shader:
     body = "".join(f"sum = sum * gl_FragCoord.x + float({name});" for name, _ in _scalars(slots))
     declarations = f"{_declarations(slots, 'in')}layout(location = 0) out float sum;\n"
     return compile_glsl(f"{_PARTNER}{declarations}void main() {{ sum = 1.0; {body} }}".encode(), "frag")

@@ -16,7 +16,7 @@ class Descriptor:
 
 
 @dataclass(frozen=True, slots=True, order=True)
-class Slot:
+class Varying:
     """An input or output of a stage, or as much of one as a location holds."""
 
     location: int
@@ -35,8 +35,8 @@ class Shader:
     stage: Stage
     descriptors: tuple[Descriptor, ...]
     has_push_constants: bool
-    inputs: tuple[Slot, ...]
-    outputs: tuple[Slot, ...]
+    inputs: tuple[Varying, ...]
+    outputs: tuple[Varying, ...]
     float_controls: int
     """In NIR's bits."""
 

@@ -7,7 +7,7 @@ from enum import IntEnum
 from itertools import islice
 
 from ir.errors import InputError
-from verify.radv.driver.request import Descriptor, Shader, Slot, Stage
+from verify.radv.driver.request import Descriptor, Shader, Stage, Varying
 
 _MAGIC = 0x07230203
 _HEADER_WORDS = 5
@@ -158,8 +158,8 @@ class _Module:
             return "UNIFORM_TEXEL_BUFFER" if is_sampled else "STORAGE_TEXEL_BUFFER"
         return "SAMPLED_IMAGE" if is_sampled else "STORAGE_IMAGE"
 
-    def _interface(self, interface: Sequence[int], wanted: int) -> tuple[Slot, ...]:
-        slots: set[Slot] = set()
+    def _interface(self, interface: Sequence[int], wanted: int) -> tuple[Varying, ...]:
+        slots: set[Varying] = set()
         for variable in interface:
             storage, type_id = self.variables[variable]
             decorations = self.decorations[variable]
@@ -172,7 +172,7 @@ class _Module:
             raise InputError(f"a stage has {_LOCATIONS} locations for its inputs, and as many for its outputs")
         return tuple(sorted(slots))
 
-    def _slots(self, type_id: int, location: int, component: int) -> Iterator[Slot]:
+    def _slots(self, type_id: int, location: int, component: int) -> Iterator[Varying]:
         opcode, operands = self.types[type_id]
         if opcode in (_Op.ARRAY, _Op.MATRIX):
             length = self.constants.get(operands[1], 1) if opcode == _Op.ARRAY else operands[1]
@@ -184,7 +184,7 @@ class _Module:
             opcode, operands = self.types[operands[0]] if opcode == _Op.VECTOR else (opcode, operands)
             bits, room = operands[0], 2 if operands[0] == 64 else 4
             for first in range(0, count, room):
-                yield Slot(
+                yield Varying(
                     location + first // room,
                     component,
                     "float" if opcode == _Op.FLOAT else "int" if operands[1] else "uint",

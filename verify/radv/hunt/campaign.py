@@ -14,31 +14,31 @@ from verify.jobs.workers import in_parallel
 from verify.radv.driver.capture import Compiler
 from verify.radv.driver.glsl import find_glslang
 from verify.radv.hunt.generate import generate
-from verify.radv.hunt.sketch import Sketch, to_glsl
-from verify.radv.hunt.trial import ERROR, Shrunk, Trial, shrunk, try_sketch
+from verify.radv.hunt.tree import ShaderTree, to_glsl
+from verify.radv.hunt.trial import ERROR, ShaderTrial, Shrunk, shrunk, try_tree
 from verify.settings import Settings
 
 
 @dataclass(slots=True)
-class Case:
+class Assignment:
     number: int
-    sketch: Sketch
+    tree: ShaderTree
     compiler: Compiler
-    trial: Trial | None = None
+    trial: ShaderTrial | None = None
     """What came of it, perhaps in an earlier run with another build of the driver."""
 
     @property
     def content(self) -> str:
-        return f"{self.compiler.target} {self.compiler.wave}\n{to_glsl(self.sketch)}"
+        return f"{self.compiler.target} {self.compiler.wave}\n{to_glsl(self.tree)}"
 
 
-def _try(case: Case, settings: Settings) -> Trial:
-    return try_sketch(case.sketch, case.compiler, settings, case.trial)
+def _try(case: Assignment, settings: Settings) -> ShaderTrial:
+    return try_tree(case.tree, case.compiler, settings, case.trial)
 
 
-def _shrink(case: Case, compilers: list[Compiler], settings: Settings) -> Shrunk | None:
+def _shrink(case: Assignment, compilers: list[Compiler], settings: Settings) -> Shrunk | None:
     assert case.trial
-    return shrunk(case.sketch, case.compiler, compilers, case.trial, settings)
+    return shrunk(case.tree, case.compiler, compilers, case.trial, settings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +47,11 @@ class _Trials:
 
     store: Store
 
-    def recall(self, case: Case) -> Trial | None:
-        case.trial = self.store.get(case.content, Trial)
+    def recall(self, case: Assignment) -> ShaderTrial | None:
+        case.trial = self.store.get(case.content, ShaderTrial)
         return case.trial if case.trial and case.trial.build == case.compiler.driver.device.build else None
 
-    def keep(self, case: Case, trial: Trial) -> None:
+    def keep(self, case: Assignment, trial: ShaderTrial) -> None:
         if trial.outcome != ERROR:
             self.store.put(case.content, trial)
 
@@ -76,16 +76,16 @@ class Hunt:
         self.devices = [compilers[0].driver.device for compilers in chips]
         self.driver_version = self.devices[0].version
 
-    def search(self, seed: int, seconds: float, shaders: int | None) -> Iterator[tuple[Case, Trial]]:
+    def search(self, seed: int, seconds: float, shaders: int | None) -> Iterator[tuple[Assignment, ShaderTrial]]:
         deadline = time.monotonic() + seconds
-        started: deque[Case] = deque()
+        started: deque[Assignment] = deque()
 
-        def cases() -> Iterator[Case]:
+        def cases() -> Iterator[Assignment]:
             for number, (compilers, device) in enumerate(cycle(zip(self.chips, self.devices, strict=True))):
                 if time.monotonic() > deadline:
                     return
                 compiler = compilers[number // len(self.chips) % len(compilers)]
-                started.append(Case(number, generate(f"{seed} {number}", device.features), compiler))
+                started.append(Assignment(number, generate(f"{seed} {number}", device.features), compiler))
                 yield started[-1]
 
         trials = in_parallel(
@@ -93,7 +93,7 @@ class Hunt:
             islice(cases(), shaders),
             self.jobs,
             "hunting",
-            lambda _, cause: Trial(ERROR, cause),
+            lambda _, cause: ShaderTrial(ERROR, cause),
             scheduler=self.scheduler,
             memo=_Trials(self.store) if self.store else None,
         )
@@ -101,7 +101,7 @@ class Hunt:
             for trial in trials:
                 yield started.popleft(), trial
 
-    def shrink(self, cases: list[Case]) -> Iterator[Shrunk | None]:
+    def shrink(self, cases: list[Assignment]) -> Iterator[Shrunk | None]:
         """None where the worker died."""
         builds = [(device.name, device.build) for device in self.devices]
         return in_parallel(

@@ -5,8 +5,8 @@ from collections.abc import Set
 from random import Random
 
 from verify.radv.driver.request import Stage
-from verify.radv.hunt.sketch import STORE, Define, Expression, Name, Nest, Operation, Sketch, Statement, Use, parts
-from verify.radv.hunt.vocabulary import GROUPS, NEEDS, STEPS, THEMES, Step, constants
+from verify.radv.hunt.tree import STORE, Define, Expression, Name, Nest, Operation, ShaderTree, Statement, Use, parts
+from verify.radv.hunt.vocabulary import GROUPS, NEEDS, STEPS, THEMES, Production, constants
 
 _UNIFORM_TYPES = ("float", "int", "uint")
 _CONTROL_CHOICES = (
@@ -19,9 +19,9 @@ _LOOP = "for (uint n = 0u, end = uint({0}) & 7u; n < end; n++)"
 _KILLS = ("if ({0}) discard;", "if ({0}) demote;")
 
 
-def generate(seed: str, features: Set[str]) -> Sketch:
+def generate(seed: str, features: Set[str]) -> ShaderTree:
     """The same for the same seed, on any device with these features."""
-    return _Generator(Random(seed), features).sketch()
+    return _Generator(Random(seed), features).tree()
 
 
 class _Generator:
@@ -32,7 +32,7 @@ class _Generator:
         self.stage: Stage = "frag" if self._chance(0.15) else "comp"
         groups = {group for group, (_, chance) in GROUPS.items() if self._chance(chance)}
         groups -= {"derivatives"} if self.stage == "comp" else set()
-        self.steps: dict[str, dict[str, list[Step]]] = defaultdict(lambda: defaultdict(list))
+        self.steps: dict[str, dict[str, list[Production]]] = defaultdict(lambda: defaultdict(list))
         for step in STEPS:
             if step.group in groups and {step.result, *step.arguments} <= {"bool", *self.types}:
                 self.steps[step.result][step.group].append(step)
@@ -46,12 +46,12 @@ class _Generator:
     def _chance(self, chance: float) -> bool:
         return self.random.random() < chance
 
-    def sketch(self) -> Sketch:
+    def tree(self) -> ShaderTree:
         body = self._body(self.random.randint(6, 12), 0)
         if self.stage == "frag":
             color = self._leaf(self.types[0])
             body += (Use("color = vec4({0}" + ", 0.0, 1.0" * ("vec2" in color.type) + ");", color),)
-        return Sketch(self.stage, self._controls(), body)
+        return ShaderTree(self.stage, self._controls(), body)
 
     def _controls(self) -> tuple[tuple[str, int], ...]:
         """f16 and f64 share their mode bits, so no theme has both. glslang keeps each control for one width."""

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from verify.radv.hunt.sketch import (
+from verify.radv.hunt.tree import (
     STORE,
     Define,
     Expression,
     Name,
     Nest,
     Operation,
-    Sketch,
+    ShaderTree,
     Statement,
     Use,
     parts,
@@ -22,50 +22,50 @@ from verify.radv.hunt.sketch import (
 Body = tuple[Statement, ...]
 
 
-def shrink(sketch: Sketch, still_fails: Callable[[Sketch], bool], most_tries: int) -> Sketch:
+def shrink(tree: ShaderTree, still_fails: Callable[[ShaderTree], bool], most_tries: int) -> ShaderTree:
     """It ends when no single edit keeps the failure, or when the tries are spent."""
-    tried = {to_glsl(sketch)}
+    tried = {to_glsl(tree)}
     start = 0
     while True:
         # Edits that have just failed would mostly fail again, so they wait until the others have had their turn.
-        for position, edited in islice(enumerate(_edits(sketch)), start, None):
+        for position, edited in islice(enumerate(_edits(tree)), start, None):
             smaller = replace(edited, body=_tidied(edited.body))
-            if not smaller.body or size(smaller) >= size(sketch) or (text := to_glsl(smaller)) in tried:
+            if not smaller.body or size(smaller) >= size(tree) or (text := to_glsl(smaller)) in tried:
                 continue
             if len(tried) > most_tries:
-                return sketch
+                return tree
             tried.add(text)
             if still_fails(smaller):
-                sketch, start = smaller, position
+                tree, start = smaller, position
                 break
         else:
             if not start:
-                return sketch
+                return tree
             start = 0
 
 
-def size(sketch: Sketch) -> int:
-    every = list(statements(sketch.body))
+def size(tree: ShaderTree) -> int:
+    every = list(statements(tree.body))
     operations = sum(2 + isinstance(part, Operation) for statement in every for part in parts(statement.value))
     extras = sum(s.is_precise if isinstance(s, Define) else isinstance(s, Nest) or s.template != STORE for s in every)
-    return operations + len(every) + extras + len(sketch.controls) + (sketch.stage != "comp")
+    return operations + len(every) + extras + len(tree.controls) + (tree.stage != "comp")
 
 
-def _edits(sketch: Sketch) -> Iterator[Sketch]:
+def _edits(tree: ShaderTree) -> Iterator[ShaderTree]:
     """The boldest first."""
-    for statement in statements(sketch.body):
+    for statement in statements(tree.body):
         if isinstance(statement, Define):
-            yield replace(sketch, body=(*sketch.body[: _index(sketch.body, statement) + 1], _stored(statement.name)))
+            yield replace(tree, body=(*tree.body[: _index(tree.body, statement) + 1], _stored(statement.name)))
     for edit in (_without, _simplified):
-        yield from (replace(sketch, body=body) for body in _anywhere(sketch.body, edit))
-    for control in sketch.controls:
-        yield replace(sketch, controls=tuple(other for other in sketch.controls if other != control))
+        yield from (replace(tree, body=body) for body in _anywhere(tree.body, edit))
+    for control in tree.controls:
+        yield replace(tree, controls=tuple(other for other in tree.controls if other != control))
     # A part of an expression may be what matters, whatever its type.
-    for index, statement in enumerate(sketch.body):
+    for index, statement in enumerate(tree.body):
         for part in parts(statement.value):
             if isinstance(part, Operation) and part.arguments:
-                yield replace(sketch, body=(*sketch.body[:index], _stored(part)))
-    yield replace(sketch, stage="comp")
+                yield replace(tree, body=(*tree.body[:index], _stored(part)))
+    yield replace(tree, stage="comp")
 
 
 def _index(body: Body, wanted: Statement) -> int:

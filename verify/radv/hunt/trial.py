@@ -12,7 +12,7 @@ from verify.radv.driver.process import Crash
 from verify.radv.driver.request import Shader
 from verify.radv.hunt import causes
 from verify.radv.hunt.shrink import shrink
-from verify.radv.hunt.sketch import Sketch, to_glsl
+from verify.radv.hunt.tree import ShaderTree, to_glsl
 from verify.radv.hunt.vocabulary import NEEDS
 from verify.results import Verdict
 from verify.settings import Settings
@@ -25,7 +25,7 @@ _MOST_TRIES = 150
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class ShaderTrial:
     outcome: str
     """A verdict, or one of the other outcomes above."""
     cause: str = ""
@@ -39,18 +39,22 @@ class Trial:
     """Of the driver."""
 
 
-def try_sketch(sketch: Sketch, compiler: Compiler, settings: Settings, earlier: Trial | None = None) -> Trial:
+def try_tree(
+    tree: ShaderTree, compiler: Compiler, settings: Settings, earlier: ShaderTrial | None = None
+) -> ShaderTrial:
     """`earlier` is from another build of the driver, and stands if this one gives the same pair."""
     try:
-        return _try_shader(compile_glsl(to_glsl(sketch).encode(), sketch.stage), compiler, settings, earlier)
+        return _try_shader(compile_glsl(to_glsl(tree).encode(), tree.stage), compiler, settings, earlier)
     except InputError as error:
-        return Trial(ERROR, error.cause)
+        return ShaderTrial(ERROR, error.cause)
 
 
-def _try_shader(shader: Shader, compiler: Compiler, settings: Settings, earlier: Trial | None = None) -> Trial:
+def _try_shader(
+    shader: Shader, compiler: Compiler, settings: Settings, earlier: ShaderTrial | None = None
+) -> ShaderTrial:
     found, build = capture(shader, compiler), compiler.driver.device.build
     if isinstance(found, Crash):
-        return Trial(CRASH, found.cause, found.log, build=build)
+        return ShaderTrial(CRASH, found.cause, found.log, build=build)
     digest = hashlib.sha256("".join(pair.printed for pair in found).encode()).hexdigest()
     if earlier and earlier.digest == digest:
         return replace(earlier, build=build)
@@ -58,53 +62,55 @@ def _try_shader(shader: Shader, compiler: Compiler, settings: Settings, earlier:
     return replace(worst, digest=digest, build=build)
 
 
-def _checked(pair: Captured, settings: Settings) -> Trial:
+def _checked(pair: Captured, settings: Settings) -> ShaderTrial:
     try:
         source = pair.source("<generated>")
         [result] = check(source, settings)
     except Exception as error:
         # A pair that wavecheck cannot take is worth keeping, and no reason to stop.
-        return Trial(ERROR, causes.general(f"{type(error).__name__}: {error}"), pair.printed)
+        return ShaderTrial(ERROR, causes.general(f"{type(error).__name__}: {error}"), pair.printed)
     if example := result.counterexample:
         cause = causes.refutation(source, result)
-        return Trial(str(result.verdict), cause, format_source(source), example.excerpt or "", example.lifted_by)
+        return ShaderTrial(str(result.verdict), cause, format_source(source), example.excerpt or "", example.lifted_by)
     if problem := causes.unencodable(source):
-        return Trial(UNENCODABLE, problem, format_source(source))
+        return ShaderTrial(UNENCODABLE, problem, format_source(source))
     if result.verdict == Verdict.PROVED:
-        return Trial(str(result.verdict))
-    return Trial(str(result.verdict), causes.doubt(source, result), format_source(source))
+        return ShaderTrial(str(result.verdict))
+    return ShaderTrial(str(result.verdict), causes.doubt(source, result), format_source(source))
 
 
 @dataclass(frozen=True, slots=True)
 class Shrunk:
     glsl: str
     stage: str
-    trial: Trial
+    trial: ShaderTrial
     fails_on: tuple[str, ...]
     """Those of the hunt's chips on which this shader is a finding."""
 
 
-def shrunk(sketch: Sketch, compiler: Compiler, others: list[Compiler], trial: Trial, settings: Settings) -> Shrunk:
+def shrunk(
+    tree: ShaderTree, compiler: Compiler, others: list[Compiler], trial: ShaderTrial, settings: Settings
+) -> Shrunk:
     """The smallest shader that was found to have the same outcome for the same cause."""
     best = trial
 
-    def is_same(other: Trial) -> bool:
+    def is_same(other: ShaderTrial) -> bool:
         return (other.outcome, other.cause) == (trial.outcome, trial.cause)
 
-    def still_fails(smaller: Sketch) -> bool:
+    def still_fails(smaller: ShaderTree) -> bool:
         nonlocal best
-        found = try_sketch(smaller, compiler, quick)
+        found = try_tree(smaller, compiler, quick)
         best = found if is_same(found) else best
         return is_same(found)
 
     quick = replace(settings, method="test")
-    if not still_fails(sketch):
+    if not still_fails(tree):
         quick = settings
-    sketch = shrink(sketch, still_fails, _MOST_TRIES)
-    text = to_glsl(sketch)
-    shader, needs = compile_glsl(text.encode(), sketch.stage), {NEEDS[name] for name in NEEDS if name in text}
+    tree = shrink(tree, still_fails, _MOST_TRIES)
+    text = to_glsl(tree)
+    shader, needs = compile_glsl(text.encode(), tree.stage), {NEEDS[name] for name in NEEDS if name in text}
     able = (other for other in others if needs <= other.driver.device.features)
     chips = (
         o.driver.target.name for o in able if o == compiler or _try_shader(shader, o, quick).outcome == best.outcome
     )
-    return Shrunk(text, sketch.stage, best, tuple(dict.fromkeys((compiler.driver.target.name, *chips))))
+    return Shrunk(text, tree.stage, best, tuple(dict.fromkeys((compiler.driver.target.name, *chips))))

@@ -54,7 +54,7 @@ def constants(name: str) -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Production:
     group: str
     template: str
     result: str
@@ -155,12 +155,12 @@ GROUPS = {
 """The weight of each within a shader, and the chance that a shader has it at all."""
 
 
-def _steps() -> Iterator[Step]:
+def _steps() -> Iterator[Production]:
     for group, types, signature, templates in _GENERIC:
         for name in types:
             result, *arguments = (name if word == "T" else word for word in signature.split())
             for template in templates.split("; "):
-                yield Step(group, template.replace("T(", f"{name}("), result, tuple(arguments))
+                yield Production(group, template.replace("T(", f"{name}("), result, tuple(arguments))
 
 
 STEPS = tuple(_steps())

@@ -13,7 +13,7 @@ from ir.errors import InputError
 from opt.language.declaration import Rule
 from opt.rules import RULES
 from verify.results import Verdict, tally
-from verify.rules.fuzzing.draft import Draft
+from verify.rules.fuzzing.builder import ProgramBuilder
 from verify.rules.fuzzing.programs import Generator
 from verify.rules.fuzzing.shrink import shrink
 from verify.rules.fuzzing.trial import Fault, Trial, try_out
@@ -97,29 +97,31 @@ def fuzz(
         is_due = attempt % (5 if run.fired[neediest.name] else 2) == 0
         rule = neediest if is_due else rng.choices(focus, weights)[0]
         aims[rule.name] += 1
-        draft, tests = generator.program(rule, rng), replace(settings, seed=settings.seed + attempt)
-        if draft and (trial := try_out(draft, rules, tests)):
+        builder, tests = generator.program(rule, rng), replace(settings, seed=settings.seed + attempt)
+        if builder and (trial := try_out(builder, rules, tests)):
             run.programs += 1
             run.fired.update(trial.fired)
             run.verdicts += filter(None, [trial.verdict])
             if trial.fault:
-                run.failures.append(_failure(draft, trial, rules, tests, clock() - start))
+                run.failures.append(_failure(builder, trial, rules, tests, clock() - start))
     return run
 
 
-def _failure(draft: Draft, trial: Trial, rules: Sequence[Rule], settings: Settings, seconds: float) -> Failure:
+def _failure(
+    builder: ProgramBuilder, trial: Trial, rules: Sequence[Rule], settings: Settings, seconds: float
+) -> Failure:
     fault = trial.fault
     assert fault
 
-    def failing(candidate: Draft, using: Sequence[Rule]) -> Trial | None:
+    def failing(candidate: ProgramBuilder, using: Sequence[Rule]) -> Trial | None:
         again = try_out(candidate, using, settings)
         return again if again and again.fault == fault else None
 
-    draft = shrink(draft, lambda candidate: bool(failing(candidate, rules)))
-    trial = failing(draft, rules) or trial
+    builder = shrink(builder, lambda candidate: bool(failing(candidate, rules)))
+    trial = failing(builder, rules) or trial
     blamed = [rule for rule in rules if rule.name in trial.fired or not trial.fired]
     for rule in list(blamed):
-        if again := failing(draft, fewer := [other for other in blamed if other is not rule]):
+        if again := failing(builder, fewer := [other for other in blamed if other is not rule]):
             blamed, trial = fewer, again
     names = tuple(rule.name for rule in blamed)
-    return Failure(fault, trial.detail, names, format_source(trial.source), len(draft.body), seconds)
+    return Failure(fault, trial.detail, names, format_source(trial.source), len(builder.body), seconds)

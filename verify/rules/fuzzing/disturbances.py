@@ -19,7 +19,7 @@ from ir.isa.constants import Constant
 from ir.isa.dpp import Dpp
 from ir.isa.mode import DENORM_MODES, ROUND_MODES
 from ir.isa.opcodes import find_opcode
-from verify.rules.fuzzing.draft import Draft, with_operand
+from verify.rules.fuzzing.builder import ProgramBuilder, with_operand
 
 _OPERAND_FORMS: tuple[dict[str, Any], ...] = (
     *({"neg": True}, {"neg": False}, {"abs": True}) * 3,
@@ -38,149 +38,149 @@ _INSTRUCTION_FORMS: tuple[dict[str, Any], ...] = (
 _CONSTANTS = ("0", "1", "-1", "8", "16", "24", "31", "32", "1.0", "-1.0", "2.0", "0xff", "0xffff", "0x80000000")
 
 
-def _fresh(draft: Draft, reg_class: RegClass, stem: str) -> Temp:
-    return Temp(f"{stem}{len(draft.values())}", reg_class)
+def _fresh(builder: ProgramBuilder, reg_class: RegClass, stem: str) -> Temp:
+    return Temp(f"{stem}{len(builder.values())}", reg_class)
 
 
-def _alu_operand(draft: Draft, rng: Random) -> tuple[int, int] | None:
-    places = [(p, i) for p, x in enumerate(draft.body) for i in range(len(find_opcode(x.opcode).operands))]
+def _alu_operand(builder: ProgramBuilder, rng: Random) -> tuple[int, int] | None:
+    places = [(p, i) for p, x in enumerate(builder.body) for i in range(len(find_opcode(x.opcode).operands))]
     return rng.choice(places) if places else None
 
 
-def _changed(draft: Draft, place: int, instruction: Instruction) -> Draft:
+def _changed(builder: ProgramBuilder, place: int, instruction: Instruction) -> ProgramBuilder:
     is_valu = find_opcode(instruction.opcode).is_valu
     has_modifiers = any(operand.has_modifiers for operand in instruction.operands)
-    is_legal = (is_valu or not has_modifiers) and draft.is_legal(instruction)
-    return draft.spliced(place, place + 1, instruction) if is_legal else draft
+    is_legal = (is_valu or not has_modifiers) and builder.is_legal(instruction)
+    return builder.spliced(place, place + 1, instruction) if is_legal else builder
 
 
-def _modify_operand(draft: Draft, rng: Random) -> Draft:
-    if not (found := _alu_operand(draft, rng)):
-        return draft
-    instruction, index = draft.body[found[0]], found[1]
+def _modify_operand(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
+    if not (found := _alu_operand(builder, rng)):
+        return builder
+    instruction, index = builder.body[found[0]], found[1]
     operand = replace(instruction.operands[index], **rng.choice(_OPERAND_FORMS))
-    return _changed(draft, found[0], with_operand(instruction, index, operand)) if operand.temp else draft
+    return _changed(builder, found[0], with_operand(instruction, index, operand)) if operand.temp else builder
 
 
-def _modify_instruction(draft: Draft, rng: Random) -> Draft:
-    place = rng.randrange(len(draft.body))
-    instruction = draft.body[place]
+def _modify_instruction(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
+    place = rng.randrange(len(builder.body))
+    instruction = builder.body[place]
     if not find_opcode(instruction.opcode).is_valu or instruction.definitions[0].temp.reg_class.size < 4:
-        return _changed(draft, place, replace(instruction, clamp=find_opcode(instruction.opcode).is_valu))
-    return _changed(draft, place, replace(instruction, **rng.choice(_INSTRUCTION_FORMS)))
+        return _changed(builder, place, replace(instruction, clamp=find_opcode(instruction.opcode).is_valu))
+    return _changed(builder, place, replace(instruction, **rng.choice(_INSTRUCTION_FORMS)))
 
 
-def _exchange_operands(draft: Draft, rng: Random) -> Draft:
-    if not (found := _alu_operand(draft, rng)):
-        return draft
-    instruction, index = draft.body[found[0]], found[1]
+def _exchange_operands(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
+    if not (found := _alu_operand(builder, rng)):
+        return builder
+    instruction, index = builder.body[found[0]], found[1]
     types, operands = find_opcode(instruction.opcode).operands, instruction.operands
     if types[index] != types[index - 1]:
-        return draft
+        return builder
     exchanged = with_operand(
         with_operand(instruction, index, operands[index - 1]), (index - 1) % len(types), operands[index]
     )
-    return _changed(draft, found[0], exchanged)
+    return _changed(builder, found[0], exchanged)
 
 
-def _word_constants(draft: Draft) -> list[tuple[int, int]]:
+def _word_constants(builder: ProgramBuilder) -> list[tuple[int, int]]:
     return [
         (place, index)
-        for place, instruction in enumerate(draft.body)
+        for place, instruction in enumerate(builder.body)
         for index, type_ in enumerate(find_opcode(instruction.opcode).operands)
         if isinstance(instruction.operands[index].source, Constant) and type_.bits == 32
     ]
 
 
-def _change_constant(draft: Draft, rng: Random) -> Draft:
-    if not (found := _word_constants(draft)):
-        return draft
+def _change_constant(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
+    if not (found := _word_constants(builder)):
+        return builder
     place, index = rng.choice(found)
-    return _changed(draft, place, with_operand(draft.body[place], index, Operand(Constant(rng.choice(_CONSTANTS)))))
+    return _changed(builder, place, with_operand(builder.body[place], index, Operand(Constant(rng.choice(_CONSTANTS)))))
 
 
-def _copy_constant(draft: Draft, rng: Random) -> Draft:
+def _copy_constant(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
     """As instruction selection leaves them."""
-    if not (found := _word_constants(draft)):
-        return draft
+    if not (found := _word_constants(builder)):
+        return builder
     place, index = rng.choice(found)
-    operand, temp = draft.body[place].operands[index], _fresh(draft, RegClass(rng.random() < 0.5, 4), "k")
+    operand, temp = builder.body[place].operands[index], _fresh(builder, RegClass(rng.random() < 0.5, 4), "k")
     copy = Instruction("p_parallelcopy", (Definition(temp),), (Operand(operand.source),))
-    reader = with_operand(draft.body[place], index, replace(operand, source=temp))
-    return draft.spliced(place, place + 1, copy, reader) if draft.is_legal(reader) else draft
+    reader = with_operand(builder.body[place], index, replace(operand, source=temp))
+    return builder.spliced(place, place + 1, copy, reader) if builder.is_legal(reader) else builder
 
 
-def _reorder(draft: Draft, rng: Random) -> Draft:
+def _reorder(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
     """Any order in which values are defined before they are read."""
-    left, body = list(draft.body), []
+    left, body = list(builder.body), []
     while left:
         pending = {temp for instruction in left for temp in instruction.writes()}
         body.append(rng.choice([instruction for instruction in left if pending.isdisjoint(instruction.reads())]))
         left.remove(body[-1])
-    return replace(draft, body=tuple(body))
+    return replace(builder, body=tuple(body))
 
 
-def _gap(draft: Draft, rng: Random) -> int:
+def _gap(builder: ProgramBuilder, rng: Random) -> int:
     """A place between an instruction and a reader of it, if there is one."""
     written = {
-        temp: place for place, instruction in enumerate(draft.body) for temp in instruction.writes() if temp.name
+        temp: place for place, instruction in enumerate(builder.body) for temp in instruction.writes() if temp.name
     }
-    spans = [(written[t] + 1, place) for place, i in enumerate(draft.body) for t in i.reads() if t in written]
-    return rng.randint(*rng.choice(spans or [(0, len(draft.body))]))
+    spans = [(written[t] + 1, place) for place, i in enumerate(builder.body) for t in i.reads() if t in written]
+    return rng.randint(*rng.choice(spans or [(0, len(builder.body))]))
 
 
-def interpose(draft: Draft, rng: Random) -> Draft:
+def interpose(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
     """An instruction that has nothing to do with its neighbours, but takes a register."""
-    source, result = (_fresh(draft, RegClass(True, 4), stem) for stem in "xy")
-    place = _gap(draft, rng)
-    draft = draft.spliced(place, place, Instruction("v_bfrev_b32", (Definition(result),), (Operand(source),)))
-    return replace(draft, inputs=(*draft.inputs, source), outputs=(*draft.outputs, result))
+    source, result = (_fresh(builder, RegClass(True, 4), stem) for stem in "xy")
+    place = _gap(builder, rng)
+    builder = builder.spliced(place, place, Instruction("v_bfrev_b32", (Definition(result),), (Operand(source),)))
+    return replace(builder, inputs=(*builder.inputs, source), outputs=(*builder.outputs, result))
 
 
-def _choose_outputs(draft: Draft, rng: Random) -> Draft:
-    read = {temp for instruction in draft.body for temp in instruction.reads()}
+def _choose_outputs(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
+    read = {temp for instruction in builder.body for temp in instruction.reads()}
     outputs = []
-    for instruction in draft.body:
+    for instruction in builder.body:
         is_unread = read.isdisjoint(instruction.writes())
         for index, temp in enumerate(instruction.writes()):
             if (is_unread and index == 0) or rng.random() < (0.12 if temp in read else 0.3):
                 outputs.append(temp)
-    return replace(draft, outputs=tuple(outputs))
+    return replace(builder, outputs=tuple(outputs))
 
 
-def _change_exec(draft: Draft, rng: Random) -> Draft:
+def _change_exec(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
     """Narrow it, set it to anything, or narrow and later restore it. Mostly where a result depends on it."""
-    sees_exec = any(i.dpp or find_opcode(i.opcode).format == "VOPC" for i in draft.body)
+    sees_exec = any(i.dpp or find_opcode(i.opcode).format == "VOPC" for i in builder.body)
     if not sees_exec and rng.random() < 0.7:
-        return draft
-    lanes = RegClass(False, draft.wave // 8)
-    mask, saved = (_fresh(draft, lanes, stem) for stem in ("mask", "saved"))
+        return builder
+    lanes = RegClass(False, builder.wave // 8)
+    mask, saved = (_fresh(builder, lanes, stem) for stem in ("mask", "saved"))
     exec_ = Temp(None, lanes, replace(SPECIAL_REGISTERS["exec"], size=lanes.size))
-    scc = replace(_fresh(draft, RegClass(False, 4), "any"), register=SPECIAL_REGISTERS["scc"])
-    first, second = sorted(rng.randint(0, len(draft.body)) for _ in range(2))
+    scc = replace(_fresh(builder, RegClass(False, 4), "any"), register=SPECIAL_REGISTERS["scc"])
+    first, second = sorted(rng.randint(0, len(builder.body)) for _ in range(2))
     kind = rng.choice(("narrow", "narrow", "restore", "set"))
 
     def copy(source: Temp) -> Instruction:
         return Instruction("p_parallelcopy", (Definition(exec_),), (Operand(source),))
 
     narrow = Instruction(
-        f"s_and_saveexec_b{draft.wave}", tuple(map(Definition, (saved, scc, exec_))), (Operand(mask), Operand(exec_))
+        f"s_and_saveexec_b{builder.wave}", tuple(map(Definition, (saved, scc, exec_))), (Operand(mask), Operand(exec_))
     )
     if kind == "restore":
-        draft = draft.spliced(second, second, copy(saved)).spliced(first, first, narrow)
+        builder = builder.spliced(second, second, copy(saved)).spliced(first, first, narrow)
     else:
-        place = _gap(draft, rng)
-        draft = draft.spliced(place, place, narrow if kind == "narrow" else copy(mask))
-    return replace(draft, inputs=(*draft.inputs, mask))
+        place = _gap(builder, rng)
+        builder = builder.spliced(place, place, narrow if kind == "narrow" else copy(mask))
+    return replace(builder, inputs=(*builder.inputs, mask))
 
 
-def _change_mode(draft: Draft, rng: Random) -> Draft:
+def _change_mode(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
     stem, values = rng.choice((("denorm", DENORM_MODES), ("round", ROUND_MODES)))
-    mode = draft.mode.updated({f"{stem}{suffix}": rng.choice(values) for suffix in ("32", "16_64")})
-    return replace(draft, switch=(_gap(draft, rng), mode)) if mode != draft.mode else draft
+    mode = builder.mode.updated({f"{stem}{suffix}": rng.choice(values) for suffix in ("32", "16_64")})
+    return replace(builder, switch=(_gap(builder, rng), mode)) if mode != builder.mode else builder
 
 
-_CHANCES: dict[Callable[[Draft, Random], Draft], float] = {
+_CHANCES: dict[Callable[[ProgramBuilder, Random], ProgramBuilder], float] = {
     _modify_operand: 0.35,
     _modify_instruction: 0.25,
     _exchange_operands: 0.4,
@@ -194,8 +194,8 @@ _CHANCES: dict[Callable[[Draft, Random], Draft], float] = {
 }
 
 
-def disturbed(draft: Draft, rng: Random) -> Draft:
-    for disturb, chance in _CHANCES.items() if draft.body else ():
+def disturbed(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
+    for disturb, chance in _CHANCES.items() if builder.body else ():
         if rng.random() < chance:
-            draft = disturb(draft, rng)
-    return draft
+            builder = disturb(builder, rng)
+    return builder

@@ -16,8 +16,8 @@ from ir.isa.target import GENERATIONS, Gfx, Target
 from opt.engine.optimiser import optimise
 from opt.language.declaration import Rewrite, Rule
 from opt.language.readers import READERS
+from verify.rules.fuzzing.builder import ProgramBuilder, illegalities, renamed
 from verify.rules.fuzzing.disturbances import disturbed
-from verify.rules.fuzzing.draft import Draft, illegalities, renamed
 from verify.rules.fuzzing.registers import allocated
 from verify.rules.instances import instantiate
 from verify.rules.preconditions.space import computes_floats
@@ -55,46 +55,46 @@ class Generator:
         self._run = drawing.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
         self._build: Callable[[Draw], None]
 
-    def program(self, rule: Rule, rng: Random) -> Draft | None:
+    def program(self, rule: Rule, rng: Random) -> ProgramBuilder | None:
         """One that is built around a pattern of this rule, unless the draws run out."""
-        drafts: list[Draft] = []
-        self._build = lambda draw: drafts.append(self._around(rule, draw, rng))
+        builders: list[ProgramBuilder] = []
+        self._build = lambda draw: builders.append(self._around(rule, draw, rng))
         self._run(rng.randbytes(_ENTROPY))
-        return drafts[0] if drafts else None
+        return builders[0] if builders else None
 
-    def _around(self, rule: Rule, draw: Draw, rng: Random) -> Draft:
+    def _around(self, rule: Rule, draw: Draw, rng: Random) -> ProgramBuilder:
         """Mostly the rule fires on its instance until that is disturbed. The other instances may be near misses."""
         rewrite, must_fire = rng.choice(rng.choice(self._kinds[rule])), rng.random() < 0.8
         for _ in range(_ATTEMPTS):
             target = rng.choice(_targets(rewrite))
-            draft = Draft(target, rng.choice((32, 64)) if target.gfx >= Gfx.GFX10 else 64, draw(modes))
-            focus = _instance(rewrite, draft, draw)
+            builder = ProgramBuilder(target, rng.choice((32, 64)) if target.gfx >= Gfx.GFX10 else 64, draw(modes))
+            focus = _instance(rewrite, builder, draw)
             if focus and (not must_fire or _fires(rule, self.rules, focus)):
                 break
-        wiring, neighbours = _Wiring(draft, rng), rng.choice(_NEIGHBOURS)
+        wiring, neighbours = _Wiring(builder, rng), rng.choice(_NEIGHBOURS)
         place = rng.randint(0, neighbours)
         for turn in range(neighbours + 1):
             shared = None
             if turn != place:
-                rewrite, shared = self._neighbour(wiring.draft, rng)
-            if instance := focus if turn == place else _instance(rewrite, draft, draw):
+                rewrite, shared = self._neighbour(wiring.builder, rng)
+            if instance := focus if turn == place else _instance(rewrite, builder, draw):
                 wiring.add(instance, shared)
-        draft = disturbed(wiring.draft, rng)
-        return allocated(draft, rng) if rule.after_allocation and rng.random() < 0.5 else draft
+        builder = disturbed(wiring.builder, rng)
+        return allocated(builder, rng) if rule.after_allocation and rng.random() < 0.5 else builder
 
-    def _neighbour(self, draft: Draft, rng: Random) -> tuple[Rewrite, Instruction | None]:
+    def _neighbour(self, builder: ProgramBuilder, rng: Random) -> tuple[Rewrite, Instruction | None]:
         """Half the time, a pattern that can share an instruction with what is there."""
-        shared = rng.choice(draft.body) if draft.body and rng.random() < 0.5 else None
+        shared = rng.choice(builder.body) if builder.body and rng.random() < 0.5 else None
         if shared and (by_rule := self._continuing.get(shared.opcode)):
             return rng.choice(rng.choice(list(by_rule.values()))), shared
         for _ in range(_ATTEMPTS):
             rewrite = rng.choice(rng.choice(self._kinds[rng.choice(self.rules)]))
-            if draft.target in _targets(rewrite):
+            if builder.target in _targets(rewrite):
                 break
         return rewrite, None
 
 
-def _instance(rewrite: Rewrite, empty: Draft, draw: Draw) -> Draft | None:
+def _instance(rewrite: Rewrite, empty: ProgramBuilder, draw: Draw) -> ProgramBuilder | None:
     """Hypothesis draws what is open in the pattern. None if the result is not legal."""
 
     def flagged(instruction: Instruction) -> Instruction:
@@ -110,9 +110,9 @@ def _instance(rewrite: Rewrite, empty: Draft, draw: Draw) -> Draft | None:
     return replace(empty, inputs=tuple(start.writes()), body=tuple(body), outputs=tuple(body[-1].writes())[:1])
 
 
-def _fires(rule: Rule, rules: Sequence[Rule], draft: Draft) -> bool:
+def _fires(rule: Rule, rules: Sequence[Rule], builder: ProgramBuilder) -> bool:
     try:
-        return rule.name in optimise(draft.source(), rules).fired
+        return rule.name in optimise(builder.source(), rules).fired
     except Exception:
         # The trial of the whole program will report it.
         return True
@@ -129,18 +129,18 @@ def _targets(rewrite: Rewrite) -> Sequence[Target]:
 
 
 class _Wiring:
-    def __init__(self, draft: Draft, rng: Random) -> None:
-        self.draft, self.rng = draft, rng
+    def __init__(self, builder: ProgramBuilder, rng: Random) -> None:
+        self.builder, self.rng = builder, rng
         self._numbers = count(1)
 
-    def add(self, instance: Draft, shared: Instruction | None) -> None:
+    def add(self, instance: ProgramBuilder, shared: Instruction | None) -> None:
         """Append it, reading values that are there. `shared` stands for one of its instructions."""
-        draft, rng, body = self.draft, self.rng, list(instance.body)
+        builder, rng, body = self.builder, self.rng, list(instance.body)
         temps = {temp: replace(temp, name=str(next(self._numbers))) for temp in instance.values()}
         inputs: list[Temp] = []
         for temp in instance.inputs:
-            known = [v for v in (*draft.values(), *inputs) if v.reg_class == temp.reg_class and not v.register]
-            if known and rng.random() < (0.45 if draft.body else 0.06):
+            known = [v for v in (*builder.values(), *inputs) if v.reg_class == temp.reg_class and not v.register]
+            if known and rng.random() < (0.45 if builder.body else 0.06):
                 temps[temp] = rng.choice(rng.choice((known, known[-2:])))
             else:
                 inputs.append(temps[temp])
@@ -148,8 +148,8 @@ class _Wiring:
             body.remove(twin)
             temps |= zip(twin.writes(), shared.writes(), strict=True)
         body = [renamed(instruction, temps) for instruction in body]
-        if all(map(draft.is_legal, body)):
-            self.draft = replace(draft, inputs=(*draft.inputs, *inputs), body=(*draft.body, *body))
+        if all(map(builder.is_legal, body)):
+            self.builder = replace(builder, inputs=(*builder.inputs, *inputs), body=(*builder.body, *body))
 
 
 def _is_like(a: Instruction, b: Instruction) -> bool:

@@ -5,20 +5,20 @@ from random import Random
 
 from ir.aco.program import SPECIAL_REGISTERS, RegClass, Register, Temp
 from ir.isa.opcodes import find_opcode
+from verify.rules.fuzzing.builder import ProgramBuilder
 from verify.rules.fuzzing.disturbances import interpose
-from verify.rules.fuzzing.draft import Draft
 
 
-def allocated(draft: Draft, rng: Random) -> Draft:
+def allocated(builder: ProgramBuilder, rng: Random) -> ProgramBuilder:
     """With registers, each used again as soon as its value is dead. Unchanged if that cannot be encoded."""
-    if draft.body and rng.random() < 0.7:
-        draft = interpose(draft, rng)
-    last_read = {temp: place for place, instruction in enumerate(draft.body) for temp in instruction.reads()}
-    last_read |= dict.fromkeys(draft.outputs, len(draft.body))
+    if builder.body and rng.random() < 0.7:
+        builder = interpose(builder, rng)
+    last_read = {temp: place for place, instruction in enumerate(builder.body) for temp in instruction.reads()}
+    last_read |= dict.fromkeys(builder.outputs, len(builder.body))
     placed: dict[Temp, Temp] = {}
-    for place, instruction in enumerate((None, *draft.body), -1):
+    for place, instruction in enumerate((None, *builder.body), -1):
         kinds = [type_.kind for type_ in find_opcode(instruction.opcode).results] if instruction else []
-        written = list(instruction.writes() if instruction else draft.inputs)
+        written = list(instruction.writes() if instruction else builder.inputs)
         # A result may take the register of an operand that dies here, but does not have to.
         alive_until = place + (rng.random() < 0.6)
         for index, temp in enumerate(written):
@@ -27,11 +27,11 @@ def allocated(draft: Draft, rng: Random) -> Draft:
             ]
             is_scc = kinds[index : index + 1] == ["scc"]
             register = temp.register or (
-                SPECIAL_REGISTERS["scc"] if is_scc else _free(temp.reg_class, taken, draft.wave)
+                SPECIAL_REGISTERS["scc"] if is_scc else _free(temp.reg_class, taken, builder.wave)
             )
             placed[temp] = replace(temp, register=register)
-    result = draft.renamed(placed)
-    return result if all(map(result.is_legal, result.body)) else draft
+    result = builder.renamed(placed)
+    return result if all(map(result.is_legal, result.body)) else builder
 
 
 def _free(reg_class: RegClass, taken: list[Register | None], wave: int) -> Register:

@@ -13,7 +13,7 @@ from opt.engine.optimiser import optimise
 from opt.language.declaration import Rule
 from verify.results import Verdict
 from verify.rules.fuzzing.allowance import OutOfTime, allowance
-from verify.rules.fuzzing.draft import Draft, illegalities
+from verify.rules.fuzzing.builder import ProgramBuilder, illegalities
 from verify.rules.verdicts import verdict_of
 from verify.search.comparison import Pair
 from verify.settings import Settings
@@ -31,12 +31,12 @@ class Trial:
     detail: str = ""
 
 
-def try_out(draft: Draft, rules: Sequence[Rule], settings: Settings) -> Trial | None:
-    """None if the draft is no legal program. Both sides go through text, so that a failure can be replayed from it."""
-    if not draft.outputs or illegalities(draft.body, draft.target, draft.wave):
+def try_out(builder: ProgramBuilder, rules: Sequence[Rule], settings: Settings) -> Trial | None:
+    """None if the program is not legal. Both sides go through text, so that a failure can be replayed from it."""
+    if not builder.outputs or illegalities(builder.body, builder.target, builder.wave):
         return None
     try:
-        source = parse(format_source(draft.source()), file="fuzz")
+        source = parse(format_source(builder.source()), file="fuzz")
     except InputError:
         return None
     trial = Trial(source)

@@ -10,7 +10,7 @@ from ir.isa.target import Target
 from verify.checker import DEFAULTS
 from verify.results import Verdict
 from verify.rules.preconditions.doubts import Doubt, find_doubts
-from verify.rules.preconditions.modifiers import Trial, Trials
+from verify.rules.preconditions.modifiers import ModifierTrial, Trials
 from verify.rules.preconditions.oracle import Oracle
 from verify.rules.preconditions.regions import Region, Row
 from verify.rules.preconditions.space import Obstacle, Point, Space, is_possible
@@ -36,7 +36,7 @@ class Explanation:
     covered: Mapping[str, tuple[str, ...]]
     """The values that each field and flag was given."""
     doubts: tuple[Doubt, ...]
-    modifiers: tuple[Trial, ...]
+    modifiers: tuple[ModifierTrial, ...]
     modifier_case: str | None
     """The target and mode in which the modifiers were tried."""
     checks: int

@@ -28,7 +28,7 @@ _MOST_REPLACED = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class ModifierTrial:
     """One modifier on one instruction of `before`."""
 
     line: int
@@ -88,7 +88,7 @@ class Trials:
     def _is_alu(instruction: Instruction) -> bool:
         return bool(find_opcode(instruction.opcode).results) and not instruction.dual
 
-    def __iter__(self) -> Iterator[Trial]:
+    def __iter__(self) -> Iterator[ModifierTrial]:
         for instruction in self.replaced if len(self.replaced) <= _MOST_REPLACED else ():
             for index, operand in enumerate(instruction.operands):
                 if operand.temp and self._takes_sign((instruction, index)):
@@ -155,12 +155,12 @@ class Trials:
         operand: Operand | None,
         changed: Edits,
         carriers: Iterator[Edits],
-    ) -> Iterator[Trial]:
+    ) -> Iterator[ModifierTrial]:
         if self.oracle.is_late or not self._stays_encodable(self.before, changed):
             return
         before = _edited(self.before, changed)
         name = format_operand(Operand(operand.source)) if operand else None
-        trial = Trial(instruction.line, instruction.opcode, modifier, name, "exclude", Verdict.REFUTED)
+        trial = ModifierTrial(instruction.line, instruction.opcode, modifier, name, "exclude", Verdict.REFUTED)
         for edits in ({}, *(edits for edits in carriers if self._stays_encodable(self.after, edits))):
             verdict, _ = self.oracle.check(replace(self.source, before=before, after=_edited(self.after, edits)))
             if verdict in HOLDS:

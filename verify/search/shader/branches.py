@@ -7,8 +7,8 @@ from emu.isa.storage import assemble
 from emu.terms.term import Term
 from ir.aco.flow import Flow
 from ir.aco.program import SCC, Instruction
-from verify.search.shader.events import Output
-from verify.search.shader.setting import Masks
+from verify.search.shader.events import Observation
+from verify.search.shader.sides import Masks
 from verify.search.shader.state import FlowStorage
 
 
@@ -21,7 +21,7 @@ def goes_to_successors(branch: Instruction, flow: Flow, node: int) -> bool:
     return len(ways) <= 2 and (not named or set(named) == set(ways))
 
 
-def decision(branch: Instruction, tested: Term, storage: FlowStorage, flow: Flow, masks: Masks) -> Output | None:
+def decision(branch: Instruction, tested: Term, storage: FlowStorage, flow: Flow, masks: Masks) -> Observation | None:
     """`tested` is its operand, or else exec."""
     node, ways, source = storage.node, flow.linear_successors[storage.node], next(branch.reads(), None)
     if branch.opcode == "p_branch" or len(ways) < 2:
@@ -42,8 +42,8 @@ def decision(branch: Instruction, tested: Term, storage: FlowStorage, flow: Flow
         if tested.width == storage.exec.width:
             storage.paths.tie(node, tested)
             value = storage.value(branch, name, (tested, tested.like(-skips_on_zero)), storage.active)
-            return Output((node, "lanes"), replace(value, is_mask=True))
+            return Observation((node, "lanes"), replace(value, is_mask=True))
     is_zero = (tested & storage.exec if is_mask and masks is Masks.ABSENT else tested).eq(0)
     to_later = is_zero if skips_on_zero else ~is_zero
     storage.paths.tie(node, ~to_later)
-    return Output((node, "branch"), storage.value(branch, name, (to_later.resize(8),)))
+    return Observation((node, "branch"), storage.value(branch, name, (to_later.resize(8),)))

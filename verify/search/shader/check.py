@@ -9,17 +9,17 @@ from emu.terms.term import TRUE
 from ir.aco.liberties import LIBERTIES, NAN_BITS
 from ir.aco.program import Source
 from verify.results import Obligation, Outcome, Verdict
+from verify.search.shader.candidates import Candidates
 from verify.search.shader.describe import describe
 from verify.search.shader.excerpt import Keys
 from verify.search.shader.inputs import Runnable, with_assumptions_met
-from verify.search.shader.lookalikes import Lookalikes
 from verify.search.shader.matcher import Matcher
 from verify.search.shader.promises import promises_of, unproved_promises
 from verify.search.shader.record import record
 from verify.search.shader.refute import Search, Witness
-from verify.search.shader.setting import Setting
 from verify.search.shader.shrink import shrink
-from verify.search.shader.sweep import Failure, Sweep
+from verify.search.shader.sides import Sides
+from verify.search.shader.sweep import Sweep, Unproved
 from verify.search.shader.walk import Walk
 from verify.settings import Settings
 from verify.testing.samples import sample
@@ -30,10 +30,10 @@ _SEARCHES_AFTER_A_FIND = 3
 
 def check_shader(source: Source, machine: Machine, settings: Settings, explains: bool = True) -> Outcome:
     """If not `explains`, there are only verdicts: no counterexample is described, and no warning looked for."""
-    setting = Setting(source, machine)
-    if obstacles := list(setting.obstacles()):
+    sides = Sides(source, machine)
+    if obstacles := list(sides.obstacles()):
         return Outcome(list(_unsupported(obstacles)))
-    return _Check(setting, settings).run(explains)
+    return _Check(sides, settings).run(explains)
 
 
 def _unsupported(obstacles: list[tuple[int, str]]) -> Iterator[Obligation]:
@@ -41,13 +41,13 @@ def _unsupported(obstacles: list[tuple[int, str]]) -> Iterator[Obligation]:
 
 
 class _Check:
-    def __init__(self, setting: Setting, settings: Settings) -> None:
+    def __init__(self, sides: Sides, settings: Settings) -> None:
         self.settings = settings
-        after, second = record(setting, first=False)
-        changing = record(setting, first=True)[1].changing if setting.flows[0].loops else frozenset()
-        self.sweep = Sweep(setting, Matcher(after, settings), Lookalikes(setting, after, promises_of(second)))
+        after, second = record(sides, first=False)
+        changing = record(sides, first=True)[1].changing if sides.flows[0].loops else frozenset()
+        self.sweep = Sweep(sides, Matcher(after, settings), Candidates(sides, after, promises_of(second)))
         freedom = Permissive((NAN_BITS,) if settings.strict else LIBERTIES)
-        self.walks = (Walk(setting, True, after.paths, freedom, self.sweep, changing), second)
+        self.walks = (Walk(sides, True, after.paths, freedom, self.sweep, changing), second)
         self.found: tuple[Witness, Search] | None = None
 
     @cached_property
@@ -60,7 +60,7 @@ class _Check:
         sweep.finish()
         obstacles = [problem for walk in self.walks for problem in walk.lifted.unsupported]
         obligations = [*sweep.obligations, *self._failures(), *_unsupported(obstacles), *self._vacuity()]
-        outcome = Outcome(obligations, sweep.matcher.liberties, sweep.matcher.lanes, tuple(sweep.setting.unchecked()))
+        outcome = Outcome(obligations, sweep.matcher.liberties, sweep.matcher.lanes, tuple(sweep.sides.unchecked()))
         if explains:
             outcome.warnings += unproved_promises(sweep.matcher, *self.walks)
         if explains and self.found:
@@ -71,7 +71,7 @@ class _Check:
     def _vacuity(self) -> Iterator[Obligation]:
         """Each proof has seen its own assumptions met, but they must all hold at once."""
         if relied_on := [term for term in Keys(self.runnable)(self.sweep.matcher.assumptions) if term is not TRUE]:
-            waves = sample(relied_on, 64, self.sweep.setting.wave, self.settings.seed)
+            waves = sample(relied_on, 64, self.sweep.sides.wave, self.settings.seed)
             if not with_assumptions_met(waves, relied_on)[1].any():
                 yield Obligation("", Verdict.UNKNOWN, "no input was found that meets all the assumptions at once")
 
@@ -89,7 +89,7 @@ class _Check:
             lines = (failure.before.instruction.line, failure.after.instruction.line)
             yield Obligation(failure.before.name, verdict, detail, *lines)
 
-    def _search(self, failure: Failure) -> Search:
+    def _search(self, failure: Unproved) -> Search:
         """Any path counts, unless only one side asks which was taken: the other may have the condition instead."""
         promises = promises_of(self.walks[0])
         search = Search(self.sweep, failure, self.runnable, promises)
@@ -98,7 +98,7 @@ class _Check:
             return search
         return Search(self.sweep, failure, Runnable(self.sweep.after.paths, follows_branches=True), promises)
 
-    def _where(self, failure: Failure) -> str:
+    def _where(self, failure: Unproved) -> str:
         before, after = next(iter(self.sweep.mismatches_under(failure.before)), (failure.before, failure.after))
         lines = f"line {before.instruction.line} may differ from line {after.instruction.line}"
         return f"{lines}, but no input was found on which the output must"
@@ -113,7 +113,7 @@ class _Check:
         if any(map(self.sweep.is_doubtful, search.memory.inputs)):
             return (
                 Verdict.UNKNOWN,
-                "it depends on a loop phi with no sure twin, or on a register that may be lost",
+                "it depends on a loop phi with no sure counterpart, or on a register that may be lost",
             )
         if witness := search.run(self.settings):
             self.found = self.found or (witness, search)

@@ -10,16 +10,16 @@ from ir.aco.usage import value_types
 from ir.isa.types import Type
 from verify.results import Counterexample, TraceLine
 from verify.search.counterexample import joined
-from verify.search.shader.events import Value
+from verify.search.shader.events import Computed
 from verify.search.shader.excerpt import Key, Keys, Slice, as_pair, narrow, widen
-from verify.search.shader.refute import Difference, Search, Witness
+from verify.search.shader.refute import Disagreement, Search, Witness
 from verify.search.shader.walk import Walk
 from verify.testing.waves import Waves
 
 
 def describe(witness: Witness, search: Search, walks: tuple[Walk, Walk]) -> tuple[Counterexample, Source | None]:
     """With the pair at which the sides part, which is yet to be checked."""
-    wave, lane, failure, setting = witness.wave, witness.lane, search.failure, search.sweep.setting
+    wave, lane, failure, sides = witness.wave, witness.lane, search.failure, search.sweep.sides
     keys, outputs = Keys(search.runnable), (failure.before, failure.after)
     values = [joined(keys(side), wave)[lane] for side in (search.difference.before, search.difference.after)]
     if values[0] == values[1]:
@@ -34,7 +34,7 @@ def describe(witness: Witness, search: Search, walks: tuple[Walk, Walk]) -> tupl
         tuple(_trace(walk, side, witness, output, format_hex(value, max(width, 8))))
         for walk, side, output, value in zip(walks, slices, outputs, values, strict=True)
     ]
-    inputs, numbers = _inputs(search.memory.inputs, wave, value_types(setting.before))
+    inputs, numbers = _inputs(search.memory.inputs, wave, value_types(sides.before))
     example = Counterexample(
         exec=hex(int(wave[wave.exec_term][0, 0])),
         inputs=inputs,
@@ -50,22 +50,22 @@ def describe(witness: Witness, search: Search, walks: tuple[Walk, Walk]) -> tupl
         together_with=(),
         replay=(),
     )
-    block = next(b for b in setting.before.blocks if any(i is slices[0].instruction for i in b.instructions))
-    return example, as_pair(slices[0], slices[1], setting.source, block)
+    block = next(b for b in sides.before.blocks if any(i is slices[0].instruction for i in b.instructions))
+    return example, as_pair(slices[0], slices[1], sides.source, block)
 
 
-def _parting(witness: Witness, search: Search) -> tuple[Value, Value] | None:
-    """The first value on the way to the output that is certainly not its twin."""
+def _parting(witness: Witness, search: Search) -> tuple[Computed, Computed] | None:
+    """The first value on the way to the output that is certainly not its counterpart."""
     sweep = search.sweep
     lanes = [witness.lane, *(lane for lane in range(witness.lane & ~3, (witness.lane | 3) + 1) if lane != witness.lane)]
     for before, after in sweep.mismatches_under(search.failure.before)[:8]:
-        difference = Difference(before, after, search.runnable, search.wave)
+        difference = Disagreement(before, after, search.runnable, search.wave)
         if any(difference.is_certain(witness.wave, lane) for lane in lanes):
             return before, after
     return None
 
 
-def _narrow_from(outputs: tuple[Value, Value], slices: list[Slice], keys: Keys, witness: Witness) -> None:
+def _narrow_from(outputs: tuple[Computed, Computed], slices: list[Slice], keys: Keys, witness: Witness) -> None:
     """From the whole output or, failing that, from one of its dwords."""
 
     def differs(old: Key, new: Key) -> bool:
@@ -81,7 +81,7 @@ def _narrow_from(outputs: tuple[Value, Value], slices: list[Slice], keys: Keys, 
             return
 
 
-def _trace(walk: Walk, side: Slice, witness: Witness, output: Value, bits: str) -> Iterator[TraceLine]:
+def _trace(walk: Walk, side: Slice, witness: Witness, output: Computed, bits: str) -> Iterator[TraceLine]:
     types = value_types(walk.program)
     for producer in side.steps():
         instruction, shown = producer.step.instruction, []

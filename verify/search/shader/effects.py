@@ -13,7 +13,7 @@ from ir.aco.flow import Flow
 from ir.aco.memory import LANE_FUNCTIONS, REDUCTIONS, Access, Ordering, channel_of, describe, storage_of, writes_in
 from ir.aco.program import Instruction, Temp, Undef
 from ir.legality.memory import placement_problems
-from verify.search.shader.events import Ledger, Output, Read, address
+from verify.search.shader.events import Listener, Observation, Read, address
 from verify.search.shader.ordering import Order, Position, Quads
 from verify.search.shader.state import FlowStorage
 
@@ -24,10 +24,10 @@ class Effects:
     """One side's accesses, in order."""
 
     def __init__(
-        self, flow: Flow, storage: FlowStorage, ledger: Ledger, may_see_writes: Callable[[Instruction], bool]
+        self, flow: Flow, storage: FlowStorage, listener: Listener, may_see_writes: Callable[[Instruction], bool]
     ) -> None:
         """`may_see_writes` is asked of a load that names no storage."""
-        self.flow, self.storage, self.ledger, self.may_see_writes = flow, storage, ledger, may_see_writes
+        self.flow, self.storage, self.listener, self.may_see_writes = flow, storage, listener, may_see_writes
         self.order = Order(flow)
         self._writes = [list(writes_in(node.instructions())) for node in flow.nodes]
         self._planned = Counter((node, channel) for node, own in enumerate(self._writes) for _, channel, _ in own)
@@ -67,8 +67,8 @@ class Effects:
         for index, (part, terms) in enumerate(parts):
             lanes = storage.active if operands.per_lane and part != "exec" else TRUE
             value = storage.value(instruction, f"{instruction.opcode} {part}", terms, lanes)
-            self.ledger.observed(
-                Output((*key, part), value, shape, Position() if index else position, unmodelled=vague)
+            self.listener.observed(
+                Observation((*key, part), value, shape, Position() if index else position, unmodelled=vague)
             )
         for index, temp in enumerate(instruction.writes()):
             # Its operands are outputs, so both sides get the same back.
@@ -101,7 +101,7 @@ class Effects:
             access.alignment,
             operands.base,
         )
-        data = [x for offset in access.offsets for x in self.ledger.read(replace(read, offset=offset), storage.node)]
+        data = [x for offset in access.offsets for x in self.listener.read(replace(read, offset=offset), storage.node)]
         for index, temp in enumerate(scratch):
             name = f"{operands.label}.scratch{index}"
             storage.write(temp, storage.arbitrary(name, temp.reg_class.size, temp.reg_class.is_vgpr))
@@ -114,7 +114,7 @@ class Effects:
             own = [(write, size) for write, name, size in self._writes[self.storage.node] if name == channel]
             total = const(sum(size for _, size in own), 32)
             value = self.storage.value(own[-1][0] if own else last, f"bytes written to {channel}", (total,))
-            self.ledger.observed(Output((self.storage.node, channel), value))
+            self.listener.observed(Observation((self.storage.node, channel), value))
 
 
 class _Operands:
@@ -142,7 +142,7 @@ class _Operands:
         width = max((term.width for term in terms), default=32)
         if width == 32 and sum(term.value != 0 for term in terms) + any(access.offsets) > 1:
             machine.answer("address_wrap")
-        # An address of one part must be as wide as that of a twin with several.
+        # An address of one part must be as wide as that of a counterpart with several.
         width = 64 if machine.answers.get("address_wrap") == "never" else width
         self.summands = tuple(term.resize(width) for term in terms)
         self.others = [(i, terms) for i, terms in self.others if self.base is None or i != access.base]

@@ -12,7 +12,7 @@ from verify.search.shader.ordering import Position
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Value:
+class Computed:
     """Something that an instruction computes or reads."""
 
     instruction: Instruction
@@ -31,20 +31,20 @@ class Value:
     def widths(self) -> tuple[int, ...]:
         return tuple(term.width for term in self.terms)
 
-    def part(self, index: int) -> "Value":
+    def part(self, index: int) -> "Computed":
         return replace(self, name=f"{self.name}[{index}]", terms=self.terms[index : index + 1])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Output:
+class Observation:
     key: Hashable
-    """Its twin on the other side has the same."""
-    value: Value
+    """Its counterpart on the other side has the same."""
+    value: Computed
     shape: str = ""
-    """Twins of different shapes differ in what is not modelled."""
+    """Counterparts of different shapes differ in what is not modelled."""
     position: Position = field(default_factory=Position)
     everywhere: tuple[Term, ...] | None = None
-    """The value on all lanes, for a twin that has other lanes active."""
+    """The value on all lanes, for a counterpart that has other lanes active."""
     unmodelled: str | None = None
 
 
@@ -58,7 +58,7 @@ def address(base: Term | None, summands: tuple[Term, ...], offset: int, alignmen
 class Read:
     """A load, or anything else whose result is an uninterpreted function of its operands."""
 
-    operands: Value
+    operands: Computed
     """All but the address."""
     shape: str
     position: Position
@@ -76,7 +76,7 @@ class Read:
         return address(self.base, self.summands, self.offset, self.alignment)
 
     @property
-    def place(self) -> Value:
+    def place(self) -> Computed:
         """Its operands, and last its address."""
         return replace(self.operands, terms=(*self.operands.terms, self.address))
 
@@ -85,7 +85,7 @@ class Read:
 class LoopPhi:
     header: int
     reg_class: RegClass
-    entry: Value
+    entry: Computed
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,16 +97,16 @@ class BackEdge:
     source: int
 
 
-class Ledger(Protocol):
-    def defined(self, value: Value) -> tuple[Term, ...] | None:
+class Listener(Protocol):
+    def defined(self, value: Computed) -> tuple[Term, ...] | None:
         """Returns what is to stand for the value from here on, if anything."""
 
-    def observed(self, output: Output) -> None: ...
+    def observed(self, output: Observation) -> None: ...
 
     def read(self, read: Read, node: int) -> Bytes: ...
 
     def carried(self, phi: LoopPhi) -> tuple[Term, ...]:
         """The phi's value in any one iteration."""
 
-    def gathered(self, leaving: Value, header: int) -> tuple[Term, ...] | None:
+    def gathered(self, leaving: Computed, header: int) -> tuple[Term, ...] | None:
         """A mask, if one is known, that ends with the bit of `leaving` which each lane had as it left a loop."""

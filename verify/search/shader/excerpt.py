@@ -12,7 +12,7 @@ from ir.aco.memory import is_access
 from ir.aco.program import SCC, Block, Definition, Instruction, Operand, Program, RegClass, Source, Temp
 from ir.isa.constants import Constant
 from verify.search.comparison import hardware
-from verify.search.shader.events import Value
+from verify.search.shader.events import Computed
 from verify.search.shader.inputs import Runnable
 from verify.search.shader.walk import Walk, computes
 
@@ -45,7 +45,7 @@ class Producer:
 class Slice:
     """One side's instructions that lead to a value, back to where the sides agree."""
 
-    def __init__(self, walk: Walk, keys: Keys, value: Value) -> None:
+    def __init__(self, walk: Walk, keys: Keys, value: Computed) -> None:
         def operand_key(data: Bytes | None) -> Key | None:
             return keys(pieces(data)) if data else None
 

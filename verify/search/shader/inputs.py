@@ -99,7 +99,11 @@ class Memory:
         """The reads of `after` that a read of `before` may have become."""
         read = self._all[term].read
         others = ((other, self._all[other].read) for other in self._operands if other in self._in_after)
-        return [other for other, twin in others if twin.shape == read.shape and read.position.may_become(twin.position)]
+        return [
+            other
+            for other, counterpart in others
+            if counterpart.shape == read.shape and read.position.may_become(counterpart.position)
+        ]
 
     @cached_property
     def distinct(self) -> list[Term]:

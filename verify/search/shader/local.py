@@ -14,7 +14,7 @@ from emu.terms.floats import flush, layout, nan_from
 from emu.terms.term import TRUE, Term, make, rebuild, rewrite, variable
 from verify.results import Verdict
 from verify.search.comparison import Comparison, hardware
-from verify.search.refinement import Group, with_fewest_liberties
+from verify.search.refinement import Refinement, with_fewest_liberties
 from verify.search.shader.paths import LEFT, Paths
 from verify.settings import Settings
 
@@ -41,15 +41,15 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class LocalProblem:
     claim: Claim
-    twins: tuple[Term, ...]
+    counterparts: tuple[Term, ...]
     """What `after` computes on the way."""
     wave: int
 
     @property
     def after_values(self) -> dict[str, Term]:
-        return {str(i): term for i, term in enumerate(self.twins)}
+        return {str(i): term for i, term in enumerate(self.counterparts)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,13 +69,13 @@ class Solution:
 
 
 @lru_cache(1 << 14)
-def solve(problem: Problem, settings: Settings, cheaply: bool) -> Solution:
-    """`unknown` means that the problem has a difference, or one that could not be mended."""
+def solve(problem: LocalProblem, settings: Settings, cheaply: bool) -> Solution:
+    """`unknown` means that the problem has a difference, or one that could not be repaired."""
     claim = problem.claim
     comparisons = [Comparison("a cut point", claim.before, claim.after, claim.lanes, claim.assumed)]
     is_quick = cheaply and settings.method != "test"
     effort = replace(settings, waves=min(settings.waves, _QUICK_WAVES if is_quick else 1024))
-    group = Group(problem, comparisons, effort)
+    group = Refinement(problem, comparisons, effort)
     finding = with_fewest_liberties(group.decide(patient=False, cheaply=cheaply), problem, effort, cheaply)
     if finding.suspect:
         wave, lane = finding.suspect
@@ -164,16 +164,18 @@ class Frontier:
 
 
 class Abstraction:
-    def __init__(self, frontier: Frontier, keep_constants: bool, twins: Mapping[str, Term], paths: Paths) -> None:
-        """`twins` are `after`'s values, by the name that `before` has for each."""
+    def __init__(
+        self, frontier: Frontier, keep_constants: bool, counterparts: Mapping[str, Term], paths: Paths
+    ) -> None:
+        """`counterparts` are `after`'s values, by the name that `before` has for each."""
         claim = frontier.claim
-        self._frontier, self._twins = frontier, twins
+        self._frontier, self._counterparts = frontier, counterparts
         self._new: dict[Term, Term] = {}
         self._real: dict[Term, Term] = {}
         after = set(frontier.cone(claim.after))
         cone = frontier.cone(claim.terms)
         self.size = len(cone)
-        owners = (twins.get(term.params[2]) for term in cone if term.op == "choice")
+        owners = (counterparts.get(term.params[2]) for term in cone if term.op == "choice")
         self._own = list(dict.fromkeys([*(t for t in owners if t in after), *claim.after]))
         self._literals = set() if keep_constants else _plain_literals(cone)
         for term in cone:
@@ -187,7 +189,7 @@ class Abstraction:
             assumed.append(self._new[claim.nonzero].ne(0))
         before, new = (tuple(self._new[term] for term in side) for side in (claim.before, claim.after))
         small = Claim(before, new, self._new[claim.lanes], all_of(assumed))
-        self.problem = Problem(small, tuple(self._new[term] for term in self._own), paths.wave)
+        self.problem = LocalProblem(small, tuple(self._new[term] for term in self._own), paths.wave)
 
     def _variable(self, term: Term) -> Term:
         if term is self._frontier.claim.nonzero:
@@ -213,8 +215,8 @@ class Abstraction:
             return rebuild(term, args)
         kind, _, owner = term.params
         if term.width > 1:
-            twin = self._twins.get(owner)
-            owner = str(self._own.index(twin)) if twin in self._own else ""
+            counterpart = self._counterparts.get(owner)
+            owner = str(self._own.index(counterpart)) if counterpart in self._own else ""
         choice = make("choice", term.width, tuple(args), (kind, f"{kind}@{len(self._real)}", owner), term.varying)
         self._real[choice] = term
         return choice
@@ -242,14 +244,14 @@ def _plain_literals(cone: list[Term]) -> set[Term]:
 
 
 def abstractions(
-    claim: Claim, cuts: Set[Term], paths: Paths, twins: Mapping[str, Term], follows_paths: bool
+    claim: Claim, cuts: Set[Term], paths: Paths, counterparts: Mapping[str, Term], follows_paths: bool
 ) -> Iterator[Abstraction]:
     """Ever more exact views of a claim, while they stay small."""
-    seen: set[Problem] = set()
+    seen: set[LocalProblem] = set()
 
     def views(frontier: Frontier, steps: Iterator[bool]) -> Iterator[Abstraction]:
         for keep_constants in steps:
-            abstraction = Abstraction(frontier, keep_constants, twins, paths)
+            abstraction = Abstraction(frontier, keep_constants, counterparts, paths)
             if abstraction.size > _MOST_TERMS:
                 return
             if abstraction.problem not in seen:

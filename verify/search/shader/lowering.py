@@ -6,7 +6,7 @@ from itertools import islice
 
 from emu.terms.bits import any_of, cases, lane_bit
 from emu.terms.term import Term, const, postorder
-from verify.search.shader.events import BackEdge, Value
+from verify.search.shader.events import BackEdge, Computed
 from verify.search.shader.local import Solution
 from verify.search.shader.matcher import Matcher
 from verify.search.shader.record import Record
@@ -18,22 +18,24 @@ def _back_edges(after: Record, header: int, phi: tuple[Term, ...]) -> list[BackE
     return [BackEdge(phi, header, source) for source in after.paths.flow.nodes[header].linear if source >= header]
 
 
-def lowered_edges(after: Record, edge: BackEdge, value: Value) -> list[BackEdge]:
+def lowered_edges(after: Record, edge: BackEdge, value: Computed) -> list[BackEdge]:
     """The wave's back edges, if a logical phi has become a linear one in a loop whose lanes have others."""
     node, edges = after.paths.flow.nodes[edge.header], _back_edges(after, edge.header, edge.phi)
-    twin = after.outputs.get(edges[0])
-    is_lowered = twin and twin.value.instruction.opcode == "p_linear_phi" != value.instruction.opcode
+    counterpart = after.outputs.get(edges[0])
+    is_lowered = counterpart and counterpart.value.instruction.opcode == "p_linear_phi" != value.instruction.opcode
     return edges if is_lowered and node.linear != node.logical else []
 
 
-def on_waiting_lanes(after: Record, edge: BackEdge, value: Value, edges: list[BackEdge]) -> tuple[Value, Value]:
+def on_waiting_lanes(
+    after: Record, edge: BackEdge, value: Computed, edges: list[BackEdge]
+) -> tuple[Computed, Computed]:
     """What lanes bring along a logical edge, and what the wave brings along whichever linear one it then takes."""
     taken = [after.paths.taken(other.source, edge.header) for other in edges]
-    twins = [after.outputs[other].value for other in edges]
-    columns = zip(*(twin.terms for twin in twins), strict=True)
+    counterparts = [after.outputs[other].value for other in edges]
+    columns = zip(*(counterpart.terms for counterpart in counterparts), strict=True)
     terms = tuple(cases(*zip(taken, column[:-1], strict=False), otherwise=column[-1]) for column in columns)
     lanes = after.paths.arrives(edge.source, edge.header) & any_of(taken)
-    return replace(value, lanes=lanes), replace(twins[-1], terms=terms)
+    return replace(value, lanes=lanes), replace(counterparts[-1], terms=terms)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,17 +53,17 @@ class Gathering:
     By induction, it has them all in the end if a lane's bit is put in as it leaves, and is left alone from then on.
     """
 
-    def __init__(self, matcher: Matcher, header: int, leaving: Value) -> None:
+    def __init__(self, matcher: Matcher, header: int, leaving: Computed) -> None:
         """`leaving` has the bits of the lanes that leave in any one iteration."""
         self._matcher, self._header, self._leaving = matcher, header, leaving
         self._paths = paths = matcher.after.paths
         self._back_edges = [source for source in paths.flow.nodes[header].linear if source >= header]
 
-    def find(self) -> tuple[Value, list[Solution]] | None:
+    def find(self) -> tuple[Computed, list[Solution]] | None:
         """A mask of `after` that ends with every lane's bit, and the steps of the proof."""
         return next((attempt for attempt in islice(self._attempts(), _MOST_ATTEMPTS) if attempt[1]), None)
 
-    def _attempts(self) -> Iterator[tuple[Value, list[Solution]]]:
+    def _attempts(self) -> Iterator[tuple[Computed, list[Solution]]]:
         """On the masks that come out of the loop, that of the same name first. One that fails has no steps."""
         wave, flow, leaving = self._paths.wave, self._paths.flow, self._leaving
         masks = filter(None, map(self._matcher.after.masks.get, dict.fromkeys(flow.results_of(self._header))))

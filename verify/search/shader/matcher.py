@@ -9,7 +9,7 @@ from emu.terms.bits import all_of, lane_bit
 from emu.terms.term import TRUE, Term, postorder, rebuild
 from ir.aco.flow import is_phi
 from verify.results import Verdict
-from verify.search.shader.events import Value
+from verify.search.shader.events import Computed
 from verify.search.shader.local import Abstraction, Claim, Solution, abstractions, solve
 from verify.search.shader.record import Record, cut_points
 from verify.settings import Settings
@@ -34,7 +34,7 @@ class Matcher:
         self._cuts: set[Term] = set()
         self._fixed: dict[Term, Term | None] = {}
         """The value of each choice that has been made; None for the hardware's."""
-        self._twins = {name: value.terms[0] for name, value in after.by_name.items() if len(value.terms) == 1}
+        self._counterparts = {name: value.terms[0] for name, value in after.by_name.items() if len(value.terms) == 1}
 
     def cut_at(self, terms: Iterable[Term]) -> None:
         self._cuts.update(cut_points(terms))
@@ -80,22 +80,22 @@ class Matcher:
         return any(term.op == "choice" and term.params[2] == FUSE and term not in self._fixed for term in cone)
 
     def _views(self, claim: Claim, follows_paths: bool = False) -> Iterator[Abstraction]:
-        return abstractions(claim, self._cuts, self.after.paths, self._twins, follows_paths)
+        return abstractions(claim, self._cuts, self.after.paths, self._counterparts, follows_paths)
 
     def holds(self, condition: Term) -> bool:
         """Whether a condition on `after`'s values is easily proved."""
         views = self._views(Claim((TRUE,), (condition,), TRUE))
         return any(solve(view.problem, self.settings, cheaply=True).verdict == Verdict.PROVED for view in views)
 
-    def match(self, value: Value, twin: tuple[Term, ...], is_guess: bool = False) -> Solution:
+    def match(self, value: Computed, counterpart: tuple[Term, ...], is_guess: bool = False) -> Solution:
         cone = self.few_open_terms([*value.terms, value.lanes])
         if cone is None:
             return _UNMATCHED
-        if self.as_hardware(value.terms, cone) == twin:
+        if self.as_hardware(value.terms, cone) == counterpart:
             self.fix(cone)
             return IDENTICAL
         new = self._resolved(cone, leave_open=True)
-        pairs = [(new.get(old, old), other) for old, other in zip(value.terms, twin, strict=True)]
+        pairs = [(new.get(old, old), other) for old, other in zip(value.terms, counterpart, strict=True)]
         before, after = zip(*((old, other) for old, other in pairs if old is not other), strict=True)
         if value.is_mask:
             before, after = tuple(map(lane_bit, before)), tuple(map(lane_bit, after))

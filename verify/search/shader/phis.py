@@ -9,7 +9,7 @@ from emu.terms.bits import any_of, cases, lane_bit
 from emu.terms.term import TRUE, Term, const
 from ir.aco.program import Instruction, Temp, Undef
 from ir.isa.constants import Constant
-from verify.search.shader.events import Value
+from verify.search.shader.events import Computed
 from verify.search.shader.state import FlowStorage, Snapshot
 
 
@@ -50,14 +50,14 @@ class Phi:
         # A uniform 8- or 16-bit value comes in a whole SGPR.
         return self.storage.for_bits(data[: reg_class.size])
 
-    def along(self, source: int, state: Snapshot) -> Value:
+    def along(self, source: int, state: Snapshot) -> Computed:
         """The operand for one edge, on the lanes that take it."""
         paths = self.storage.paths
         lanes = lane_bit(paths.leaving(source, self.node)) if self.by_lane else TRUE
         terms = pieces(self.operand(source, state))
-        return Value(self.instruction, self.temp.name or "", terms, lanes, is_mask=self.is_mask)
+        return Computed(self.instruction, self.temp.name or "", terms, lanes, is_mask=self.is_mask)
 
-    def joined(self, ends: dict[int, Snapshot]) -> Value:
+    def joined(self, ends: dict[int, Snapshot]) -> Computed:
         """Its value where paths join, before any lane has left a loop."""
         paths, node = self.storage.paths, self.node
         operands = {source: self.operand(source, ends[source]) for source in self.sources}
@@ -82,7 +82,7 @@ class Phi:
             terms = tuple(cases(*zip(conditions, column[:-1], strict=True), otherwise=column[-1]) for column in columns)
         if self.is_mask and not self.left_loops:
             terms = (self._on_active_lanes(terms[0]),)
-        return Value(self.instruction, self.temp.name or "", terms, lanes, is_mask=self.is_mask)
+        return Computed(self.instruction, self.temp.name or "", terms, lanes, is_mask=self.is_mask)
 
     def _on_active_lanes(self, mask: Term) -> Term:
         active = self.storage.paths.exec(self.node)
@@ -116,5 +116,5 @@ class Phi:
         is_masked = self.by_lane and not self.is_mask
         self.storage.write(self.temp, data, lane_bit(self.storage.paths.exec(self.node)) if is_masked else TRUE)
 
-    def named_for_edge(self, value: Value, source: int) -> Value:
+    def named_for_edge(self, value: Computed, source: int) -> Computed:
         return replace(value, name=f"%{value.name} from {self.storage.paths.flow.nodes[source].label}")

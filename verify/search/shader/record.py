@@ -8,15 +8,15 @@ from functools import cached_property
 from emu.isa.freedom import Freedom
 from emu.isa.storage import Byte, Bytes, bytes_of, piece_sizes
 from emu.terms.term import Term, postorder
-from verify.search.shader.events import BackEdge, LoopPhi, Output, Read, Value
+from verify.search.shader.events import BackEdge, Computed, LoopPhi, Observation, Read
 from verify.search.shader.ordering import Position
 from verify.search.shader.paths import Paths
-from verify.search.shader.setting import Setting
+from verify.search.shader.sides import Sides
 from verify.search.shader.walk import Changing, Walk
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Region:
+class MemoryRegion:
     """Bytes of memory whose addresses differ by constants, as they are at one position."""
 
     position: Position
@@ -66,15 +66,15 @@ def cut_points(terms: Iterable[Term]) -> Iterator[Term]:
 class Record:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
-        self.values: dict[tuple[Term, ...], Value] = {}
+        self.values: dict[tuple[Term, ...], Computed] = {}
         """By their terms. Of equal values, the first."""
-        self.by_name: dict[str, Value] = {}
-        self.masks: dict[str, Value] = {}
+        self.by_name: dict[str, Computed] = {}
+        self.masks: dict[str, Computed] = {}
         """By name, all that may be lane masks. One that is only read bit by bit is no part of any output's term."""
-        self.outputs: dict[Hashable, Output] = {}
+        self.outputs: dict[Hashable, Observation] = {}
         self.reads: defaultdict[str, list[tuple[Read, Bytes]]] = defaultdict(list)
         """By shape."""
-        self.regions: defaultdict[Hashable, list[Region]] = defaultdict(list)
+        self.regions: defaultdict[Hashable, list[MemoryRegion]] = defaultdict(list)
         self.cells: dict[Term, Cell] = {}
         self.phis: defaultdict[int, list[tuple[LoopPhi, tuple[Term, ...]]]] = defaultdict(list)
         self._names: Counter[str] = Counter()
@@ -86,25 +86,25 @@ class Record:
         suffixes = [f".{i}" for i in range(len(sizes))] if len(sizes) > 1 else [""]
         return [self.paths.variable(name + x, 8 * n, varying, node) for x, n in zip(suffixes, sizes, strict=True)]
 
-    def defined(self, value: Value) -> None:
+    def defined(self, value: Computed) -> None:
         self.values.setdefault(value.terms, value)
         self.by_name.setdefault(value.name, value)
         if value.widths == (self.paths.wave,) and not value.terms[0].varying:
             self.masks.setdefault(value.name, value)
 
-    def observed(self, output: Output) -> None:
+    def observed(self, output: Observation) -> None:
         self.outputs[output.key] = output
 
     def read(self, read: Read, node: int) -> Bytes:
         key, start = located(read)
         region = next((region for region in self.regions[key] if region.position == read.position), None)
         if region is None:
-            self.regions[key].append(region := Region(read.position))
+            self.regions[key].append(region := MemoryRegion(read.position))
         data = self.bytes_in(region, read, start, node)
         self.reads[read.shape].append((read, data))
         return data
 
-    def bytes_in(self, region: Region, read: Read, start: int, node: int) -> Bytes:
+    def bytes_in(self, region: MemoryRegion, read: Read, start: int, node: int) -> Bytes:
         """What a read finds in a region. Bytes that nothing has read yet become variables."""
         if any(start + i not in region.held for i in range(read.size)):
             at = 0
@@ -121,7 +121,7 @@ class Record:
         self.phis[phi.header].append((phi, terms))
         return terms
 
-    def gathered(self, leaving: Value, header: int) -> None:
+    def gathered(self, leaving: Computed, header: int) -> None:
         return None
 
     @cached_property
@@ -150,15 +150,15 @@ class Record:
             yield from (term for read, _ in reads for term in read.place.terms)
 
 
-def record(setting: Setting, first: bool) -> tuple[Record, Walk]:
+def record(sides: Sides, first: bool) -> tuple[Record, Walk]:
     """Walk one side as hardware, again for as long as that finds more that its loops change."""
     changing: set[Changing] = set()
     while True:
-        paths = Paths(setting.flows[not first], setting.wave)
-        ledger = Record(paths)
-        walk = Walk(setting, first, paths, Freedom(), ledger, frozenset(changing))
+        paths = Paths(sides.flows[not first], sides.wave)
+        listener = Record(paths)
+        walk = Walk(sides, first, paths, Freedom(), listener, frozenset(changing))
         walk.walk()
         if walk.found_changing <= changing:
-            ledger.drop_unused()
-            return ledger, walk
+            listener.drop_unused()
+            return listener, walk
         changing |= walk.found_changing

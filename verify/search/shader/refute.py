@@ -20,11 +20,11 @@ from emu.terms.term import TRUE, Term, make, postorder, rebuild, rewrite
 from ir.aco.memory import REDUCTIONS
 from ir.isa.types import FORMATS
 from verify.search.comparison import hardware
-from verify.search.shader.events import Value
+from verify.search.shader.events import Computed
 from verify.search.shader.inputs import Memory, Runnable, with_assumptions_met
 from verify.search.shader.possible import Possibilities
-from verify.search.shader.setting import Masks
-from verify.search.shader.sweep import Failure, Sweep
+from verify.search.shader.sides import Masks
+from verify.search.shader.sweep import Sweep, Unproved
 from verify.settings import Settings
 from verify.testing.samples import sample
 from verify.testing.waves import Waves
@@ -43,10 +43,10 @@ class Witness:
     lane: int
 
 
-class Difference:
-    """A value of `before` and its twin, as they can be run."""
+class Disagreement:
+    """A value of `before` and its counterpart, as they can be run."""
 
-    def __init__(self, before: Value, after: Value, runnable: Runnable, wave: int) -> None:
+    def __init__(self, before: Computed, after: Computed, runnable: Runnable, wave: int) -> None:
         self.wave = wave
         old, new = runnable(before.terms), runnable(after.terms)
         self.before, self.after = (tuple(map(lane_bit, side)) if before.is_mask else tuple(side) for side in (old, new))
@@ -98,11 +98,11 @@ class Difference:
 
 
 class Search:
-    def __init__(self, sweep: Sweep, failure: Failure, runnable: Runnable, promises: Sequence[Term]) -> None:
+    def __init__(self, sweep: Sweep, failure: Unproved, runnable: Runnable, promises: Sequence[Term]) -> None:
         """`promises` are those of `before`'s flags."""
-        self.sweep, self.failure, self.runnable, self.wave = sweep, failure, runnable, sweep.setting.wave
+        self.sweep, self.failure, self.runnable, self.wave = sweep, failure, runnable, sweep.sides.wave
         promises = rewrite(runnable(dict.fromkeys(promises)), hardware)
-        self.difference = difference = Difference(failure.before, failure.after, runnable, self.wave)
+        self.difference = difference = Disagreement(failure.before, failure.after, runnable, self.wave)
         self.memory = Memory(sweep.after, sweep.matcher.known, runnable, [difference.same, difference.lanes])
         inputs = {term for term in self.memory.inputs if term not in sweep.after.paths.choosing_lanes}
         inputs.discard(sweep.after.paths.exec(0))
@@ -137,7 +137,7 @@ class Search:
         consistent = self.memory.made_consistent(wave, lane)
         if consistent is None or not consistent[consistent.exec_term].any():
             return None
-        if self.sweep.setting.masks is Masks.INSERTED and (~consistent[consistent.exec_term]).any():
+        if self.sweep.sides.masks is Masks.INSERTED and (~consistent[consistent.exec_term]).any():
             return None
         if not consistent.evaluate(self._kept)[0].all():
             return None
@@ -163,7 +163,7 @@ class Search:
         rng, exec_mask = np.random.default_rng([seed, 3]), waves[waves.exec_term]
         full = np.full_like(exec_mask, (1 << self.wave) - 1)
         # Exec mask insertion may know that all lanes start, which the text does not say.
-        changes = {waves.exec_term: full} if self.sweep.setting.masks is Masks.INSERTED else {}
+        changes = {waves.exec_term: full} if self.sweep.sides.masks is Masks.INSERTED else {}
         for term in self.memory.inputs:
             if term in paths.choosing_lanes:
                 kind, some = rng.integers(0, 8, (count, 1)), rng.integers(0, 1 << self.wave, (count, 1), full.dtype)

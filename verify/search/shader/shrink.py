@@ -16,12 +16,12 @@ _TERM_EVALUATIONS = 200_000
 
 
 def shrink(witness: Witness, search: Search) -> Witness:
-    shrinker = _Shrinker(witness, search)
+    shrinker = _WitnessShrinker(witness, search)
     shrinker.run()
     return shrinker.best
 
 
-class _Shrinker:
+class _WitnessShrinker:
     def __init__(self, witness: Witness, search: Search) -> None:
         self.best, self.search = witness, search
         self.masks = [term for term in search.memory.inputs if term in search.sweep.after.paths.choosing_lanes]

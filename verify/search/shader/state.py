@@ -8,7 +8,7 @@ from emu.isa.storage import UNDEFINED_PREFIX, Byte, Bytes, Place, Storage, assem
 from emu.terms.bits import cases, lane_bit
 from emu.terms.term import TRUE, Term, variable
 from ir.aco.program import Instruction, Register, Temp
-from verify.search.shader.events import Value
+from verify.search.shader.events import Computed
 from verify.search.shader.paths import Paths
 
 Snapshot: TypeAlias = Mapping[Place, Byte]
@@ -54,8 +54,8 @@ class FlowStorage(Storage):
         mask, reached = self.nonzero, self.paths.reached(self.node)
         return reached if mask is None or mask is self.paths.exec(0) else reached & mask.ne(0)
 
-    def value(self, instruction: Instruction, name: str, terms: tuple[Term, ...], lanes: Term = TRUE) -> Value:
-        return Value(instruction, name, terms, lanes, self.nonzero, runs=self.runs)
+    def value(self, instruction: Instruction, name: str, terms: tuple[Term, ...], lanes: Term = TRUE) -> Computed:
+        return Computed(instruction, name, terms, lanes, self.nonzero, runs=self.runs)
 
     def on_active_lanes(self, data: Bytes) -> list[Byte]:
         if self.exec is not self.logical_exec:

@@ -12,13 +12,13 @@ from emu.isa.storage import Bytes
 from emu.terms.term import TRUE, Term, const, postorder
 from ir.errors import InputError
 from verify.results import Obligation, Verdict
-from verify.search.shader.events import BackEdge, LoopPhi, Output, Read, Value
+from verify.search.shader.candidates import Candidates
+from verify.search.shader.events import BackEdge, Computed, LoopPhi, Observation, Read
 from verify.search.shader.local import Solution
-from verify.search.shader.lookalikes import Lookalikes
 from verify.search.shader.lowering import Gathering, lowered_edges, on_waiting_lanes
 from verify.search.shader.matcher import IDENTICAL, Matcher
-from verify.search.shader.record import Region, located
-from verify.search.shader.setting import Masks, Setting
+from verify.search.shader.record import MemoryRegion, located
+from verify.search.shader.sides import Masks, Sides
 from verify.search.shader.state import DOUBTFUL_PREFIX
 
 _MOST_MISMATCHES = 4
@@ -27,32 +27,32 @@ _MOST_TERMS_TO_WAIT = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class Unproved:
     """An output that was not shown to be right."""
 
-    before: Value
-    after: Value
+    before: Computed
+    after: Computed
     verdict: Verdict | None = None
     """Set if it is no use looking for a counterexample."""
     detail: str = ""
 
 
 class Sweep:
-    def __init__(self, setting: Setting, matcher: Matcher, lookalikes: Lookalikes) -> None:
-        self.setting, self.matcher, self.after, self._lookalikes = setting, matcher, matcher.after, lookalikes
+    def __init__(self, sides: Sides, matcher: Matcher, similar: Candidates) -> None:
+        self.sides, self.matcher, self.after, self._similar = sides, matcher, matcher.after, similar
         self.obligations: list[Obligation] = []
-        self.failures: list[Failure] = []
+        self.failures: list[Unproved] = []
         self._unpaired = {term for phis in self.after.phis.values() for _, terms in phis for term in terms}
-        """The variables of loop phis that the other side has no twin for."""
-        self._mismatches: dict[Term, tuple[Value, Value]] = {}
+        """The variables of loop phis that the other side has no counterpart for."""
+        self._mismatches: dict[Term, tuple[Computed, Computed]] = {}
         """By its terms, each value that is not what `after` has under its name."""
         self._seen: set[Hashable] = set()
         self._guessed_phis: set[tuple[Term, ...]] = set()
         self._guessed_wrong = self._names_misled = False
         self._taken: set[tuple[Term, ...]] = set()
         self._unlike: set[Obligation] = set()
-        self._definitions = {temp.name: i for i in setting.before.instructions() for temp in i.writes()}
-        self._live = setting.live_names()
+        self._definitions = {temp.name: i for i in sides.before.instructions() for temp in i.writes()}
+        self._live = sides.live_names()
 
     def _is_live(self, name: str) -> bool:
         return self._live is None or not name or name in self._live
@@ -62,13 +62,13 @@ class Sweep:
         is_guessed = self._guessed_wrong and any(variable in terms for terms in self._guessed_phis)
         return is_guessed or variable in self._unpaired or variable.params[0].startswith(DOUBTFUL_PREFIX)
 
-    def mismatches_under(self, value: Value) -> list[tuple[Value, Value]]:
-        """The values on the way to this one that are not their twins, from the top."""
+    def mismatches_under(self, value: Computed) -> list[tuple[Computed, Computed]]:
+        """The values on the way to this one that are not their counterparts, from the top."""
         cone = self.matcher.open_terms(value.terms)
         found = dict.fromkeys(self._mismatches[term] for term in cone if term in self._mismatches)
         return sorted(found, key=lambda pair: pair[0].instruction.line)
 
-    def _note(self, solution: Solution, name: str, before: Value, after: Value) -> None:
+    def _note(self, solution: Solution, name: str, before: Computed, after: Computed) -> None:
         verdict, detail = solution.verdict, solution.detail
         if self.matcher.settings.method == "test":
             verdict, detail = Verdict.TESTED, "no proof was asked for"
@@ -79,15 +79,15 @@ class Sweep:
         self._taken.add(terms)
         return terms
 
-    def defined(self, value: Value) -> tuple[Term, ...] | None:
+    def defined(self, value: Computed) -> tuple[Term, ...] | None:
         matcher = self.matcher
         cone = matcher.few_open_terms(value.terms) if self._is_live(value.name) else None
         if cone is None:
             return None
         plain = matcher.as_hardware(value.terms, cone)
         by_name = self.after.masks if value.is_mask else self.after.by_name
-        twin = by_name.get(value.name) if value.name and self.setting.keeps_names else None
-        named = [twin] if twin and twin.widths == value.widths else []
+        counterpart = by_name.get(value.name) if value.name and self.sides.keeps_names else None
+        named = [counterpart] if counterpart and counterpart.widths == value.widths else []
         if plain in self.after.values and not self._may_be_another(value, plain, cone, named):
             matcher.fix(cone)
             return self._settle(plain)
@@ -104,85 +104,91 @@ class Sweep:
             self._mismatches |= dict.fromkeys(stored, (value, other))
         return None
 
-    def _may_be_another(self, value: Value, plain: tuple[Term, ...], cone: list[Term], named: list[Value]) -> bool:
+    def _may_be_another(
+        self, value: Computed, plain: tuple[Term, ...], cone: list[Term], named: list[Computed]
+    ) -> bool:
         """Of two equal sums, one may have been fused and the other not."""
         if named and named[0].terms == plain:
             return False
         owner = self.after.values[plain].name
-        is_spoken_for = bool(named) or plain in self._taken or (self.setting.keeps_names and owner in self._definitions)
+        is_spoken_for = bool(named) or plain in self._taken or (self.sides.keeps_names and owner in self._definitions)
         return is_spoken_for and self.matcher.can_fuse(cone) and len(cone) < _MOST_TERMS_TO_WAIT
 
-    def _candidates(self, value: Value, plain: tuple[Term, ...], named: list[Value]) -> Iterator[tuple[Value, bool]]:
+    def _candidates(
+        self, value: Computed, plain: tuple[Term, ...], named: list[Computed]
+    ) -> Iterator[tuple[Computed, bool]]:
         """Each with whether it is likely. Once a name has misled, simulation has the first word."""
         tried = named if value.is_mask or not self._names_misled else []
-        yield from ((twin, True) for twin in tried)
+        yield from ((counterpart, True) for counterpart in tried)
         self._names_misled = self._names_misled or bool(named)
-        alike = [other for other in self._lookalikes.of(value, plain, self._names_misled) if other not in tried]
-        yield from ((twin, True) for twin in named if twin in alike)
+        alike = [other for other in self._similar.of(value, plain, self._names_misled) if other not in tried]
+        yield from ((counterpart, True) for counterpart in named if counterpart in alike)
         guesses = (other for other in alike if other not in named and other.terms not in self._taken)
-        yield from ((twin, False) for twin in islice(guesses, _MOST_GUESSES))
-        yield from ((twin, False) for twin in named if twin not in (*alike, *tried))
+        yield from ((counterpart, False) for counterpart in islice(guesses, _MOST_GUESSES))
+        yield from ((counterpart, False) for counterpart in named if counterpart not in (*alike, *tried))
 
-    def observed(self, output: Output) -> None:
+    def observed(self, output: Observation) -> None:
         self._seen.add(output.key)
-        key, twin, value = output.key, self.after.outputs.get(output.key), output.value
+        key, counterpart, value = output.key, self.after.outputs.get(output.key), output.value
         is_guess = isinstance(key, BackEdge) and key.phi in self._guessed_phis
         if isinstance(key, BackEdge) and (edges := lowered_edges(self.after, key, value)):
             self._seen.update(edges)
             self._require(*on_waiting_lanes(self.after, key, value, edges), is_guess)
-        elif twin is None or twin.shape != output.shape or twin.value.widths != value.widths:
-            self._differ_in_kind(output, twin)
-        elif not output.position.may_become(twin.position):
+        elif counterpart is None or counterpart.shape != output.shape or counterpart.value.widths != value.widths:
+            self._differ_in_kind(output, counterpart)
+        elif not output.position.may_become(counterpart.position):
             name = f"order of {value.instruction.opcode}"
-            old, new = (replace(x, name=name, terms=(const(i, 8),)) for i, x in enumerate((value, twin.value)))
-            self.failures.append(Failure(old, new))
+            old, new = (replace(x, name=name, terms=(const(i, 8),)) for i, x in enumerate((value, counterpart.value)))
+            self.failures.append(Unproved(old, new))
         else:
-            self._require(value, self._on_lanes_of(value, twin), is_guess, output.unmodelled)
+            self._require(value, self._on_lanes_of(value, counterpart), is_guess, output.unmodelled)
 
-    def _on_lanes_of(self, value: Value, twin: Output) -> Value:
-        if twin.everywhere is None or twin.value.lanes is TRUE:
-            return twin.value
-        is_alike = self.matcher.as_hardware([value.lanes]) == (twin.value.lanes,)
+    def _on_lanes_of(self, value: Computed, counterpart: Observation) -> Computed:
+        if counterpart.everywhere is None or counterpart.value.lanes is TRUE:
+            return counterpart.value
+        is_alike = self.matcher.as_hardware([value.lanes]) == (counterpart.value.lanes,)
         if is_alike:
             self.matcher.fix(self.matcher.open_terms([value.lanes]))
-        return twin.value if is_alike else replace(twin.value, terms=twin.everywhere)
+        return counterpart.value if is_alike else replace(counterpart.value, terms=counterpart.everywhere)
 
-    def _require(self, value: Value, twin: Value, is_guess: bool, unmodelled: str | None = None) -> None:
-        solution = self.matcher.match(value, twin.terms)
+    def _require(self, value: Computed, counterpart: Computed, is_guess: bool, unmodelled: str | None = None) -> None:
+        solution = self.matcher.match(value, counterpart.terms)
         if solution.holds:
-            self._note(solution, value.name, value, twin)
+            self._note(solution, value.name, value, counterpart)
         elif unmodelled:
             detail = f"{unmodelled} is not modelled, and the sides differ around it"
-            self.failures.append(Failure(value, twin, Verdict.UNSUPPORTED, detail))
+            self.failures.append(Unproved(value, counterpart, Verdict.UNSUPPORTED, detail))
         elif is_guess:
             self._guessed_wrong = True
-            self.failures.append(Failure(value, twin, Verdict.UNKNOWN, "it is not known which phi of after this is"))
+            self.failures.append(
+                Unproved(value, counterpart, Verdict.UNKNOWN, "it is not known which phi of after this is")
+            )
         elif solution.verdict == Verdict.VACUOUS:
-            self.failures.append(Failure(value, twin, solution.verdict, solution.detail))
+            self.failures.append(Unproved(value, counterpart, solution.verdict, solution.detail))
         else:
-            self.failures += self._by_parts(value, twin)
+            self.failures += self._by_parts(value, counterpart)
 
-    def _by_parts(self, value: Value, twin: Value) -> list[Failure]:
+    def _by_parts(self, value: Computed, counterpart: Computed) -> list[Unproved]:
         """Of a vector, only the dwords that may differ."""
         cone = self.matcher.few_open_terms(value.terms)
         plain = value.terms if cone is None else self.matcher.as_hardware(value.terms, cone)
-        differing = [i for i, (old, new) in enumerate(zip(plain, twin.terms, strict=True)) if old is not new]
+        differing = [i for i, (old, new) in enumerate(zip(plain, counterpart.terms, strict=True)) if old is not new]
         if len(plain) == 1 or value.is_mask or not differing:
-            return [Failure(value, twin)]
-        return [Failure(value.part(i), twin.part(i)) for i in differing]
+            return [Unproved(value, counterpart)]
+        return [Unproved(value.part(i), counterpart.part(i)) for i in differing]
 
-    def _differ_in_kind(self, output: Output | None, twin: Output | None) -> None:
-        either = twin or output
+    def _differ_in_kind(self, output: Observation | None, counterpart: Observation | None) -> None:
+        either = counterpart or output
         assert either
         instruction, name = either.value.instruction, either.value.name
-        if instruction.opcode == "p_unit_test" and not (output and twin and output.shape != twin.shape):
-            cause = f"is missing from {'.before' if twin else '.after'}"
-            if output and twin:
-                cause = f"has {sum(twin.value.widths)} bits here and {sum(output.value.widths)} in .before"
-            raise InputError(f"output {name} {cause}", self.setting.source.file, instruction.line)
-        # Whatever reads a loop phi that has no twin fails in its stead.
+        if instruction.opcode == "p_unit_test" and not (output and counterpart and output.shape != counterpart.shape):
+            cause = f"is missing from {'.before' if counterpart else '.after'}"
+            if output and counterpart:
+                cause = f"has {sum(counterpart.value.widths)} bits here and {sum(output.value.widths)} in .before"
+            raise InputError(f"output {name} {cause}", self.sides.source.file, instruction.line)
+        # Whatever reads a loop phi that has no counterpart fails in its stead.
         if not (isinstance(either.key, BackEdge) and self._unpaired.issuperset(either.key.phi)):
-            lines = [side.value.instruction.line if side else None for side in (output, twin)]
+            lines = [side.value.instruction.line if side else None for side in (output, counterpart)]
             detail = f"line {instruction.line}: the sides differ in {instruction.opcode}"
             if (obligation := Obligation("", Verdict.UNSUPPORTED, detail, *lines)) not in self._unlike:
                 self._unlike.add(obligation)
@@ -191,7 +197,7 @@ class Sweep:
     def finish(self) -> None:
         """Whatever only `after` shows is a difference too, but for the branches that come with exec masks."""
         for key, output in self.after.outputs.items():
-            is_inserted = self.setting.masks is Masks.INSERTED and "branch" in output.value.instruction.opcode
+            is_inserted = self.sides.masks is Masks.INSERTED and "branch" in output.value.instruction.opcode
             if key not in self._seen and not is_inserted:
                 self._differ_in_kind(None, output)
 
@@ -199,9 +205,9 @@ class Sweep:
         """What `after` reads from the same place; else variables of its own."""
         if found := self._same_read(read, node) or self._equal_read(read):
             return found
-        data = self.after.bytes_in(Region(read.position), read, 0, node)
-        for twin, _ in islice(self._similar_reads(read), 1):
-            self._mismatches |= {term: (read.place, twin.place) for term, _ in data}
+        data = self.after.bytes_in(MemoryRegion(read.position), read, 0, node)
+        for counterpart, _ in islice(self._similar_reads(read), 1):
+            self._mismatches |= {term: (read.place, counterpart.place) for term, _ in data}
         return data
 
     def _same_read(self, read: Read, node: int) -> Bytes | None:
@@ -224,53 +230,53 @@ class Sweep:
 
     def _equal_read(self, read: Read) -> Bytes | None:
         value = read.place
-        for twin, data in islice(self._similar_reads(read), _MOST_GUESSES):
-            solution = self.matcher.match(value, twin.place.terms)
+        for counterpart, data in islice(self._similar_reads(read), _MOST_GUESSES):
+            solution = self.matcher.match(value, counterpart.place.terms)
             if solution.holds:
-                self._note(solution, f"operands of {value.instruction.opcode}", value, twin.operands)
-                self._taken.add(twin.place.terms)
+                self._note(solution, f"operands of {value.instruction.opcode}", value, counterpart.operands)
+                self._taken.add(counterpart.place.terms)
                 return data[: read.size]
         return None
 
     def _similar_reads(self, read: Read) -> Iterator[tuple[Read, Bytes]]:
         def unlikeness(found: tuple[Read, Bytes]) -> tuple[bool, int, bool]:
-            twin = found[0]
-            is_named = self.setting.keeps_names and twin.operands.name == read.operands.name
-            differing = sum(a is not b for a, b in zip(twin.operands.terms, read.operands.terms, strict=True))
-            return not is_named, differing, twin.place.terms in self._taken
+            counterpart = found[0]
+            is_named = self.sides.keeps_names and counterpart.operands.name == read.operands.name
+            differing = sum(a is not b for a, b in zip(counterpart.operands.terms, read.operands.terms, strict=True))
+            return not is_named, differing, counterpart.place.terms in self._taken
 
-        def fits(twin: Read) -> bool:
-            is_wide_enough = twin.size >= read.size and twin.address.width == read.address.width
-            return is_wide_enough and read.position.may_become(twin.position)
+        def fits(counterpart: Read) -> bool:
+            is_wide_enough = counterpart.size >= read.size and counterpart.address.width == read.address.width
+            return is_wide_enough and read.position.may_become(counterpart.position)
 
         return iter(sorted((found for found in self.after.reads.get(read.shape, ()) if fits(found[0])), key=unlikeness))
 
     def carried(self, phi: LoopPhi) -> tuple[Term, ...]:
         entry = phi.entry
         alike = [found for found in self.after.phis[phi.header] if found[0].reg_class == phi.reg_class]
-        named = [found for found in alike if self.setting.keeps_names and found[0].entry.name == entry.name]
+        named = [found for found in alike if self.sides.keeps_names and found[0].entry.name == entry.name]
         plain = self.matcher.as_hardware(entry.terms)
         # Passes keep phis in order, so of those that start alike the first that is free is the likeliest.
         alike.sort(key=lambda found: (found[0].entry.terms != plain, self._unpaired.isdisjoint(found[1])))
-        starting_alike = [twin for twin, _ in alike if twin.entry.terms == plain]
+        starting_alike = [counterpart for counterpart, _ in alike if counterpart.entry.terms == plain]
         if named and starting_alike and named[0][0] not in starting_alike:
             # The name misleads, unless the phi that starts alike does so under its own name too.
             rival = self._definitions.get(alike[0][0].entry.name)
             named = named if rival and rival.operands[:1] == entry.instruction.operands[:1] else []
-        for twin, terms in (named or alike)[:1] if self._is_live(entry.name) else ():
-            is_guess = not named and (self.setting.keeps_names or (len(alike) > 1 and len(starting_alike) != 1))
+        for counterpart, terms in (named or alike)[:1] if self._is_live(entry.name) else ():
+            is_guess = not named and (self.sides.keeps_names or (len(alike) > 1 and len(starting_alike) != 1))
             if is_guess:
                 self._guessed_phis.add(terms)
             self._unpaired.difference_update(terms)
-            self._require(replace(entry, name=f"%{entry.name} on entry"), twin.entry, is_guess)
+            self._require(replace(entry, name=f"%{entry.name} on entry"), counterpart.entry, is_guess)
             return terms
         name, reg_class = f"{DOUBTFUL_PREFIX}phi:{entry.name}", phi.reg_class
         own = tuple(self.after.variables(name, reg_class.size, reg_class.is_vgpr, phi.header))
         self._unpaired.update(own)
         return own
 
-    def gathered(self, leaving: Value, header: int) -> tuple[Term, ...] | None:
-        if not (self.setting.lowers_booleans and self._is_live(leaving.name)):
+    def gathered(self, leaving: Computed, header: int) -> tuple[Term, ...] | None:
+        if not (self.sides.lowers_booleans and self._is_live(leaving.name)):
             return None
         if found := Gathering(self.matcher, header, leaving).find():
             mask, steps = found

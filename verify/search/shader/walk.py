@@ -1,4 +1,4 @@
-"""Walk one side of a pair, node by node, and tell a ledger what it computes, reads and shows."""
+"""Walk one side of a pair, node by node, and tell a listener what it computes, reads and shows."""
 
 import re
 from collections.abc import Hashable, Sequence, Set
@@ -19,10 +19,10 @@ from ir.isa.constants import Constant
 from ir.isa.opcodes import Opcode
 from verify.search.shader.branches import decision, goes_to_successors
 from verify.search.shader.effects import Effects
-from verify.search.shader.events import BackEdge, Ledger, LoopPhi, Output, Value
+from verify.search.shader.events import BackEdge, Computed, Listener, LoopPhi, Observation
 from verify.search.shader.paths import Paths
 from verify.search.shader.phis import Phi
-from verify.search.shader.setting import Masks, Setting
+from verify.search.shader.sides import Masks, Sides
 from verify.search.shader.state import FlowStorage, Snapshot, places
 
 _COPIES = re.compile(r"p_(startpgm|parallelcopy|wqm|\w+_vector|start_linear_vgpr|reload|c?branch\w*)")
@@ -40,13 +40,13 @@ class Walk(Lifter):
     storage: FlowStorage
 
     def __init__(
-        self, setting: Setting, first: bool, paths: Paths, freedom: Freedom, ledger: Ledger, changing: Set[Changing]
+        self, sides: Sides, first: bool, paths: Paths, freedom: Freedom, listener: Listener, changing: Set[Changing]
     ) -> None:
         """Loops are taken to change only what is in `changing`. A walk counts only if it finds no more."""
-        program, peer = (setting.before, setting.after) if first else (setting.after, setting.before)
-        storage = FlowStorage(paths, setting.allocated[not first], freedom, setting.forgets_inactive, first)
-        super().__init__(program, setting.machine, storage, peer, first)
-        self.setting, self.paths, self.ledger, self.flow = setting, paths, ledger, setting.flows[not first]
+        program, peer = (sides.before, sides.after) if first else (sides.after, sides.before)
+        storage = FlowStorage(paths, sides.allocated[not first], freedom, sides.forgets_inactive, first)
+        super().__init__(program, sides.machine, storage, peer, first)
+        self.sides, self.paths, self.listener, self.flow = sides, paths, listener, sides.flows[not first]
         self.changing = changing
         self.found_changing: set[Changing] = set()
         self.operands: list[tuple[Bytes | None, ...]] = []
@@ -60,15 +60,15 @@ class Walk(Lifter):
         self._unmasked: dict[int, set[Place]] = {}
         """For each node, the VGPRs that it may write in other lanes than its own."""
         self._instruction = next(program.instructions())
-        self._effects = Effects(self.flow, storage, ledger, setting.may_see_writes)
+        self._effects = Effects(self.flow, storage, listener, sides.may_see_writes)
         self._discarded: Bytes | None = None
         """The lanes that the last piece of exec code took away."""
         self._discards = 0
         self._spill_base: Sequence[object] = ()
         self._entry_exec = storage.exec
         self._final_exec: Term | None = None
-        storage.ignores_exec_writes = setting.masks is Masks.INSERTED
-        if program.start and (any(setting.channels) or setting.source.provenance):
+        storage.ignores_exec_writes = sides.masks is Masks.INSERTED
+        if program.start and (any(sides.channels) or sides.source.provenance):
             self.results, self.exec_is_a_result = (), False
 
     def walk(self) -> None:
@@ -92,7 +92,7 @@ class Walk(Lifter):
         overwritten: set[Place] = set().union(*(self._unmasked.get(i, ()) for i in waiting))
         storage.overwrite(overwritten, self._ends)
         self._set_first_exec(index)
-        phis = [Phi(x, index, storage, self.setting.is_boolean(x)) for x in takewhile(is_phi, node.instructions())]
+        phis = [Phi(x, index, storage, self.sides.is_boolean(x)) for x in takewhile(is_phi, node.instructions())]
         values = [self._phi_value(phi) for phi in phis]
         for header in left:
             storage.leave_loop(header, self._written_in(header), () if storage.allocated else self._defined_in(header))
@@ -114,10 +114,10 @@ class Walk(Lifter):
         storage, node, logical = self.storage, self.flow.nodes[index], self.paths.exec(index)
         has_marker = any(instruction.opcode == "p_logical_start" for instruction in node.instructions())
         is_joined = index in self.flow.loops or len({self._last_exec[source] for source in node.linear}) > 1
-        if index in self.setting.full_nodes:
+        if index in self.sides.full_nodes:
             self.paths.shrank_from(index, logical)
             storage.start_logical(logical.like(-1))
-        elif self.setting.masks is not Masks.PRESENT or (is_joined and node.logical and not has_marker):
+        elif self.sides.masks is not Masks.PRESENT or (is_joined and node.logical and not has_marker):
             storage.start_logical(logical)
         elif is_joined:
             storage.set_exec(bytes_of(self.paths.variable(f"exec.above.{node.label}", logical.width, False, index)))
@@ -131,12 +131,12 @@ class Walk(Lifter):
         self.site += 1
         if phi.node not in self.flow.loops:
             value = phi.joined(self._for_phis[phi.is_logical])
-            if (header := phi.gathers_from) is not None and (mask := self.ledger.gathered(value, header)):
+            if (header := phi.gathers_from) is not None and (mask := self.listener.gathered(value, header)):
                 return mask, True
-            return self.ledger.defined(value) or value.terms, False
+            return self.listener.defined(value) or value.terms, False
         entry = phi.along(min(phi.sources), self._for_phis[phi.is_logical][min(phi.sources)])
         is_changing = (phi.node, phi.temp) in self.changing
-        terms = self.ledger.carried(LoopPhi(phi.node, phi.temp.reg_class, entry)) if is_changing else entry.terms
+        terms = self.listener.carried(LoopPhi(phi.node, phi.temp.reg_class, entry)) if is_changing else entry.terms
         self._carried.setdefault(phi.node, []).append((phi, terms))
         return terms, False
 
@@ -156,14 +156,14 @@ class Walk(Lifter):
         storage, paths, node = self.storage, self.paths, self.flow.nodes[index]
         storage.freedom.begin(self.site, True)
         self.site += 1
-        self._effects.totals(self.setting.channels[index], self._instruction)
+        self._effects.totals(self.sides.channels[index], self._instruction)
         if self._final_exec is None:
             is_part = storage.exec is storage.logical_exec
             self._final_exec = storage.exec if is_part else storage.exec | self._entry_exec
         if self.flow.linear_successors[index]:
             for name, mask in (("exec", storage.exec), ("logical exec", self._final_exec)):
-                if self.setting.masks is not Masks.INSERTED:
-                    self._observe((index, name), Value(self._instruction, f"{name} below {node.label}", (mask,)))
+                if self.sides.masks is not Masks.INSERTED:
+                    self._observe((index, name), Computed(self._instruction, f"{name} below {node.label}", (mask,)))
         paths.ends_with(index, self._final_exec)
         self._ends[index], self._last_exec[index] = storage.snapshot(), storage.exec
         self._for_phis[True].setdefault(index, self._for_phis[False].setdefault(index, self._ends[index]))
@@ -184,8 +184,8 @@ class Walk(Lifter):
             changed = self.storage.changed(header, self._at_header[header], by_lane) if source in sources else ()
             self.found_changing.update((header, place) for place in changed)
 
-    def _observe(self, key: Hashable, value: Value) -> None:
-        self.ledger.observed(Output(key, value))
+    def _observe(self, key: Hashable, value: Computed) -> None:
+        self.listener.observed(Observation(key, value))
 
     def _step(self, instruction: Instruction) -> None:
         self._instruction, storage = instruction, self.storage
@@ -195,7 +195,7 @@ class Walk(Lifter):
             # What exec code computes is taken on trust, but not that its operands have kept their registers.
             for temp in filter(storage.has_lost, instruction.reads()):
                 self._distrust(instruction.line, f"%{temp.name} is no longer in its register")
-        if self.setting.spill_bases and not self.first and (base := self.setting.spill_bases.get(instruction)):
+        if self.sides.spill_bases and not self.first and (base := self.sides.spill_bases.get(instruction)):
             held = [list(storage.read(operand.temp)) if operand.temp else operand.source for operand in base]
             self._spill_base = self._spill_base or held
             if held != self._spill_base or any(operand.temp and operand.is_vgpr for operand in base):
@@ -204,14 +204,14 @@ class Walk(Lifter):
 
     def _execute(self, instruction: Instruction, opcodes: list[Opcode]) -> Term:
         storage, name = self.storage, instruction.opcode
-        if name.startswith(("s_andn2_b", "s_and_saveexec")) and self.setting.masks is Masks.INSERTED:
+        if name.startswith(("s_andn2_b", "s_and_saveexec")) and self.sides.masks is Masks.INSERTED:
             self._discarded = self._operands(instruction)[1][0]
         if name == "p_logical_start":
             self._start_logical(instruction)
-        elif name in _DISCARDS or (name == "p_exit_early_if" and self.setting.masks is Masks.INSERTED):
+        elif name in _DISCARDS or (name == "p_exit_early_if" and self.sides.masks is Masks.INSERTED):
             self._discard(instruction)
         elif name in ENDS and self.flow.linear_successors[storage.node]:
-            self._observe((storage.node, name), Value(instruction, name, (TRUE.resize(8),)))
+            self._observe((storage.node, name), Computed(instruction, name, (TRUE.resize(8),)))
         elif name == "p_logical_end":
             self._final_exec, self._for_phis[True][storage.node] = storage.exec, storage.snapshot()
         elif name in ("p_spill", "p_reload"):
@@ -231,15 +231,15 @@ class Walk(Lifter):
     def _start_logical(self, instruction: Instruction) -> None:
         """Where lanes have parted or met, the program's own exec is a cut point."""
         storage, logical = self.storage, self.paths.exec(self.storage.node)
-        if self.setting.masks is Masks.PRESENT and storage.exec is not logical:
+        if self.sides.masks is Masks.PRESENT and storage.exec is not logical:
             if self.paths.has_own_exec(storage.node) and storage.logical_exec is None:
-                self._observe((storage.node, "start"), Value(instruction, "exec", (storage.exec,)))
+                self._observe((storage.node, "start"), Computed(instruction, "exec", (storage.exec,)))
                 storage.start_logical(logical)
             self._entry_exec = storage.exec
 
     def _discard(self, instruction: Instruction) -> None:
         """Its condition is an output. Once exec masks are inserted, it is what the code above the exit took away."""
-        storage, masks, mask = self.storage, self.setting.masks, self.storage.exec
+        storage, masks, mask = self.storage, self.sides.masks, self.storage.exec
         if instruction.opcode == "p_end_wqm":
             condition: Bytes | None = bytes_of(mask.like(0))
         elif instruction.opcode in _DISCARDS and len(instruction.operands) == 1:
@@ -252,7 +252,9 @@ class Walk(Lifter):
         shape = "" if masks is Masks.INSERTED else instruction.opcode
         if not (masks is Masks.INSERTED and instruction.opcode == "p_end_wqm"):
             self._discards += 1
-            self.ledger.observed(Output((storage.node, "discard", self._discards), replace(value, is_mask=True), shape))
+            self.listener.observed(
+                Observation((storage.node, "discard", self._discards), replace(value, is_mask=True), shape)
+            )
         if masks is not Masks.INSERTED:
             self._effects.order.discards += 1
             if mask is storage.logical_exec:
@@ -299,14 +301,14 @@ class Walk(Lifter):
                 storage.retire(temp, self.site)
 
     def _offer(self, instruction: Instruction, temp: Temp, active: Term, claim: Term) -> None:
-        """Let the ledger put an equal value in the place of a definition."""
+        """Let the listener put an equal value in the place of a definition."""
         storage, reg_class = self.storage, temp.reg_class
         is_partial = reg_class.is_vgpr and temp.name and not reg_class.linear and "writelane" not in instruction.opcode
         is_partial = is_partial and active is storage.active
         data = storage.on_active_lanes(storage.read(temp)) if is_partial else storage.read(temp)
         terms = pieces(storage.for_bits(data))
         value = storage.value(instruction, temp.name or "", terms, active if is_partial else TRUE)
-        if (settled := self.ledger.defined(value)) and settled != terms:
+        if (settled := self.listener.defined(value)) and settled != terms:
             storage.write(temp, self._like(data, bytes_of(*settled), claim), value.lanes)
 
     def _like(self, old: Bytes, new: Bytes, claim: Term) -> Bytes:
@@ -330,7 +332,7 @@ class Walk(Lifter):
         value = self.storage.value(self._instruction, name, output.value, lanes)
         unmodelled = self._instruction.opcode if effect else None
         shape = f"{effect or ''} in {self.storage.node}"
-        self.ledger.observed(Output(name, value, shape, everywhere=output.everywhere, unmodelled=unmodelled))
+        self.listener.observed(Observation(name, value, shape, everywhere=output.everywhere, unmodelled=unmodelled))
 
     def _opaque(self, instruction: Instruction, opcode: Opcode, reason: str) -> None:
         effects = self.effects
@@ -348,8 +350,8 @@ class Walk(Lifter):
             self._distrust(instruction.line, "a branch whose targets are not its block's successors")
         operands = self._operands(instruction)
         tested = assemble(storage.for_bits(operands[0][0])) if operands else storage.exec
-        if output := decision(instruction, tested, storage, self.flow, self.setting.masks):
-            self.ledger.observed(output)
+        if output := decision(instruction, tested, storage, self.flow, self.sides.masks):
+            self.listener.observed(output)
         self._for_phis[False][storage.node] = storage.snapshot()
         for temp in instruction.writes():
             storage.write(temp, storage.arbitrary(f"{self._label(instruction)}.branch", temp.reg_class.size, False))

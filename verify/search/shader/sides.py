@@ -46,7 +46,7 @@ def _starts_full(node: Node) -> bool:
     return False
 
 
-class Setting:
+class Sides:
     def __init__(self, source: Source, machine: Machine) -> None:
         assert source.after
         before, after = source.before, source.after

@@ -12,7 +12,7 @@ from ir.legality import problems
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class ProgramBuilder:
     target: Target
     wave: int
     mode: FloatMode
@@ -43,13 +43,13 @@ class Draft:
     def is_legal(self, instruction: Instruction) -> bool:
         return not illegalities([instruction], self.target, self.wave)
 
-    def spliced(self, start: int, end: int, *new: Instruction) -> "Draft":
+    def spliced(self, start: int, end: int, *new: Instruction) -> "ProgramBuilder":
         switch = self.switch
         if switch and switch[0] >= end:
             switch = (switch[0] + len(new) - (end - start), switch[1])
         return replace(self, body=(*self.body[:start], *new, *self.body[end:]), switch=switch)
 
-    def renamed(self, temps: Mapping[Temp, Temp]) -> "Draft":
+    def renamed(self, temps: Mapping[Temp, Temp]) -> "ProgramBuilder":
         inputs, outputs = (tuple(temps.get(temp, temp) for temp in part) for part in (self.inputs, self.outputs))
         return replace(self, inputs=inputs, outputs=outputs, body=tuple(renamed(i, temps) for i in self.body))
 

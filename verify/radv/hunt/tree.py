@@ -68,7 +68,7 @@ CONTROLS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Sketch:
+class ShaderTree:
     stage: Stage
     controls: tuple[tuple[str, int], ...]
     """Each float control with its width."""
@@ -170,15 +170,15 @@ def _without_outer_brackets(text: str) -> str:
     return text[1:-1]
 
 
-def to_glsl(sketch: Sketch) -> str:
+def to_glsl(tree: ShaderTree) -> str:
     """With only the declarations and extensions that it uses."""
     writer = _Writer()
-    index = "gl_LocalInvocationIndex" if sketch.stage == "comp" else "index"
-    main = "\n".join(("void main() {", f"    uint i = {index};", *writer.body(sketch.body, "    "), "}"))
+    index = "gl_LocalInvocationIndex" if tree.stage == "comp" else "index"
+    main = "\n".join(("void main() {", f"    uint i = {index};", *writer.body(tree.body, "    "), "}"))
     lines = [
         f'spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [{CONTROLS[control][1]}], '
         f"{CONTROLS[control][0]}, {bits}); // {control}"
-        for control, bits in sketch.controls
+        for control, bits in tree.controls
     ]
     lines += [*writer.prototypes, *(line for word, line in _DECLARATIONS.items() if word in main)]
     if members := writer.members("uniform"):

@@ -9,7 +9,7 @@ from ir.isa.opcodes import OPCODES
 from ir.isa.target import Gfx
 
 
-def specimen(
+def example_program(
     name: str, gfx: Gfx | None = None, wave: int = 64, mode: Mapping[str, str] | None = None, modifiers: str = ""
 ) -> Source:
     """Every operand is an input, and every result an output. By default on the newest generation that has it."""
