@@ -97,7 +97,7 @@ class Alu:
         if choice.startswith("last") or choice == "generated":
             operands, fused = () if choice == "generated" else operands[::-1], False
         result = floats.nan_from(result, *operands, fused=fused)
-        return floats.quiet(result) if choice.endswith("quieted") or self.machine.since(Gfx.GFX12) else result
+        return floats.quiet(result) if choice.endswith("quieted") or self.machine.since(Gfx.GFX11_7) else result
 
     def _finish(self, value: Term, recipe: Recipe, factors: tuple[Term, Term] | None = None) -> Term:
         self.recipes[value] = recipe

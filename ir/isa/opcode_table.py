@@ -76,13 +76,13 @@ SOPK 6-12 b32 <- : s_movk_i32 s_getreg_b32
 SOPK 6-12 i32 <- i32 scc : s_cmovk_i32
 SOPK 6-12 i32 scc <- i32 : s_addk_i32
 SOPK 6-12 i32 <- i32 : s_mulk_i32
-SOPK 6-11.5 scc <- i32 : s_cmpk_{_INTEGER_TESTS}_i32
-SOPK 6-11.5 scc <- u32 : s_cmpk_{_INTEGER_TESTS}_u32
+SOPK 6-11.7 scc <- i32 : s_cmpk_{_INTEGER_TESTS}_i32
+SOPK 6-11.7 scc <- u32 : s_cmpk_{_INTEGER_TESTS}_u32
 SOPK 6-12 <- b32 : s_setreg_b32 s_setreg_imm32_b32
 SOPK 8-12 b64 <- : s_call_b64
 SOPK 6-9 <- : s_cbranch_i_fork
-SOPK 10-11.5 <- : s_subvector_loop_{{begin,end}}
-SOPK 10-11.5 <- ? : s_waitcnt_{{exp,lgkm,vm,vs}}cnt
+SOPK 10-11.7 <- : s_subvector_loop_{{begin,end}}
+SOPK 10-11.7 <- ? : s_waitcnt_{{exp,lgkm,vm,vs}}cnt
 SOPK 10-12 <- : s_version
 SOPC 6-12 scc <- i32 i32 : s_cmp_{_INTEGER_TESTS}_i32
 SOPC 6-12 scc <- u32 u32 : s_cmp_{_INTEGER_TESTS}_u32 s_bitcmp{{0,1}}_b32
@@ -147,8 +147,8 @@ VOP1 6-12 i32 <- f64 : v_cvt_i32_f64 v_frexp_exp_i32_f64
 VOP1 6-12 u32 <- f64 : v_cvt_u32_f64
 VOP1 11-12 i32 <- i16 : v_cvt_i32_i16
 VOP1 11-12 u32 <- u16 : v_cvt_u32_u16
-VOP1 12 b32 <- b32 : v_cvt_f32_{bf8,fp8}
-VOP1 12 b64 <- b32 : v_cvt_pk_f32_{bf8,fp8}
+VOP1 11.7-12 b32 <- b32 : v_cvt_f32_{bf8,fp8}
+VOP1 11.7-12 b64 <- b32 : v_cvt_pk_f32_{bf8,fp8}
 VOP2 8-12 f16 <- f16 f16 : v_{add,sub,subrev,mul,min,max}_f16
 VOP2 6-12 f32 <- f32 f32 : v_{add,sub,subrev,mul,mul_legacy,min,max}_f32
 VOP2 6-7 f32 <- f32 f32 : v_{min,max}_legacy_f32
@@ -158,7 +158,7 @@ VOP2 6-10 f32 <- f32 f32 f32 : v_{mac,madak,madmk}_f32
 VOP2 6,7,10 f32 <- f32 f32 f32 : v_mac_legacy_f32
 VOP2 10-12 f16 <- f16 f16 f16 : v_fm{ac,aak,amk}_f16
 VOP2 10-12 f32 <- f32 f32 f32 : v_fm{ac,aak,amk}_f32
-VOP2 10.3-11.5 f32 <- f32 f32 f32 : v_fmac_legacy_f32
+VOP2 10.3-11.7 f32 <- f32 f32 f32 : v_fmac_legacy_f32
 VOP2 10-12 2f16 <- 2f16 2f16 2f16 : v_pk_fmac_f16
 VOP2 9-11.5 f32 <- 2f16 2f16 f32 : v_dot2c_f32_f16
 VOP2 9-10.3 i32 <- i32 i32 i32 : v_dot4c_i32_i8
@@ -187,11 +187,11 @@ VOP3 6-12 f64 <- f64 f64 : v_{add,mul,min,max}_f64_e64
 VOP3 6-12 f64 <- f64 f64 f64 : v_{fma,div_fixup}_f64
 VOP3 11-12 f16 <- f16 f16 f16 : v_{minmax,maxmin}_f16
 VOP3 11-12 f32 <- f32 f32 f32 : v_{minmax,maxmin}_f32
-VOP3 12 f16 <- f16 f16 : v_{minimum,maximum}_f16
-VOP3 12 f32 <- f32 f32 : v_{minimum,maximum}_f32
-VOP3 12 f64 <- f64 f64 : v_{minimum,maximum}_f64
-VOP3 12 f16 <- f16 f16 f16 : v_{minimum3,maximum3,minimummaximum,maximumminimum}_f16
-VOP3 12 f32 <- f32 f32 f32 : v_{minimum3,maximum3,minimummaximum,maximumminimum}_f32
+VOP3 11.7-12 f16 <- f16 f16 : v_{minimum,maximum}_f16
+VOP3 11.7-12 f32 <- f32 f32 : v_{minimum,maximum}_f32
+VOP3 11.7-12 f64 <- f64 f64 : v_{minimum,maximum}_f64
+VOP3 11.7-12 f16 <- f16 f16 f16 : v_{minimum3,maximum3,minimummaximum,maximumminimum}_f16
+VOP3 11.7-12 f32 <- f32 f32 f32 : v_{minimum3,maximum3,minimummaximum,maximumminimum}_f32
 VOP3 12 f16 <- f16 : v_s_{rcp,rsq,sqrt,exp,log}_f16
 VOP3 12 f32 <- f32 : v_s_{rcp,rsq,sqrt,exp,log}_f32
 VOP3 6-12 f32 <- f32 i32 : v_ldexp_f32
@@ -214,8 +214,8 @@ VOP3 6-12 2i16 <- i32 i32 : v_cvt_pk_i16_i32
 VOP3 6-12 2u16 <- u32 u32 : v_cvt_pk_u16_u32
 VOP3 6-12 u32 <- f32 u32 u32 : v_cvt_pk_u8_f32
 VOP3 6-9 u32 <- f32 u32 u32 : v_cvt_pkaccum_u8_f32
-VOP3 12 b32 <- f32 f32 : v_cvt_pk_{bf8,fp8}_f32
-VOP3 12 b32 <- f32 b32 : v_cvt_sr_{bf8,fp8}_f32
+VOP3 11.7-12 b32 <- f32 f32 : v_cvt_pk_{bf8,fp8}_f32 p_v_cvt_pk_fp8_f32_ovfl
+VOP3 11.7-12 b32 <- f32 b32 : v_cvt_sr_{bf8,fp8}_f32
 VOP3 11-12 m16 <- m16 m16 mask : v_cndmask_b16
 VOP3 11-12 b16 <- b16 b16 : v_{and,or,xor}_b16
 VOP3 10-12 u16 <- u16 u16 : v_{add,sub,mul_lo,min,max}_u16_e64 v_{lshl,lshr}rev_b16_e64
@@ -262,7 +262,7 @@ VINTERP_INREG 11-12 f16 <- f16 f32 f32 : v_interp_p2_{,rtz_}f16_f32_inreg
 VOP3P 9-12 f32 <- f32 f32 f32 : v_fma_mix_f32
 VOP3P 9-12 f16 <- f32 f32 f32 : v_fma_mix{lo,hi}_f16
 VOP3P 9-12 2f16 <- 2f16 2f16 : v_pk_{add,mul,min,max}_f16
-VOP3P 12 2f16 <- 2f16 2f16 : v_pk_{minimum,maximum}_f16
+VOP3P 11.7-12 2f16 <- 2f16 2f16 : v_pk_{minimum,maximum}_f16
 VOP3P 9-12 2f16 <- 2f16 2f16 2f16 : v_pk_fma_f16
 VOP3P 9-12 2u16 <- 2u16 2u16 : v_pk_{add,sub,mul_lo,min,max}_u16 v_pk_{lshl,lshr}rev_b16
 VOP3P 9-12 2i16 <- 2i16 2i16 : v_pk_{add,sub,min,max,ashrrev}_i16
@@ -272,12 +272,12 @@ VOP3P 9-12 f32 <- 2f16 2f16 f32 : v_dot2_f32_f16
 VOP3P 11-12 f32 <- 2bf16 2bf16 f32 : v_dot2_f32_bf16
 VOP3P 9-10.3 u32 <- 2u16 2u16 u32 : v_dot2_u32_u16
 VOP3P 9-10.3 i32 <- 2i16 2i16 i32 : v_dot2_i32_i16
-VOP3P 9-10.3 i32 <- i32 i32 i32 : v_dot4_i32_i8
+VOP3P 9-10.3 i32 <- i32 i32 i32 : v_dot4_i32_i8 v_dot8_i32_i4
 VOP3P 9-12 u32 <- u32 u32 u32 : v_dot4_u32_u8 v_dot8_u32_u4
 VOP3P 11-12 i32 <- iu32 iu32 i32 : v_dot4_i32_iu8 v_dot8_i32_iu4
-VOP3P 12 f32 <- b32 b32 f32 : v_dot4_f32_{bf8,fp8}_{bf8,fp8}
+VOP3P 11.7-12 f32 <- b32 b32 f32 : v_dot4_f32_{bf8,fp8}_{bf8,fp8}
 VOP3P 11-12 ? <- ? : v_wmma_{f32,f16}_16x16x16_f16 v_wmma_{f32,bf16}_16x16x16_bf16 v_wmma_i32_16x16x16_iu{4,8}
-VOP3P 12 ? <- ? : v_wmma_f32_16x16x16_{bf8,fp8}_{bf8,fp8} v_wmma_i32_16x16x32_iu4
+VOP3P 11.7-12 ? <- ? : v_wmma_f32_16x16x16_{bf8,fp8}_{bf8,fp8} v_wmma_i32_16x16x32_iu4
     v_swmmac_f32_16x16x32_{bf8,fp8}_{bf8,fp8}
     v_swmmac_{f32,f16}_16x16x32_f16 v_swmmac_{f32,bf16}_16x16x32_bf16 v_swmmac_i32_16x16x32_iu{4,8}
     v_swmmac_i32_16x16x64_iu4
@@ -300,7 +300,7 @@ def _compares() -> str:
             for type_ in (f"f{bits}", f"i{bits}", f"u{bits}"):
                 tests = _FLOAT_TESTS if type_[0] == "f" else _INTEGER_TESTS
                 row = f"{result} <- {type_} {type_} : {stem}"
-                last = 9 if type_ in ("i16", "u16") else 11.5
+                last = 9 if type_ in ("i16", "u16") else 11.7
                 rows += [f"VOPC {first}-12 {row}_{tests}_{type_}", f"VOPC {first}-{last} {row}_{{f,tru}}_{type_}"]
     return "\n".join(rows)
 
@@ -310,9 +310,10 @@ PSEUDO 6-12 ? <- ? : p_{startpgm,unit_test,parallelcopy,as_uniform,extract,inser
     p_{create,split,extract}_vector p_{,linear_,boolean_}phi p_logical_{start,end} p_{start,end}_linear_vgpr
     p_{branch,cbranch,cbranch_z,cbranch_nz,return,barrier,spill,reload} p_{reduce,inclusive_scan,exclusive_scan}
     p_{discard_if,demote_to_helper,exit_early_if,exit_early_if_not} p_bpermute{,_readlane,_shared_vgpr,_permlane}
-    p_bpermute_gfx{6,10w64,11w64}
+    p_bpermute_gfx{6,10w64,11w64} p_barrier_{signal,wait} p_{call,callee_stack_ptr,reload_preserved,debug_info}
     p_{constaddr,resume_shader_address,init_scratch,jump_to_epilog,end_with_regs,shader_cycles_hi_lo_hi}
     p_{interp,dual_src_export}_gfx11 p_pops_gfx9_{add_exiting_wave_id,overlapped_wave_wait_done,ordered_section_done}
+PSEUDO 6-12 ? <- ? : p_permlane64_shared_vgpr
 VOP3 6-12 f64 <- f64 f64 : p_v_add_f64_rtne
 VOP1 6-12 f64 <- f64 : p_v_fract_f64_rtne
 VOP3P 9-12 f16 <- f32 f32 f32 : p_v_fma_mix{lo,hi}_f16_rtz

@@ -28,8 +28,8 @@ def dual_problems(first: Instruction, second: Instruction, gfx: Gfx, wave: int) 
 
 
 def _bank_problems(first: Instruction, second: Instruction, gfx: Gfx) -> Iterator[str]:
-    # GFX12 reads the second of two moves through another port, and can hand one read to both halves.
-    if gfx >= Gfx.GFX12 and first.opcode == second.opcode == "v_dual_mov_b32":
+    # From GFX11.7 the second of two moves is read through another port. GFX12 can hand one read to both halves.
+    if gfx >= Gfx.GFX11_7 and first.opcode == second.opcode == "v_dual_mov_b32":
         return
     ours, theirs = _ports(first), _ports(second)
     for port in sorted(ours.keys() & theirs.keys()):

@@ -32,7 +32,7 @@ def _settled(alu: Alu, result: Term) -> Term:
     keeps_only_inputs = machine.since(Gfx.GFX9) and not machine.flushes_inputs(bits) and machine.flushes_results(bits)
     if keeps_only_inputs and machine.answer("minmax_keep_in") == "flushed":
         result = flush(result)
-    return floats.quiet(result) if machine.since(Gfx.GFX12) else result
+    return floats.quiet(result) if machine.since(Gfx.GFX11_7) else result
 
 
 def _number_wins(extreme: Callable[[Term, Term], Term]) -> Step:

@@ -10,7 +10,8 @@ from tests.shared import read_table, shared
 Rows = dict[str, dict[str, str]]
 
 NEWER_THAN_THE_LIST = set(
-    expand("p_v_cvt_f16_f32_{rtpi,rtni} p_v_fma_mix{lo,hi}_f16_rtz p_v_{add,fract}_f64_rtne"),
+    expand("p_v_cvt_f16_f32_{rtpi,rtni} p_v_fma_mix{lo,hi}_f16_rtz p_v_{add,fract}_f64_rtne")
+    + expand("p_v_cvt_pk_fp8_f32_ovfl v_dot8_i32_i4")
 )
 NOT_ON_GFX12 = set(expand("v_cmp{,x}_tru_u{32,64}"))
 """Mesa lists them there, but LLVM's assembler rejects them."""
@@ -55,7 +56,7 @@ def test_generations(rows: Rows) -> None:
     real = {name: set(row["generations"].split(",")) - {"-"} for name, row in rows.items() if name[0] != "p"}
     for name in NOT_ON_GFX12:
         real[name].remove(str(Gfx.GFX12))
-    assert {name: set(map(str, OPCODES[name].generations)) for name in real} == real
+    assert {name: set(map(str, OPCODES[name].generations - {Gfx.GFX11_7})) for name in real} == real
 
 
 def test_sizes(rows: Rows) -> None:

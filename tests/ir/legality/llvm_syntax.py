@@ -16,7 +16,10 @@ from ir.isa.types import FORMATS, Type
 
 LLVM_MC = "llvm-mc-19"
 # A generation has every opcode that any of its chips has, so these are the chips with dot products.
-CHIPS = dict(zip(Gfx, expand("gfx{600,700,803,908,1012,1030,1100,1150,1200}"), strict=True))
+CHIPS = dict(
+    zip(sorted(set(Gfx) - {Gfx.GFX11_7}), expand("gfx{600,700,803,908,1012,1030,1100,1150,1200}"), strict=True)
+)
+"""LLVM 19 has no chip of GFX11.7."""
 
 _RENAMES = (
     (Gfx.GFX6, Gfx.GFX7, r"v_(add|sub|subrev)_co_u32", r"v_\1_i32"),

@@ -13,7 +13,7 @@ from ir.isa.opcodes import Opcode, expand, find_opcode
 from ir.isa.target import GENERATIONS, Gfx
 from ir.legality import problems
 from tests.ir.legality.encoding_cases import CHANGES, COMPARED, cases
-from tests.ir.legality.llvm_syntax import LLVM_MC, assemble, spellings
+from tests.ir.legality.llvm_syntax import CHIPS, LLVM_MC, assemble, spellings
 
 pytestmark = pytest.mark.skipif(not shutil.which(LLVM_MC), reason=f"{LLVM_MC} is not on PATH: install llvm-19")
 
@@ -147,7 +147,7 @@ RULES = {
 
 
 def _compare() -> Iterator[Case]:
-    for target in GENERATIONS:
+    for target in (target for target in GENERATIONS if target.gfx in CHIPS):
         for wave in (64, 32) if target.gfx >= Gfx.GFX10 else (64,):
             generated = cases(target.gfx, wave, SEED)
             spelt = [spellings(instruction, target.gfx) for instruction in generated]
