@@ -58,7 +58,9 @@ def assumptions_page() -> str:
         "Where the manuals are silent or disagree, wavecheck assumes the first answer below. Choose another with\n"
         "`.assume NAME=ANSWER` or `--assume`. A result lists the questions that its programs touch, and a\n"
         "counterexample says which other answers would lift it.\n\n"
-        f"| Name | Question | Answers |\n|---|---|---|\n{rows}\n"
+        f"| Name | Question | Answers |\n|---|---|---|\n{rows}\n\n"
+        "`address_wrap=wraps` or `address_wrap=never` answers for every kind of access that has no answer of its own.\n"
+        "A buffer access with `storage:scratch` is a scratch access. A global or flat address is always a 64-bit sum.\n"
     )
 
 

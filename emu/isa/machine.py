@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ir.errors import LocatedError
+from ir.isa.addressing import AddressKind
 from ir.isa.mode import FloatMode
-from ir.isa.questions import QUESTIONS
+from ir.isa.questions import QUESTIONS, answer_to
 from ir.isa.target import Gfx, Target
 
 T = TypeVar("T")
@@ -48,7 +49,7 @@ class Machine:
 
     def answer(self, question: str) -> str:
         """The answer in force to an open hardware question."""
-        return self._note(Machine.answer, question, self.answers.get(question, QUESTIONS[question].default))
+        return self._note(Machine.answer, question, answer_to(question, self.answers))
 
     def answer_before(self, gfx: Gfx, question: str) -> str:
         """The same for a question that is settled, in favour of its default, from that generation on."""
@@ -57,6 +58,10 @@ class Machine:
             return default if self.since(gfx) else self.answer(question)
         # The generation makes no difference here, so it is not noted as asked.
         return default if self.target.gfx >= gfx else self.answer(question)
+
+    def address_wraps(self, kind: AddressKind) -> bool:
+        """Whether such an access sums its registers and offsets in 32 bits. A global address is a 64-bit sum."""
+        return kind != "global" and self.answer(f"{kind}_address_wrap") == "wraps"
 
     @property
     def open_questions(self) -> list[str]:

@@ -25,6 +25,7 @@ def _question(name: str, topic: str, /, **answers: str) -> tuple[str, Question]:
 _CLAMP = {"saturates": "saturates", "ignored": "has no effect"}
 _HIGH_HALF = {"arbitrary": "undefined", "zero": "zero", "kept": "the register's old contents"}
 _DPP_OPERAND = {"a": "the first", "b": "the second"}
+_WRAP = {"wraps": "wraps as a 32-bit add does", "never": "does not wrap"}
 
 # fmt: off
 QUESTIONS = dict((
@@ -88,17 +89,31 @@ QUESTIONS = dict((
               f32="is the low half of its f32 bits", f16="is its f16 bits"),
     _question("dot_inline", "A float inline constant as a packed operand of a float dot product",
               both_halves="fills both halves", f32="is its f32 bits", low_half="fills the low half"),
-    _question("address_wrap", "The sum of a memory access's registers and offsets",
-              wraps="wraps as a 32-bit add does", never="does not wrap"),
+    _question("buffer_address_wrap", "The sum of a buffer access's registers and offset", **_WRAP),
+    _question("scalar_address_wrap", "The sum of a scalar load's offsets", **_WRAP),
+    _question("lds_address_wrap", "The sum of an LDS or GDS access's register and offset", **_WRAP),
+    # Mesa commit 381de3c8 stopped folding adds that wrap into scratch offsets.
+    _question("scratch_address_wrap", "The sum of a scratch access's registers and offset",
+              never=_WRAP["never"], wraps=_WRAP["wraps"]),
     _question("s_max_equal_scc", "SCC of `s_max` with equal operands, before GFX11", zero="is 0", one="is 1"),
 ))
 # fmt: on
 
+_ADDRESS_WRAP = Question("address_wrap", "The sum of any memory access's registers and offsets", _WRAP)
+"""Answers at once for every kind of access that has no answer of its own."""
+
+
+def answer_to(name: str, answers: Mapping[str, str]) -> str:
+    """The answer in force, given the `answers` that the user chose."""
+    shared = answers.get(_ADDRESS_WRAP.name) if name.endswith(_ADDRESS_WRAP.name) else None
+    return answers.get(name) or shared or QUESTIONS[name].default
+
 
 def check_answers(answers: Mapping[str, str]) -> None:
     """Raise unless every name is an open question and every answer one of its own."""
+    known = QUESTIONS | {_ADDRESS_WRAP.name: _ADDRESS_WRAP}
     for name, answer in answers.items():
-        if name not in QUESTIONS:
-            raise unknown("hardware question", name, QUESTIONS)
-        if answer not in QUESTIONS[name].answers:
-            raise InputError(f"{name} is one of {', '.join(QUESTIONS[name].answers)}, not {answer}")
+        if name not in known:
+            raise unknown("hardware question", name, known)
+        if answer not in known[name].answers:
+            raise InputError(f"{name} is one of {', '.join(known[name].answers)}, not {answer}")

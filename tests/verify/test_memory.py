@@ -110,8 +110,9 @@ def test_side_effects(before, after, expected):
 def test_a_folded_offset_rests_on_address_wrap():
     before, after, _ = (f"{text}; {SHOW}" for text in CASES["offset folded"])
     never = ".target gfx10.3; .assume address_wrap=never"
-    assert "address_wrap=wraps" in result(f"{START}; {before}", f"{START}; {after}").assumes
-    assert result(f"{START}; {before}", f"{START}; {after}", never).counterexample.lifted_by == ("address_wrap=wraps",)
+    assert "buffer_address_wrap=wraps" in result(f"{START}; {before}", f"{START}; {after}").assumes
+    lifted_by = result(f"{START}; {before}", f"{START}; {after}", never).counterexample.lifted_by
+    assert lifted_by == ("buffer_address_wrap=wraps",)
     assert check(before.replace("%t =", "(nuw)%t ="), after, never) == "proved"
 
 

@@ -10,7 +10,7 @@ from ir.aco.printer import format_source
 from ir.aco.program import Source
 from ir.aco.reader import Overrides, load
 from ir.errors import InputError
-from ir.isa.questions import QUESTIONS
+from ir.isa.questions import QUESTIONS, answer_to
 from ir.logs.sources import find_pairs
 from opt.engine.optimiser import Optimised, optimise
 from opt.engine.statistics import Totals
@@ -74,7 +74,7 @@ def opt(
 
 def _optimised(source: Source, chosen: Chosen) -> Iterator[Optimised]:
     """For each of its targets."""
-    if any(answer != QUESTIONS[name].default for name, answer in source.answers.items()):
+    if any(answer_to(name, source.answers) != question.default for name, question in QUESTIONS.items()):
         terminal.complain(
             "the rules are proved under the default answers to open questions; check the result", "warning"
         )

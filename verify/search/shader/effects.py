@@ -12,6 +12,7 @@ from emu.terms.term import TRUE, Term, const
 from ir.aco.flow import Flow
 from ir.aco.memory import LANE_FUNCTIONS, REDUCTIONS, Access, Ordering, channel_of, describe, storage_of, writes_in
 from ir.aco.program import Instruction, Temp, Undef
+from ir.isa.addressing import address_kind
 from ir.legality.memory import placement_problems
 from verify.search.shader.events import Listener, Observation, Read, address
 from verify.search.shader.ordering import Order, Position, Quads
@@ -140,10 +141,10 @@ class _Operands:
             access.summands or access.size or any(access.offsets)
         )
         width = max((term.width for term in terms), default=32)
-        if width == 32 and sum(term.value != 0 for term in terms) + any(access.offsets) > 1:
-            machine.answer("address_wrap")
-        # An address of one part must be as wide as that of a counterpart with several.
-        width = 64 if machine.answers.get("address_wrap") == "never" else width
+        if width == 32 and (kind := address_kind(instruction.opcode, storage_of(instruction))):
+            # An address of one part rests on no answer, but must be as wide as that of a counterpart with several.
+            is_sum = sum(term.value != 0 for term in terms) + any(access.offsets) > 1
+            width = 32 if (machine if is_sum else replace(machine, asked={})).address_wraps(kind) else 64
         self.summands = tuple(term.resize(width) for term in terms)
         self.others = [(i, terms) for i, terms in self.others if self.base is None or i != access.base]
         self.shape = " ".join(f"{i}:{sum(term.width for term in terms)}" for i, terms in self.others)

@@ -237,7 +237,7 @@ CASES = {
 
 def test_the_cases_tell_every_answer_apart():
     # Memory is only checked, never run: tests/verify/test_memory.py has that one.
-    assert CASES.keys() == QUESTIONS.keys() - {"address_wrap"}
+    assert CASES.keys() == {name for name in QUESTIONS if not name.endswith("_address_wrap")}
     for question, cases in CASES.items():
         signatures = set(zip(*(case.results for case in cases), strict=True))
         assert len(signatures) == len(QUESTIONS[question].answers), question
