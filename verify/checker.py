@@ -7,8 +7,8 @@ from itertools import chain, product
 
 from emu.isa.machine import Machine
 from emu.terms.term import TRUE, postorder
+from ir.aco.access import is_access
 from ir.aco.liberties import LIBERTIES
-from ir.aco.memory import is_access
 from ir.aco.printer import format_source
 from ir.aco.program import Source
 from ir.aco.reader import parse
@@ -65,6 +65,7 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
         seconds=time.monotonic() - start,
         unchecked=outcome.unchecked,
         provenance=source.provenance,
+        mesa=source.mesa or str(source.before.dialect),
     )
 
 

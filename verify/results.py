@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from ir.aco.dialects import DEFAULT_DIALECT
 from ir.aco.program import Provenance, Source
 
 
@@ -124,6 +125,8 @@ class Result:
     unchecked: tuple[str, ...] = ()
     """What the verdict does not cover, though it lies between the two programs."""
     provenance: Provenance | None = None
+    mesa: str = str(DEFAULT_DIALECT)
+    """The version of Mesa by whose rules it was checked."""
 
     @property
     def name(self) -> str:
@@ -147,6 +150,7 @@ class Result:
             "counterexample": self.counterexample and self.counterexample.to_json(),
             "wave": self.wave,
             "mode": self.mode,
+            "mesa": self.mesa,
             "outputs": [{"output": o.output, "verdict": str(o.verdict), "detail": o.detail} for o in self.obligations],
             "warnings": list(self.warnings),
             "unchecked": list(self.unchecked),

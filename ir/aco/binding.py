@@ -1,10 +1,11 @@
 """Tie operands to definitions: give every temporary its register class, and reject ill-formed programs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 
-from ir.aco.memory import LANE_FUNCTIONS
+from ir.aco.access import EXPORTS, LANE_FUNCTIONS
 from ir.aco.program import (
     EXEC,
     NULL,
@@ -18,6 +19,7 @@ from ir.aco.program import (
     RegClass,
     Register,
     Temp,
+    Undef,
 )
 from ir.errors import InputError
 from ir.isa.constants import Constant
@@ -35,6 +37,24 @@ _PSEUDO_OPERAND_COUNTS = {
 }
 _DEFINING = LANE_FUNCTIONS | {"p_constaddr", "p_reload", "p_start_linear_vgpr"}
 _MARKERS = ("p_logical_", "p_end_", "p_discard_if", "p_demote_", "p_exit_early", "s_wait", "s_version")
+
+
+_OPERANDS_WITH_MASKS = {
+    r"t?buffer_\w+|image_\w+": 5,
+    r"(flat|global|scratch)_\w+": 4,
+    "exp": 6,
+    "p_dual_src_export_gfx11": 10,
+}
+"""The fewest that an instruction has if it ends in the two masks. In their place it otherwise has VGPRs."""
+
+
+def _ends_in_masks(instruction: Instruction) -> bool:
+    operands = instruction.operands
+    if len(operands) < 4 or operands[-1].is_vgpr or operands[-2].is_vgpr:
+        return False
+    return any(
+        len(operands) >= n and re.fullmatch(name, instruction.opcode) for name, n in _OPERANDS_WITH_MASKS.items()
+    )
 
 
 def natural_class(opcode: Opcode, type_: Type, wave: int, *, result: bool) -> RegClass:
@@ -150,6 +170,8 @@ class _Binder:
             temp = self._result(definition.temp, opcode, type_)
             definitions.append(definition if temp is definition.temp else Definition(temp, definition.flags))
         bound = instruction.with_values(tuple(definitions), operands)
+        if _ends_in_masks(bound):
+            bound = self._with_masks(bound)
         if not opcode.typed:
             _check_pseudo_sizes(bound)
         if bound.opcode.startswith(("p_branch", "p_cbranch")) and any(
@@ -157,6 +179,15 @@ class _Binder:
         ):
             raise InputError(f"the whole wave branches together, so {bound.opcode} takes no VGPR")
         return bound
+
+    def _with_masks(self, instruction: Instruction) -> Instruction:
+        masks = instruction.operands[-2:]
+        if all(isinstance(mask.source, Undef) for mask in masks):
+            masks = ()
+        elif any(not isinstance(m.source, Constant) and m.source.reg_class.size != self.wave // 8 for m in masks):
+            raise InputError(f"the last two operands are lane masks, which are s{self.wave // 32} in wave{self.wave}")
+        memory = replace(instruction.memory, disable_wqm=instruction.opcode not in EXPORTS)
+        return replace(instruction, operands=instruction.operands[:-2], masks=masks, memory=memory)
 
     def _result(self, temp: Temp, opcode: Opcode, type_: Type | None) -> Temp:
         natural = natural_class(opcode, type_, self.wave, result=True) if type_ else None

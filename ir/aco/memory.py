@@ -1,169 +1,153 @@
-"""What the operands and fields of an access mean: of a memory instruction, an export, a barrier or a reduction."""
+"""The fields of a memory instruction, an export or a barrier, and the words that ACO prints for them."""
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum, auto
+from typing import Any
 
-from ir.aco.program import Instruction
-from ir.isa.opcodes import expand, find_opcode
 
-_SIZES = {"byte": 1, "short": 2, "dword": 4} | {f"dwordx{n}": 4 * n for n in (2, 3, 4, 8, 16)}
-_SIZES |= {str(bits): bits // 8 for bits in (8, 16, 32, 64, 96, 128)}
-_PLAIN = re.compile(
-    r"(?P<space>s|s_buffer|buffer|flat|global|scratch|ds)_(?P<verb>load|store|read|write)(?P<two>2(?:st64)?)?_"
-    r"(?P<sign>[usib]?)(?P<size>byte|short|dword(?:x\d+)?|\d+)(?P<d16>_d16(?:_hi)?)?"
-)
-_READS = re.compile(r"_(load|read|sample|gather|get_|bvh|msaa)|^ds_(swizzle|b?permute)")
-_CROSSES_LANES = re.compile(r"^ds_(swizzle|b?permute)|^lds_")
-_OFFSET = re.compile(r"offset[01]?:(-?\d+|0x[0-9a-f]+)")
-_IMAGES_ARE_BUFFERS = {"image": "buffer"}
-ANY_STORAGE = "any"
-"""The class of a write that names none."""
-REDUCTIONS = frozenset(expand("p_{reduce,inclusive_scan,exclusive_scan}"))
-"""All but their first operand and definition is scratch."""
-_PERMUTES = frozenset(expand("p_bpermute{,_readlane,_shared_vgpr,_permlane,_gfx6,_gfx10w64,_gfx11w64}"))
-LANE_FUNCTIONS = REDUCTIONS | _PERMUTES | {"p_interp_gfx11"}
-"""Pseudo instructions with a result for each lane. Their linear VGPRs and other definitions are scratch."""
-_FUNCTIONS = LANE_FUNCTIONS | {"p_constaddr"}
-_OWN_CHANNELS = {"exp": "export", "s_sendmsg": "export", "p_barrier": "barrier", "p_init_scratch": "scratch"}
+class StorageClass(StrEnum):
+    BUFFER = auto()
+    GDS = auto()
+    IMAGE = auto()
+    SHARED = auto()
+    TASK_PAYLOAD = auto()
+    VMEM_OUTPUT = auto()
+    SCRATCH = auto()
+    VGPR_SPILL = auto()
+
+
+class MemorySemantics(StrEnum):
+    ACQUIRE = auto()
+    RELEASE = auto()
+    VOLATILE = auto()
+    PRIVATE = auto()
+    REORDER = auto()
+    ATOMIC = auto()
+    RMW = auto()
+
+
+class Scope(IntEnum):
+    INVOCATION = auto()
+    SUBGROUP = auto()
+    WORKGROUP = auto()
+    QUEUEFAMILY = auto()
+    DEVICE = auto()
 
 
 @dataclass(frozen=True, slots=True)
-class Ordering:
-    """The printed `storage:` and `semantics:`."""
+class MemoryFields:
+    """In the order in which they are printed. A field that is not printed has its default."""
 
-    storage: frozenset[str]
-    semantics: frozenset[str]
+    dfmt: str | None = None
+    nfmt: str | None = None
+    dmask: int | None = None
+    """One bit a channel. None is every channel that the data has."""
+    dim: str | None = None
+    unrm: bool = False
+    en: int | None = None
+    """The channels of an export. None is all of them."""
+    attribute: tuple[int, int] | None = None
+    """Its number and channel."""
+    wait_vdst: int | None = None
+    wait_vsrc: int | None = None
+    offset: int = 0
+    offset0: int = 0
+    offset1: int = 0
+    gds: bool = False
+    offen: bool = False
+    idxen: bool = False
+    addr64: bool = False
+    cache: tuple[str, ...] = ()
+    swizzled: bool = False
+    tfe: bool = False
+    da: bool = False
+    lwe: bool = False
+    r128: bool = False
+    a16: bool = False
+    d16: bool = False
+    lds: bool = False
+    nv: bool = False
+    disable_wqm: bool = False
+    may_use_lds: bool = False
+    compr: bool = False
+    done: bool = False
+    vm: bool = False
+    target: str | None = None
+    """Of an export: `mrt0`, `mrtz`, `null`, `pos0`, `prim` or `param0`."""
+    storage: frozenset[StorageClass] = frozenset()
+    semantics: frozenset[MemorySemantics] = frozenset()
+    scope: Scope = Scope.INVOCATION
+    exec_scope: Scope | None = None
+    other: tuple[str, ...] = ()
+    """Words with no known meaning. Nothing may be assumed of an instruction that has one."""
 
     @staticmethod
-    def of(instruction: Instruction) -> "Ordering":
-        def listed(name: str) -> list[str]:
-            return [
-                word for f in instruction.fields if f.startswith(f"{name}:") for word in f[len(name) + 1 :].split(",")
-            ]
+    def parse(words: Iterable[str]) -> "MemoryFields":
+        values: dict[str, Any] = {"cache": (), "other": ()}
+        for word in words:
+            name, value = _field(word)
+            if name in ("cache", "other") or name in values:
+                values["cache" if name == "cache" else "other"] += (word,)
+            else:
+                values[name] = value
+        return MemoryFields(**values)
 
-        storage = frozenset(_IMAGES_ARE_BUFFERS.get(word, word) for word in listed("storage"))
-        return Ordering(storage, frozenset(listed("semantics")))
-
-
-@dataclass(frozen=True, slots=True)
-class Access:
-    shape: str
-    """All that is neither an operand nor an offset. Two accesses are of one kind if this is equal."""
-    has_effect: bool
-    summands: tuple[int, ...] = ()
-    """The operands that add up to the address, less `offsets`."""
-    offsets: tuple[int, ...] = (0,)
-    """One for each stretch of bytes."""
-    size: int | None = None
-    """The bytes in a stretch, if they are moved as they are."""
-    data: tuple[int, ...] = ()
-    """The operand that each stretch is stored from."""
-    signed: bool = False
-    half: int | None = None
-    """The byte at which a d16 form finds or puts its value."""
-    indexed: bool = False
-    """The first summand is a pair: an index, and then the offset."""
-    crosses_lanes: bool = False
-    is_function: bool = False
-    """It reads nothing that the program could write."""
-    base: int | None = None
-    """The operand that is a 64-bit pointer, to which the sum is added."""
-    alignment: int = 1
-    """Each part of the address is rounded down to a multiple of this."""
+    def words(self) -> Iterator[str]:
+        for name in self.__slots__:
+            if (value := getattr(self, name)) != getattr(NO_FIELDS, name):
+                yield from _words(name, value)
 
 
-def is_access(instruction: Instruction) -> bool:
-    name = instruction.opcode
-    return name in _FUNCTIONS or name in _OWN_CHANNELS or find_opcode(name).format == "MEMORY"
+NO_FIELDS = MemoryFields()
+SWITCHES = tuple(name for name in MemoryFields.__slots__ if getattr(NO_FIELDS, name) is False)
+DIMENSIONS = ("1d", "2d", "3d", "cube", "1darray", "2darray", "2dmsaa", "2darraymsaa")
+CACHE_FLAGS = (
+    *("glc", "slc", "dlc", "se", "device", "memory", "reserved", "atomic_return", "accum_deferred_scope"),
+    *("non_temporal", "high_temporal", "high_temporal_stay_dirty", "last_use_discard"),
+    *(f"near_non_temporal_far_{far}" for far in ("regular_temporal", "high_temporal", "writeback")),
+    "near_regular_temporal_far_non_temporal",
+)
+_CHANNELS = {"dmask": "xyzw", "en": "rgba"}
+_SETS: dict[str, type[StrEnum]] = {"storage": StorageClass, "semantics": MemorySemantics}
 
 
-def storage_of(instruction: Instruction) -> frozenset[str]:
-    """The classes in which an access is ordered."""
-    if instruction.opcode in _OWN_CHANNELS:
-        return frozenset({_OWN_CHANNELS[instruction.opcode]})
-    access = describe(instruction)
-    is_lds = instruction.opcode.startswith("ds_") and not access.crosses_lanes
-    return Ordering.of(instruction).storage or frozenset(["shared"] if is_lds else [ANY_STORAGE] * access.has_effect)
+def _field(word: str) -> tuple[str, object]:
+    name, _, text = word.partition(":")
+    if word in SWITCHES:
+        return word, True
+    if word in CACHE_FLAGS or name == "tmp":
+        return "cache", None
+    if word in DIMENSIONS:
+        return "dim", word
+    if re.fullmatch(r"(mrt|pos|param)\d+|mrtz|null|prim", word):
+        return "target", word
+    if found := re.fullmatch(r"attr(\d+)\.([xyzw])", word):
+        return "attribute", (int(found[1]), "xyzw".index(found[2]))
+    if name in ("offset", "offset0", "offset1", "wait_vdst", "wait_vsrc"):
+        return name, int(text, 0)
+    if name in ("dfmt", "nfmt"):
+        return name, text
+    if name in _CHANNELS:
+        return name, sum(1 << bit for bit, letter in enumerate(_CHANNELS[name]) if letter in text)
+    if name in _SETS and set(members := list(filter(None, text.split(",")))) <= set(_SETS[name]):
+        return name, frozenset(map(_SETS[name], members))
+    if name in ("scope", "exec_scope") and text.upper() in Scope.__members__:
+        return name, Scope[text.upper()]
+    return "other", None
 
 
-def channel_of(instruction: Instruction) -> str:
-    """Side effects in one channel keep their order."""
-    return ",".join(sorted(storage_of(instruction)))
-
-
-def writes_in(instructions: Iterable[Instruction]) -> Iterator[tuple[Instruction, str, int]]:
-    """Each side effect, with its channel and the bytes that it writes."""
-    for instruction in filter(is_access, instructions):
-        if (access := describe(instruction)).has_effect:
-            yield instruction, channel_of(instruction), (access.size or 4) * len(access.offsets)
-
-
-def describe(instruction: Instruction) -> Access:
-    """What is not understood stays in the shape, where it must be equal."""
-    name, fields = instruction.opcode, instruction.fields
-    if name in _FUNCTIONS or name in _OWN_CHANNELS:
-        is_function, crosses = name in _FUNCTIONS, name in LANE_FUNCTIONS
-        return Access(" ".join((name, *fields)), not is_function, crosses_lanes=crosses, is_function=is_function)
-    is_read = _READS.search(name) and instruction.definitions and "lds" not in fields
-    has_effect = not is_read or bool(Ordering.of(instruction).semantics & {"volatile", "atomic", "acquire"})
-    crosses = bool(_CROSSES_LANES.search(name))
-    # The register allocator picks the d16_hi form for a narrow value that it has put in a high half.
-    is_narrow = "_d16" in name and any(t.reg_class.size % 4 for t in (*instruction.reads(), *instruction.writes()))
-    half, stem = (2 * ("_d16_hi" in name), name.replace("_d16_hi", "_d16")) if is_narrow else (None, name)
-    access = Access(" ".join((stem, *fields)), has_effect, half=half, crosses_lanes=crosses, is_function=crosses)
-    if (summands := _summands(instruction)) is None:
-        return access
-    given = {f.partition(":")[0]: int(found[1], 0) for f in fields if (found := _OFFSET.fullmatch(f))}
-    first, second = given.get("offset", given.get("offset0", 0)), given.get("offset1", 0)
-    kept = [field for field in fields if not _OFFSET.fullmatch(field) and field != "offen"]
-    indexed = {"offen", "idxen"} <= set(fields)
-    access = replace(
-        access, shape=" ".join((stem, *kept)), summands=summands, offsets=(first + (second << 8),), indexed=indexed
-    )
-    plain = _PLAIN.fullmatch(name)
-    if not plain or plain["size"] not in _SIZES or {"lds", "tfe"} & set(fields):
-        return access
-    size, stores = _SIZES[plain["size"]], plain["verb"] in ("store", "write")
-    stride = size * (64 if plain["two"] == "2st64" else 1)
-    offsets = (first * stride, second * stride) if plain["two"] else access.offsets
-    start = {"ds": 1, "buffer": 3}.get(plain["space"], 2)
-    data = tuple(range(start, start + len(offsets))) if stores else ()
-    if len(instruction.operands) < (start + len(data) if stores else 0) or stores == bool(instruction.definitions):
-        return Access(" ".join((name, *fields)), True)
-    # Scalar loads of dwords ignore the two low bits of each offset.
-    alignment = 4 if name.startswith("s_") and size >= 4 else 1
-    return replace(
-        access,
-        shape=" ".join((f"{plain['space']}_{plain['verb']}/{alignment}", *kept)),
-        base={"s": 0, "global": 1}.get(plain["space"]),
-        alignment=alignment,
-        offsets=offsets,
-        size=size,
-        data=data,
-        signed=plain["sign"] in ("s", "i"),
-        half=(2 if plain["d16"].endswith("hi") else 0) if plain["d16"] else None,
-    )
-
-
-def _summands(instruction: Instruction) -> tuple[int, ...] | None:
-    name, fields, count = instruction.opcode, instruction.fields, len(instruction.operands)
-    if re.match(r"t?buffer_", name) and count >= 3:
-        # The scalar offset is added after swizzling, so it cannot trade places with the others.
-        is_swizzled = "swizzled" in fields or "scratch" in Ordering.of(instruction).storage
-        return (1,) * ("offen" in fields) + (2,) * (not is_swizzled)
-    if re.match(r"s_(buffer_)?load_", name) and count >= 2:
-        return tuple(range(1, count))
-    if name.startswith("scratch_") and count >= 2:
-        return (0, 1)
-    if name.startswith(("flat_", "global_")) and count >= 2:
-        return (0,)
-    has_two_addresses = re.search(r"2(st64)?_", name) and not _PLAIN.fullmatch(name)
-    if (
-        name.startswith("ds_")
-        and count
-        and not has_two_addresses
-        and not re.search("swizzle|gws|ordered|append|consume|addtid", name)
-    ):
-        return (0,)
-    return None
+def _words(name: str, value: Any) -> Iterable[str]:
+    if name in ("cache", "other"):
+        return tuple(value)
+    if name in _CHANNELS:
+        absent = "*" * (name == "en")
+        value = "".join(letter if value >> bit & 1 else absent for bit, letter in enumerate(_CHANNELS[name]))
+    elif name in _SETS:
+        value = ",".join(member for member in _SETS[name] if member in value)
+    elif isinstance(value, Scope):
+        value = value.name.lower()
+    elif name == "attribute":
+        return [f"attr{value[0]}.{'xyzw'[value[1]]}"]
+    return [name if value is True else value if name in ("dim", "target") else f"{name}:{value}"]

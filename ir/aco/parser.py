@@ -6,17 +6,18 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from ir import limits
-from ir.aco.old_dialect import STAGE_LINE, is_old_stage_line
-from ir.aco.program import Block, Instruction, Known, Program, Provenance
+from ir.aco.dialects import format_version, parse_version
+from ir.aco.program import Block, Instruction, Known, Launch, Program, Provenance, Stage
+from ir.aco.stages import STAGE_LINE, is_old_stage_line, parse_stage
 from ir.aco.syntax import parse_instruction
+from ir.aco.titles import opens_log
 from ir.errors import InputError, unknown
 from ir.isa.mode import FloatMode, parse_settings
 from ir.isa.questions import check_answers
 from ir.isa.target import Target, parse_target
-from ir.logs.dumps import opens_log
 from ir.text import Line
 
-_DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".shader", ".spans", ".before", ".after")
+_DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".mesa", ".launch", ".shader", ".spans", ".before", ".after")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|(?P<open>$))|(?:#|//).*")
 _DUMP_TITLE = re.compile(r"After [\w ]+:")
 _ASIDE = re.compile(r"live (in|out):( %\d+)*|demand: \d+ vgpr, \d+ sgpr")
@@ -61,7 +62,10 @@ class Parser:
         self.constant_data = [bytearray()]
         self.labels: set[str] = set()
         self.is_old = [False]
+        self.stages: list[Stage | None] = [None]
         """For each side."""
+        self.mesa: str | None = inherit.mesa if inherit else None
+        self.launch: Launch | None = inherit.launch if inherit else None
         self.provenance: Provenance | None = inherit.provenance if inherit else None
         self.markers: dict[str, int] = {}
         self.mode_line = 1
@@ -98,7 +102,7 @@ class Parser:
             if any(instructions for _, instructions in blocks):
                 raise InputError("a second dump starts here")
         elif line.startswith(STAGE_LINE):
-            self.is_old[-1] = is_old_stage_line(line)
+            self.is_old[-1], self.stages[-1] = is_old_stage_line(line), parse_stage(line)
         elif row := _CONSTANT_DATA.fullmatch(line):
             if int(row[1]) != len(self.constant_data[-1]):
                 raise InputError(f"expected the constant data at offset {len(self.constant_data[-1])}")
@@ -146,6 +150,16 @@ class Parser:
         elif name == ".assume":
             self.answers = _with_settings(self.answers, words)
             check_answers(self.answers)
+        elif name == ".mesa":
+            version = format_version(parse_version(" ".join(words)))
+            if self.mesa not in (None, version):
+                raise InputError(f".mesa {version} contradicts the earlier .mesa {self.mesa}")
+            self.mesa = version
+        elif name == ".launch":
+            launches: dict[str, Launch] = {launch: launch for launch in get_args(Launch)}
+            if " ".join(words) not in launches:
+                raise unknown("launch", " ".join(words), launches)
+            self.launch = launches[words[0]]
         elif name == ".shader":
             self.provenance = _provenance(words[0], _with_settings({}, words[1:]))
         elif name == ".spans":
@@ -179,6 +193,7 @@ class Parser:
             self.sides.append([])
             self.constant_data.append(bytearray())
             self.is_old.append(False)
+            self.stages.append(None)
             self.labels = set()
         self.markers[name] = number
         self.mode = self.file_mode
@@ -203,9 +218,9 @@ class Parser:
 
 def _provenance(name: str, settings: Mapping[str, Any]) -> Provenance:
     for key, value in settings.items():
-        if key not in ("target", "wave", "mode") or value not in get_args(Known):
+        if key not in ("target", "wave", "mode", "mesa") or value not in get_args(Known):
             raise InputError(
-                f"expected target, wave or mode, with one of {', '.join(get_args(Known))}; not {key}={value}"
+                f"expected target, wave, mode or mesa, with one of {', '.join(get_args(Known))}; not {key}={value}"
             )
     return Provenance(name, (), **settings)
 

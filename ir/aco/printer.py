@@ -16,6 +16,7 @@ from ir.aco.program import (
     Temp,
     Undef,
 )
+from ir.aco.stages import STAGE_LINE
 from ir.isa.constants import Constant
 from ir.isa.mode import FloatMode, format_settings
 from ir.isa.opcodes import find_opcode
@@ -70,6 +71,7 @@ def format_operand(operand: Operand) -> str:
 def _modifiers(instruction: Instruction) -> list[str]:
     words = [
         *instruction.fields,
+        *instruction.memory.words(),
         _OMOD_NAMES.get(instruction.omod, ""),
         "clamp" * instruction.clamp,
         "opsel_hi" * instruction.opsel_hi,
@@ -86,7 +88,7 @@ def format_instruction(instruction: Instruction) -> str:
     parts = []
     for part in instruction.parts:
         definitions = ", ".join(map(_format_definition, part.definitions))
-        operands = ", ".join(map(format_operand, part.operands))
+        operands = ", ".join(map(format_operand, part.operands + part.masks))
         words = [definitions and f"{definitions} =", part.opcode, operands, *_modifiers(part)]
         parts.append(" ".join(filter(None, words)))
     return " :: ".join(parts)
@@ -95,7 +97,7 @@ def format_instruction(instruction: Instruction) -> str:
 def format_program(program: Program, mode: FloatMode | None = None) -> str:
     """A program's blocks, with a `.mode` line wherever the mode departs from `mode` (default: the first block's)."""
     mode = mode or program.blocks[0].mode
-    lines = []
+    lines = [f"{STAGE_LINE} {program.stage}"] if program.stage else []
     for block in program.blocks:
         if block.label:
             logical, linear, kind = (
@@ -118,10 +120,13 @@ def format_source(source: Source) -> str:
     """The text of a `.aco` file that reads back as `source`."""
     mode = source.before.blocks[0].mode
     text = f".target {' '.join(map(str, source.targets))}\n.wave {source.before.wave}\n.mode {mode}\n"
+    text += f".mesa {source.mesa}\n" * bool(source.mesa)
+    stage, launch = source.before.stage, source.before.launch
+    text += f".launch {launch}\n" * (launch != ("merged" if stage and stage.is_merged else "any"))
     if source.answers:
         text += f".assume {format_settings(source.answers)}\n"
     if known := source.provenance:
-        text += f".shader {known.name} target={known.target} wave={known.wave} mode={known.mode}\n"
+        text += f".shader {known.name} target={known.target} wave={known.wave} mode={known.mode} mesa={known.mesa}\n"
         text += f".spans {' '.join(name.replace(' ', '_') for name in known.spans)}\n" * bool(known.spans)
     if source.after is None:
         return text + format_program(source.before)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Literal
 
+from ir.aco.dialects import DEFAULT_DIALECT, Dialect
+from ir.aco.memory import NO_FIELDS, MemoryFields
 from ir.isa.constants import Constant
 from ir.isa.dpp import Dpp
 from ir.isa.mode import FloatMode
@@ -161,9 +163,13 @@ class Instruction:
     fetch_inactive: bool = False
     sdwa: Sdwa | None = None
     fields: tuple[str, ...] = ()
-    """What only this opcode's format has, as printed: `imm:4`, `attr0.x`, `offen`."""
+    """What only this opcode's format has, as printed: `imm:4`, `attr0.x`, `op:iadd32`."""
+    memory: MemoryFields = NO_FIELDS
+    """The same for a memory instruction, an export or a barrier."""
     dual: "Instruction | None" = None
     """The second half of a VOPD pair."""
+    masks: tuple[Operand, ...] = ()
+    """If it must not run in the lanes that WQM adds: the exact mask that it runs with, and the exec that it leaves."""
     line: int = field(default=0, compare=False)
 
     def with_values(self, definitions: tuple[Definition, ...], operands: tuple[Operand, ...]) -> "Instruction":
@@ -175,7 +181,7 @@ class Instruction:
         return (self, self.dual) if self.dual else (self,)
 
     def reads(self) -> Iterator[Temp]:
-        operands = self.operands + self.dual.operands if self.dual else self.operands
+        operands = self.operands + (self.dual.operands if self.dual else self.masks)
         return iter([operand.source for operand in operands if isinstance(operand.source, Temp)])
 
     def writes(self) -> Iterator[Temp]:
@@ -202,11 +208,40 @@ class Block:
 
 
 @dataclass(frozen=True, slots=True)
+class Stage:
+    """As the first line of a dump names it: `SW (VS+GS), HW (NEXT_GEN_GEOMETRY_SHADER)`."""
+
+    software: tuple[str, ...]
+    hardware: str
+
+    @property
+    def is_fragment(self) -> bool:
+        return self.software == ("FS",)
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether the hardware starts it with no useful exec, as it does a stage that runs two of the API's."""
+        joins = {("VS", "HULL_SHADER"), ("VS", "LEGACY_GEOMETRY_SHADER"), ("TES", "LEGACY_GEOMETRY_SHADER")}
+        is_ngg = self.hardware == "NEXT_GEN_GEOMETRY_SHADER"
+        return is_ngg or len(self.software) > 1 or (*self.software, self.hardware) in joins
+
+    def __str__(self) -> str:
+        return f"SW ({'+'.join(self.software)}), HW ({self.hardware})"
+
+
+Launch = Literal["any", "full", "merged"]
+"""A wave starts with any lanes; with all; or with any exec, which the program is to replace by all lanes."""
+
+
+@dataclass(frozen=True, slots=True)
 class Program:
     blocks: tuple[Block, ...]
     wave: int = 64
     constant_data: bytes = b""
     """The table that `p_constaddr` points into."""
+    dialect: Dialect = DEFAULT_DIALECT
+    stage: Stage | None = None
+    launch: Launch = "any"
 
     def instructions(self) -> Iterator[Instruction]:
         return (instruction for block in self.blocks for instruction in block.instructions)
@@ -258,6 +293,7 @@ class Provenance:
     target: Known = "given"
     wave: Known = "defaulted"
     mode: Known = "defaulted"
+    mesa: Known = "defaulted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -271,6 +307,8 @@ class Source:
     """To open hardware questions."""
     file: str = "<text>"
     provenance: Provenance | None = None
+    mesa: str | None = None
+    """The version of Mesa, if it was given or shown."""
 
     @property
     def programs(self) -> tuple[Program, ...]:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from ir.aco import forms
 from ir.aco.binding import bind, shown_wave
-from ir.aco.old_dialect import is_old_stage_line, modernised, with_narrow_borrows, without_borrows
+from ir.aco.dialects import DEFAULT_DIALECT, MESA_22_3, dialect_of, format_version, parse_version
+from ir.aco.implied_flags import modernised, with_narrow_borrows, without_borrows
 from ir.aco.parser import Parser, check_length
 from ir.aco.program import Program, Provenance, Source
+from ir.aco.stages import is_old_stage_line
 from ir.errors import InputError
 from ir.isa.mode import FloatMode
 from ir.isa.questions import check_answers
@@ -25,6 +27,7 @@ class Overrides:
     wave: int | None = None
     mode: Mapping[str, str] = field(default_factory=dict)
     assume: Mapping[str, str] = field(default_factory=dict)
+    mesa: str | None = None
 
     def __post_init__(self) -> None:
         for name in self.targets:
@@ -33,9 +36,19 @@ class Overrides:
             raise InputError(f"a wave has 32 or 64 lanes, not {self.wave}")
         FloatMode().updated(self.mode)
         check_answers(self.assume)
+        if self.mesa is not None:
+            object.__setattr__(self, "mesa", format_version(parse_version(self.mesa)))
 
 
 NO_OVERRIDES = Overrides()
+
+
+@dataclass(frozen=True, slots=True)
+class _Printed:
+    """The text is a driver's own output."""
+
+    wave: int | None
+    """As the rest of the log shows it."""
 
 
 def load(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Source:
@@ -66,11 +79,12 @@ def read_document(lines: Sequence[Line], overrides: Overrides, file: str) -> lis
 
 
 def read_dumps(
-    before: Sequence[Line], after: Sequence[Line], mode: FloatMode | None, overrides: Overrides, file: str
+    before: Sequence[Line], after: Sequence[Line], wave: int | None, overrides: Overrides, file: str
 ) -> tuple[list[Source], bool]:
-    """Two dumps from a log, and whether their lane masks show the wave size."""
-    settings = {**(mode.settings() if mode else {}), **overrides.mode}
-    return _read([(file, before), (file, after)], replace(overrides, mode=settings), printed=True)
+    """Two dumps from a log, and whether the wave size is known. A log may mix sizes, so a shader's own comes first."""
+    if overrides.targets and all(parse_target(name).gfx < Gfx.GFX10 for name in overrides.targets):
+        wave = wave or 64
+    return _read([(file, before), (file, after)], overrides, _Printed(wave))
 
 
 def directives_as_overrides(lines: Sequence[Line], overrides: Overrides, file: str) -> Overrides:
@@ -79,7 +93,8 @@ def directives_as_overrides(lines: Sequence[Line], overrides: Overrides, file: s
     reader.feed(lines)
     mode = {**reader.mode_settings, **overrides.mode}
     targets = overrides.targets or [target.name for target in reader.targets]
-    return Overrides(targets, overrides.wave or reader.wave, mode, {**reader.answers, **overrides.assume})
+    answers = {**reader.answers, **overrides.assume}
+    return Overrides(targets, overrides.wave or reader.wave, mode, answers, overrides.mesa or reader.mesa)
 
 
 @contextmanager
@@ -111,11 +126,12 @@ def _only(sources: list[Source]) -> Source:
 
 
 def _read(
-    texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides, printed: bool = False
+    texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides, printed: _Printed | None = None
 ) -> tuple[list[Source], bool]:
     """One text or the two of a pair, for all targets at once unless it means something else on each."""
     groups = [overrides]
-    if any(forms.has_variants(lines) or any(is_old_stage_line(text) for _, text in lines) for _, lines in texts):
+    may_be_old = any(is_old_stage_line(text) or text.lower().startswith(".mesa") for _, x in texts for _, text in x)
+    if overrides.mesa or may_be_old or any(forms.has_variants(lines) for _, lines in texts):
         file, lines = texts[0]
         named = [line for line in lines if line[1].lower().startswith(".target")]
         targets = dict.fromkeys(directives_as_overrides(named, overrides, file).targets)
@@ -129,17 +145,19 @@ def _read(
     return sources, is_wave_shown
 
 
-def _read_for(texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides, printed: bool) -> tuple[Source, bool]:
+def _read_for(
+    texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides, printed: _Printed | None
+) -> tuple[Source, bool]:
     target = parse_target(overrides.targets[0]) if overrides.targets else None
     first = reader = None
     programs: list[Program] = []
     is_old: list[bool] = []
     for file, lines in texts:
-        reader = Parser(file, overrides.mode, overrides.wave, first, printed)
+        reader = Parser(file, overrides.mode, overrides.wave, first, printed is not None)
         first = first or reader
         with _in(file):
             reader.feed(list(forms.from_test_checks(lines, target)))
-            programs += reader.programs()
+            programs += (replace(p, stage=stage) for p, stage in zip(reader.programs(), reader.stages, strict=True))
             is_old += reader.is_old
             if len(texts) > 1 and len(reader.sides) > 1:
                 raise InputError("this file holds a pair, where one program is expected")
@@ -147,8 +165,14 @@ def _read_for(texts: Sequence[tuple[str, Sequence[Line]]], overrides: Overrides,
     if first.targets and reader.targets and set(first.targets) != set(reader.targets) and not overrides.targets:
         raise InputError(f".target differs from that of {first.file}; choose with --target", file, reader.target_line)
     reader.targets = first.targets or reader.targets
-    shown = shown_wave(list(map(without_borrows, programs)) if any(is_old) else programs)
-    wave = overrides.wave or reader.wave or shown or 64
+    reader.mesa = overrides.mesa or reader.mesa or (str(MESA_22_3) if all(is_old) else None)
+    dialect = dialect_of(reader.mesa) if reader.mesa else DEFAULT_DIALECT
+    is_old = [old or dialect.implies_flags for old in is_old]
+    stage = next((program.stage for program in programs if program.stage), None)
+    launch = reader.launch or ("merged" if stage and stage.is_merged else "any")
+    programs = [replace(program, dialect=dialect, stage=stage, launch=launch) for program in programs]
+    shown = shown_wave(list(map(without_borrows, programs)) if any(is_old) else programs) or (printed and printed.wave)
+    wave = (printed and shown) or overrides.wave or reader.wave or shown or 64
     if any(is_old) and wave == 32:
         programs = list(map(with_narrow_borrows, programs))
     if first.file != reader.file:
@@ -170,17 +194,21 @@ def _assemble(reader: Parser, programs: list[Program], overrides: Overrides) -> 
     if before.wave == 32 and (old := [target for target in targets if target.gfx < Gfx.GFX10]):
         raise InputError(f"{old[0]} has no wave32, which this program uses", line=next(before.instructions()).line)
     answers = reader.answers | dict(overrides.assume)
-    provenance = reader.provenance and overridden(reader.provenance, overrides)
-    return Source(before, after[0] if after else None, targets, answers, reader.file, provenance)
+    provenance = reader.provenance and _overridden(reader.provenance, overrides)
+    return Source(before, after[0] if after else None, targets, answers, reader.file, provenance, reader.mesa)
 
 
-def overridden(provenance: Provenance, overrides: Overrides) -> Provenance:
+def is_mode_given(overrides: Overrides) -> bool:
     """Whether the mix is fused is a fact of the chip, and says nothing of the shader's mode."""
-    is_mode_given = overrides.mode.keys() - {"fused_mad_mix"}
+    return bool(overrides.mode.keys() - {"fused_mad_mix"})
+
+
+def _overridden(provenance: Provenance, overrides: Overrides) -> Provenance:
     return replace(
         provenance,
         wave="given" if overrides.wave else provenance.wave,
-        mode="given" if is_mode_given else provenance.mode,
+        mode="given" if is_mode_given(overrides) else provenance.mode,
+        mesa="given" if overrides.mesa else provenance.mesa,
     )
 
 

@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from ir import limits
-from ir.aco.fields import as_field
+from ir.aco.fields import as_field, has_memory_fields
+from ir.aco.memory import MemoryFields
 from ir.aco.program import (
     OMODS,
     PRECISE,
@@ -76,6 +77,8 @@ _remembered = lru_cache(1 << 14)
 def parse_instruction(text: str, line: int = 0, *, pattern: bool = False, printed: bool = False) -> Instruction:
     """Parse one instruction. `pattern` admits what only a rule may say. `printed` is for a driver's own output."""
     text = " ".join(text.split())
+    # Mesa prints a temporal hint that it has no name for with no space before it.
+    text = re.sub(r"(?<=\S)tmp:", " tmp:", text) if "tmp:" in text else text
     if "%" not in text:
         text = _BARE_REGISTER.sub(_as_temp, text)
     if printed and (name := _PRINTED_OPCODE.match(text)) and not is_known(name[1]):
@@ -339,6 +342,8 @@ def _parse_modifiers(words: tuple[str, ...], name: str, pattern: bool, printed: 
             raise unknown("modifier", word, _MODIFIERS)
     if opcode.format == "SOPK" and opcode.results and len(fields) != 1:
         raise InputError(f"{opcode.name} takes one imm:N")
+    if has_memory_fields(opcode):
+        return {"memory": MemoryFields.parse(fields)}
     return _group_modifiers(found, opcode) | {"fields": tuple(fields)}
 
 

@@ -40,7 +40,7 @@ def placement_problems(instruction: Instruction, gfx: Gfx) -> Iterator[str]:
     name, operands = instruction.opcode, instruction.operands
     allowed = _offset_range(name, gfx)
     for field in ("offset", "offset0", "offset1"):
-        if allowed and (offset := instruction.number(field) or 0) not in allowed:
+        if allowed and (offset := getattr(instruction.memory, field)) not in allowed:
             yield f"the {field} of {name} on {gfx} is from {allowed[0]} to {allowed[-1]}, not {offset}"
     last = operands[-1].temp if operands else None
     if name.startswith(("ds_", "lds_")) and last and not last.reg_class.is_vgpr and not is_in(last, M0):

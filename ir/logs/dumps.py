@@ -5,15 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ir import limits
+from ir.aco.titles import ABORT, HEADINGS, NIR, TITLES, opens_log
 from ir.errors import InputError
-from ir.isa.mode import FloatMode
 from ir.isa.opcodes import MEMORY_OPCODE
-from ir.logs import header as nir
+from ir.logs.header import Header
 from ir.text import Excerpt, Line
 
-SELECTED, SPILLED, ALLOCATED = TITLES = ("After Instruction Selection:", "After Spilling:", "After RA:")
-_ABORT = "ACO ERROR:"
-HEADINGS = (*TITLES, nir.TITLE, _ABORT)
 ONE_THREAD = "dumps are interleaved; compile on one thread"
 
 _OPCODE = rf"(?:[vsp]_\w+|{MEMORY_OPCODE.pattern})"
@@ -39,15 +36,15 @@ class Dump:
     title: str
     line: int
     lines: list[Line]
-    mode: FloatMode | None
-    """What the NIR above it says."""
+    headers: frozenset[Header]
+    """Of the NIR above it. Merged stages have two, and one program."""
     fault: InputError | None
     """Why it is not whole."""
 
 
 class _OpenDump:
-    def __init__(self, title: str, line: int, mode: FloatMode | None) -> None:
-        self.title, self.line, self.mode = title, line, mode
+    def __init__(self, title: str, line: int, headers: frozenset[Header]) -> None:
+        self.title, self.line, self.headers = title, line, headers
         self.fault: InputError | None = None
         self.kept = Excerpt()
         self.is_whole = False
@@ -83,19 +80,15 @@ class _OpenDump:
     def close(self, fault: InputError | None = None) -> Iterator[Dump]:
         # With ACO_DEBUG=perfinfo the final machine code is printed too, under the same title.
         if not self.is_lowered:
-            yield Dump(self.title, self.line, self.kept.lines, self.mode, self.fault or fault)
-
-
-def opens_log(text: str) -> bool:
-    return text.endswith(HEADINGS)
+            yield Dump(self.title, self.line, self.kept.lines, self.headers, self.fault or fault)
 
 
 class _Scanner:
     def __init__(self) -> None:
         self.dump: _OpenDump | None = None
         self.header: list[str] | None = None
-        self.modes: set[FloatMode | None] = set()
-        """Of the NIR since the last dump. Merged stages have two, and one program."""
+        self.headers: set[Header] = set()
+        """Of the NIR since the last dump."""
         self.abort: int | None = None
         self.skips_title = False
         self.prefix: re.Pattern[str] | None = None
@@ -128,7 +121,7 @@ class _Scanner:
     def _read_header(self, text: str) -> None:
         assert self.header is not None
         if text.startswith(("decl_", "impl ")):
-            self.modes.add(nir.header_mode("\n".join(self.header)))
+            self.headers.add(Header.parse(self.header))
             self.header = None
         elif len(self.header) < 1000:
             self.header.append(text[:200])
@@ -145,13 +138,12 @@ class _Scanner:
         numbers_left_open = r"\d++".join(map(re.escape, re.split(r"\d+", lead[:200])))
         self.prefix = re.compile(f"{numbers_left_open}(?: |$)") if lead and not _OF_A_DUMP.match(lead) else None
         if self.header is not None:
-            self.modes.add(None)
-        self.dump, self.header = None, [] if title == nir.TITLE else None
-        self.abort = number if title == _ABORT else None
+            self.headers.add(Header())
+        self.dump, self.header = None, [] if title == NIR else None
+        self.abort = number if title == ABORT else None
         if title in TITLES and not self.skips_title:
-            mode = next(iter(self.modes)) if len(self.modes) == 1 else None
-            self.dump = _OpenDump(title, number, mode)
-            self.modes = set()
+            self.dump = _OpenDump(title, number, frozenset(self.headers))
+            self.headers = set()
         self.skips_title = False
 
 

@@ -1,18 +1,28 @@
-"""The float mode, as the header of the NIR in a driver's log gives it."""
+"""The header of the NIR in a driver's log, which shows Mesa's version, the float mode and the size of a wave."""
 
+import math
 import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 
+from ir.aco.dialects import DEFAULT_DIALECT, DIALECTS, Dialect
+from ir.errors import InputError
 from ir.isa.mode import FloatMode
 
-TITLE = "NIR shader before instruction selection:"
-_CONTROLS = re.compile(r"float_controls_execution_mode: (0x[0-9a-f]{1,8})\b")
 _F32, _F16_F64 = 0b010, 0b101
 
 
-def decode_controls(controls: int) -> FloatMode:
+def decode_controls(controls: int, dialect: Dialect = DEFAULT_DIALECT) -> FloatMode:
     """The bits come in threes, for f16, f32 and f64. This is what ACO's `setup_fp_mode` makes of them."""
-    zero, infinity, nan, keep, flush, nearest, towards_zero = (controls >> shift & 7 for shift in range(0, 21, 3))
-    special, rounding = zero | infinity | nan, nearest | towards_zero
+    groups = dialect.controls or ()
+    asked: Counter[str] = Counter()
+    for index, group in enumerate(groups):
+        asked[group] |= controls >> 3 * index & 7
+    special, keep, flush, towards_zero = (asked[group] for group in ("special", "keep", "flush", "towards_zero"))
+    if controls >> 3 * len(groups) or keep & flush or asked["nearest"] & towards_zero:
+        raise InputError(f"float_controls_execution_mode {controls:#x} has no meaning in Mesa {dialect}")
+    rounding = asked["nearest"] | towards_zero
     return FloatMode(
         denorm32="keep" if keep & _F32 else "flush",
         denorm16_64="flush" if flush & _F16_F64 else "keep",
@@ -27,13 +37,42 @@ def decode_controls(controls: int) -> FloatMode:
     )
 
 
-def header_mode(header: str) -> FloatMode | None:
-    """None if this version of Mesa does not print the mode, or may number its bits in another way."""
-    if "float_controls" not in header:
-        # The line is left out when it is 0, but Mesa 22.3 prints none of these fields.
-        return FloatMode() if re.search(r"^stage: \d", header, re.MULTILINE) else None
-    controls = _CONTROLS.search(header)
-    # The bits were renumbered three weeks before source_blake3 replaced source_sha1.
-    if not controls or "source_blake3:" not in header or int(controls[1], 16) >> 21:
-        return None
-    return decode_controls(int(controls[1], 16))
+@dataclass(frozen=True, slots=True)
+class Header:
+    dialect: Dialect | None = None
+    """None if it fits no known version."""
+    controls: str | None = None
+    """As printed. The line is left out when the value is 0, and by Mesa 22.3."""
+    wave: int | None = None
+    invocations: int | None = None
+    """In each workgroup, if all workgroups are whole."""
+
+    @staticmethod
+    def parse(lines: Iterable[str]) -> "Header":
+        values = {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+        marked = [dialect for dialect in DIALECTS if dialect.header_mark in values]
+        dialect = DEFAULT_DIALECT if DEFAULT_DIALECT in marked else marked[-1] if marked else None
+        controls = next((value for name, value in values.items() if name.startswith("float_controls")), None)
+        # The bits were renumbered three weeks before source_blake3 replaced source_sha1.
+        if controls is not None and "source_blake3" not in values:
+            dialect = None
+        widths = {values.get(f"{end}_subgroup_size") for end in ("min", "max")}
+        sizes = re.fullmatch(r"(\d{1,5}), (\d{1,5}), (\d{1,5})", values.get("workgroup_size", ""))
+        # RADV's own shaders are dispatched in parts of workgroups.
+        is_whole = values.get("internal") != "true" and values.get("shader") == "MESA_SHADER_COMPUTE"
+        return Header(
+            dialect,
+            controls,
+            32 if widths == {"32"} else 64 if widths == {"64"} else None,
+            math.prod(map(int, sizes.groups())) or None if sizes and is_whole else None,
+        )
+
+    def mode(self, dialect: Dialect | None) -> FloatMode | None:
+        """The float mode, if the log is of that dialect. None if it does not show one."""
+        if dialect is None or dialect.controls is None:
+            return None
+        if self.controls is None:
+            return FloatMode() if self.dialect else None
+        if not re.fullmatch(r"0x[0-9a-f]{1,8}", self.controls):
+            raise InputError(f"cannot read float_controls_execution_mode: {self.controls[:40]}")
+        return decode_controls(int(self.controls, 16), dialect)

@@ -3,15 +3,18 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ir.aco.program import Program, Provenance, Source
-from ir.aco.reader import Overrides, overridden, read_dumps
+from ir.aco.reader import NO_OVERRIDES, Overrides
+from ir.aco.stages import parse_stage
+from ir.aco.titles import ALLOCATED, SELECTED, SPILLED, TITLES
 from ir.errors import InputError
 from ir.isa.mode import FloatMode
-from ir.isa.target import Gfx
-from ir.logs.dumps import ALLOCATED, ONE_THREAD, SELECTED, SPILLED, TITLES, Dump, find_dumps
+from ir.logs.dumps import ONE_THREAD, Dump, find_dumps
+from ir.logs.header import Header
+from ir.logs.settings import logged_mode, read_pair
 from ir.text import Line
 
 _PASSES_UP_TO = {
@@ -19,17 +22,6 @@ _PASSES_UP_TO = {
     ALLOCATED: ("scheduling", "register allocation"),
 }
 _SUFFIXES = {(SELECTED, ALLOCATED): "", (SELECTED, SPILLED): ".opt", (SPILLED, ALLOCATED): ".ra"}
-_OLD_STAGES = {
-    "compute": "cs",
-    "fragment": "fs",
-    "vertex": "vs",
-    "geometry": "gs",
-    "control": "tcs",
-    "eval": "tes",
-    "mesh": "ms",
-    "task": "ts",
-    "raytracing": "rt",
-}
 _SUSPENSE = 16
 """How many shaders are held back after one that did not finish."""
 
@@ -41,21 +33,22 @@ class DumpPair:
     name: str
     before: Dump
     after: Dump
-    mode: FloatMode | None
+    headers: frozenset[Header]
+
+    @property
+    def mode(self) -> FloatMode | None:
+        """As the NIR above it shows it."""
+        return logged_mode(self.headers, NO_OVERRIDES)
 
     def read(self, file: str, overrides: Overrides) -> list[Source]:
+        titles = TITLES[TITLES.index(self.before.title) + 1 : TITLES.index(self.after.title) + 1]
+        known = Provenance(self.name, tuple(name for title in titles for name in _PASSES_UP_TO[title]))
         try:
-            sources, is_wave_shown = read_dumps(self.before.lines, self.after.lines, self.mode, overrides, file)
+            sources = read_pair(self.before.lines, self.after.lines, self.headers, known, overrides, file)
             self._check_whole(*sources[0].programs)
         except InputError as error:
             raise InputError(f"{self.name}: {error.cause}", file, error.line or self.before.line) from None
-        titles = TITLES[TITLES.index(self.before.title) + 1 : TITLES.index(self.after.title) + 1]
-        spans = tuple(name for title in titles for name in _PASSES_UP_TO[title])
-        is_wave_known = is_wave_shown or all(target.gfx < Gfx.GFX10 for source in sources for target in source.targets)
-        read = Provenance(
-            self.name, spans, wave="read" if is_wave_known else "defaulted", mode="read" if self.mode else "defaulted"
-        )
-        return [replace(source, provenance=overridden(read, overrides)) for source in sources]
+        return sources
 
     def _check_whole(self, *programs: Program) -> None:
         for dump, program in zip((self.before, self.after), programs, strict=True):
@@ -81,11 +74,8 @@ def _is_sound(dump: Dump, program: Program) -> bool:
 
 
 def _stage(dump: Dump) -> str:
-    banner = dump.lines[0][1] if dump.lines else ""
-    if stages := re.match(r"ACO shader stage: SW \(([A-Z+]{1,20})\)", banner):
-        return "_".join(filter(None, stages[1].lower().split("+")))
-    words = banner.removeprefix("ACO shader stage: ").split("_")[:4]
-    return "_".join(_OLD_STAGES[word] for word in words if word in _OLD_STAGES) or "shader"
+    stage = parse_stage(dump.lines[0][1]) if dump.lines else None
+    return "_".join(stage.software if stage else ()).lower() or "shader"
 
 
 @dataclass(slots=True)
@@ -107,7 +97,7 @@ class _Shader:
     def contents(self) -> Iterator[DumpPair | tuple[str, InputError]]:
         for before, after in pairwise(self.dumps):
             if not (before.fault or after.fault):
-                yield DumpPair(self.name + _SUFFIXES[before.title, after.title], before, after, self.dumps[0].mode)
+                yield DumpPair(self.name + _SUFFIXES[before.title, after.title], before, after, self.dumps[0].headers)
         if self.fault:
             yield self.name, InputError(f"{self.name}: {self.fault.cause}", line=self.fault.line)
 

@@ -10,8 +10,8 @@ from ir.aco.forms import HUNK, is_before
 from ir.aco.parser import is_directive
 from ir.aco.program import Source
 from ir.aco.reader import NO_OVERRIDES, Overrides, directives_as_overrides, read_document
+from ir.aco.titles import HEADINGS, SELECTED, opens_log
 from ir.errors import InputError
-from ir.logs.dumps import HEADINGS, SELECTED, opens_log
 from ir.logs.shaders import DumpPair, find_shaders
 from ir.text import Excerpt, Line, file_lines
 
@@ -94,7 +94,7 @@ def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[
         is_empty = False
         if isinstance(found, DumpPair):
             old, new = found.before.lines, found.after.lines
-            context = repr((found.name, len(old), found.mode, overrides))
+            context = repr((found.name, len(old), sorted(map(repr, found.headers)), overrides))
             yield Unparsed(file, found.name, partial(found.read, file, overrides), old + new, context)
         else:
             yield Unparsed.failed(found[0], found[1].at(file), stops_file=False)

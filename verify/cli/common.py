@@ -102,11 +102,15 @@ def with_overrides(command: Command) -> Command:
         click.option("--wave", type=click.Choice(["32", "64"]), help="The wave size."),
         click.option("--mode", multiple=True, metavar="KEY=VALUE", help="A float mode field; may repeat."),
         click.option("--assume", multiple=True, metavar="NAME=ANSWER", help="Answer an open hardware question."),
+        click.option("--mesa-version", metavar="VERSION", help="Whose notation and flags the programs have."),
     )
     @wraps(command)
-    def run(targets: list[str], wave: str | None, mode: list[str], assume: list[str], **rest: Any) -> Any:
+    def run(
+        targets: list[str], wave: str | None, mode: list[str], assume: list[str], mesa_version: str | None, **rest: Any
+    ) -> Any:
         settings, answers = parse_settings(words(mode)), parse_settings(words(assume))
-        return command(overrides=Overrides(words(targets), int(wave) if wave else None, settings, answers), **rest)
+        overrides = Overrides(words(targets), int(wave) if wave else None, settings, answers, mesa_version)
+        return command(overrides=overrides, **rest)
 
     return run
 

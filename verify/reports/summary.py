@@ -44,6 +44,7 @@ def facts(outcomes: Sequence[ReportEntry]) -> Iterator[tuple[str, str]]:
         "Not checked": listed((what for outcome in checked for what in outcome.unchecked), "; "),
         "Wave size": listed(provenance.wave for provenance in logged),
         "Float mode": listed(provenance.mode for provenance in logged),
+        "Version of Mesa": listed(provenance.mesa for provenance in logged),
         "Liberties needed": listed(liberty for outcome in checked for liberty in outcome.liberties),
         "Assumed of the hardware": listed(answer for outcome in checked for answer in outcome.assumes),
     }

@@ -54,7 +54,8 @@ def labelled(label: str, text: str) -> Text:
 
 
 def origin(provenance: Provenance) -> str:
-    return f"target {provenance.target}, wave size {provenance.wave}, float mode {provenance.mode}"
+    known = provenance
+    return f"target {known.target}, wave size {known.wave}, float mode {known.mode}, version {known.mesa}"
 
 
 def setting(result: Result) -> str:
@@ -62,7 +63,8 @@ def setting(result: Result) -> str:
     parts = (result.target, f"wave{result.wave}", result.mode)
     if not (known := result.provenance):
         return ", ".join(parts)
-    return ", ".join(f"{part} ({how})" for part, how in zip(parts, (known.target, known.wave, known.mode), strict=True))
+    hows = (known.target, known.wave, known.mode, known.mesa)
+    return ", ".join(f"{part} ({how})" for part, how in zip((*parts, f"Mesa {result.mesa}"), hows, strict=True))
 
 
 def describe(obligation: Obligation) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from emu.terms.bits import all_of
 from emu.terms.term import TRUE, rewrite
+from ir.aco.dialects import is_known_version
 from ir.aco.program import SCC, Program, Source
 from ir.isa.target import Target
 from ir.legality import problems
@@ -15,6 +16,8 @@ UNPROVED_CLAIM = "(nuw), (is16bit) or (is24bit) in after could not be proved"
 
 
 def source_warnings(source: Source, target: Target) -> Iterator[str]:
+    if source.mesa and not is_known_version(source.mesa):
+        yield f"the notation and flags of Mesa {source.mesa} are taken to be those of {source.before.dialect}"
     yield from _encoding_warnings(source, target)
     for program in source.programs if not source.provenance else ():
         yield from _register_warnings(program)

@@ -75,7 +75,8 @@ def test_two_spellings_of_one_program(other: str, usual: str) -> None:
 
 def test_fields_are_kept_word_by_word() -> None:
     export, message = instructions("exp %a, v1: undef en:r*** done pos0\ns_sendmsg %0:m0 sendmsg(gs, emit, 0)")
-    assert (export.fields, " ".join(message.fields)) == (("en:r***", "done", "pos0"), "sendmsg(gs, emit, 0)")
+    assert (export.memory.en, export.memory.done, export.memory.target) == (1, True, "pos0")
+    assert " ".join(message.fields) == "sendmsg(gs, emit, 0)"
 
 
 def test_every_part_of_an_instruction() -> None:

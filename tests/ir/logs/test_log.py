@@ -220,7 +220,7 @@ def test_an_unknown_opcode_and_constant_data_are_kept_and_can_be_saved() -> None
     text = shader(table=TABLE).replace("v_add_u32 %3, %2", "v_new_f32 -%3, %2 clamp\n\tds_write_b32 %1, %2 gds novel")
     (source,) = read(text)
     new, store = source.before.blocks[0].instructions[2:4]
-    assert store.fields == ("gds", "unknown_novel")
+    assert (store.memory.gds, store.memory.other) == (True, ("unknown_novel",))
     assert (find_opcode(new.opcode).format, new.operands[0].neg, new.fields) == ("UNKNOWN", True, ("clamp",))
     assert source.after.constant_data == b"\0\0\x80\x3f\2\0\0\0"
     assert parse(format_source(source), file="log") == source

@@ -103,7 +103,7 @@ def test_the_layout_and_the_other_stage_come_from_the_shader():
     ]  # fmt: skip
     [pair] = capture(shader, Compiler(parse_target("polaris10")))
     before = pair.source("").before
-    exports = [i for i in before.instructions() if any(field.startswith("param") for field in i.fields)]
+    exports = [i for i in before.instructions() if (i.memory.target or "").startswith("param")]
     assert sum(len(list(export.reads())) for export in exports) == 11, "a dword of the outputs was left unread"
 
 

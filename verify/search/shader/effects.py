@@ -9,8 +9,8 @@ from emu.isa.machine import Machine, UnsupportedError
 from emu.isa.pseudo import Mover
 from emu.isa.storage import Bytes, assemble, bytes_of, input_terms, pieces
 from emu.terms.term import TRUE, Term, const
+from ir.aco.access import LANE_FUNCTIONS, REDUCTIONS, Access, Ordering, channel_of, describe, storage_of, writes_in
 from ir.aco.flow import Flow
-from ir.aco.memory import LANE_FUNCTIONS, REDUCTIONS, Access, Ordering, channel_of, describe, storage_of, writes_in
 from ir.aco.program import Instruction, Temp, Undef
 from ir.isa.addressing import address_kind
 from ir.legality.memory import placement_problems
@@ -61,7 +61,7 @@ class Effects:
         # Which bits of its data such a store reads is not modelled.
         vague = (
             instruction.opcode
-            if access.half is None and "d16" in (*instruction.opcode.split("_"), *instruction.fields)
+            if access.half is None and "d16" in (*instruction.opcode.split("_"), *instruction.memory.words())
             else None
         )
         shape += f", one of {self._planned[channel]}" + f", of {access.size}" * bool(instruction.definitions)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from emu.isa.lift import Step
 from emu.isa.storage import Bytes, pieces
 from emu.terms.term import Term, postorder
-from ir.aco.memory import is_access
+from ir.aco.access import is_access
 from ir.aco.program import SCC, Block, Definition, Instruction, Operand, Program, RegClass, Source, Temp
 from ir.isa.constants import Constant
 from verify.search.comparison import hardware

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from emu.terms.term import Term
+from ir.aco.access import ANY_STORAGE, Ordering, is_access, storage_of, writes_in
 from ir.aco.flow import Flow
-from ir.aco.memory import ANY_STORAGE, Ordering, is_access, storage_of, writes_in
 from ir.aco.program import Instruction
 
 _BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "shared", "task_payload"})
@@ -86,7 +86,7 @@ class Order:
 
 def _acquired(instruction: Instruction) -> frozenset[str]:
     ordering = Ordering.of(instruction)
-    waits = any(f.startswith("exec_scope:") and f != "exec_scope:invocation" for f in instruction.fields)
+    waits = (instruction.memory.exec_scope or 1) > 1
     own = ordering.storage if "acquire" in ordering.semantics else frozenset()
     return own | _BEHIND_CONTROL_BARRIERS if waits else own
 

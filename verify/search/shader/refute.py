@@ -17,7 +17,7 @@ from emu.terms.bits import all_of, lane_bit
 from emu.terms.evaluate import Evaluator
 from emu.terms.floats import flush
 from emu.terms.term import TRUE, Term, make, postorder, rebuild, rewrite
-from ir.aco.memory import REDUCTIONS
+from ir.aco.access import REDUCTIONS
 from ir.isa.types import FORMATS
 from verify.search.comparison import hardware
 from verify.search.shader.events import Computed

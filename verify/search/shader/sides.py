@@ -6,8 +6,8 @@ from enum import Enum, auto
 from functools import cached_property
 
 from emu.isa.machine import Machine
+from ir.aco.access import ANY_STORAGE, writes_in
 from ir.aco.flow import Flow, Node, is_phi
-from ir.aco.memory import ANY_STORAGE, writes_in
 from ir.aco.program import Instruction, Program, Source
 from ir.errors import InputError
 from ir.isa.constants import Constant

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ir.aco.memory import Ordering, describe, is_access
+from ir.aco.access import Ordering, describe, is_access
+from ir.aco.memory import NO_FIELDS
 from ir.aco.program import Definition, Instruction, Operand, Program, RegClass, Register, Temp
 
 _FIRST_SLOT = 1 << 16
@@ -34,7 +35,9 @@ def as_copies(program: Program) -> tuple[Program, dict[Instruction, tuple[Operan
         is_plain = access.size == 4 and len(shapes) == 1 and access.offsets[0] % 4 == 0 and access.offsets[0] >= -8192
         if not (is_plain and all(temp and temp.reg_class == slot.reg_class for temp in moved)):
             return instruction
-        copy = replace(instruction, opcode="p_parallelcopy", definitions=definitions, operands=(source,), fields=())
+        copy = replace(
+            instruction, opcode="p_parallelcopy", definitions=definitions, operands=(source,), memory=NO_FIELDS
+        )
         bases[copy] = tuple(operand for i, operand in enumerate(operands) if i not in access.data)
         return copy
 

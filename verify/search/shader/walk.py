@@ -12,8 +12,8 @@ from emu.isa.machine import UnsupportedError
 from emu.isa.pseudo import Mover
 from emu.isa.storage import Bytes, Place, assemble, bytes_of, pieces, runs
 from emu.terms.term import TRUE, Term
+from ir.aco.access import is_access
 from ir.aco.flow import is_phi
-from ir.aco.memory import is_access
 from ir.aco.program import Instruction, Temp
 from ir.isa.constants import Constant
 from ir.isa.opcodes import Opcode

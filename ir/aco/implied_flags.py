@@ -1,16 +1,10 @@
-"""What Mesa left unsaid until 2023, as in 22.3. Its stage line gives it away: `compute_cs`, not `SW (CS), HW (…)`."""
+"""What a dialect that `implies_flags` leaves unsaid."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from ir.aco.program import Instruction, Program, RegClass, Temp
 from ir.isa.target import Gfx
-
-STAGE_LINE = "ACO shader stage:"
-
-
-def is_old_stage_line(text: str) -> bool:
-    return text.startswith(STAGE_LINE) and "SW (" not in text
 
 
 def modernised(program: Program, gfx: Gfx) -> Program:

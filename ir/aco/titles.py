@@ -1,0 +1,10 @@
+"""The lines with which a driver begins each part of its log."""
+
+SELECTED, SPILLED, ALLOCATED = TITLES = ("After Instruction Selection:", "After Spilling:", "After RA:")
+NIR = "NIR shader before instruction selection:"
+ABORT = "ACO ERROR:"
+HEADINGS = (*TITLES, NIR, ABORT)
+
+
+def opens_log(text: str) -> bool:
+    return text.endswith(HEADINGS)
