@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.text import Text
@@ -17,6 +19,7 @@ from verify.cli import common
 from verify.radv.driver import glsl
 from verify.radv.driver.capture import SECONDS, Compiler
 from verify.radv.driver.capture import capture as capture_pairs
+from verify.radv.driver.installation import Build
 from verify.radv.driver.process import Crash
 from verify.radv.driver.request import Shader
 from verify.reports import terminal
@@ -25,7 +28,20 @@ from verify.reports.text import counted
 
 _FORMATS = {"rgba32f": "R32G32B32A32_SFLOAT", "rgba16f": "R16G16B16A16_SFLOAT", "rgba8": "R8G8B8A8_UNORM"}
 
-icd_option = click.option("--icd", metavar="PATH", help="Another build of RADV: its ICD manifest or its library.")
+
+def with_build(command: common.Command) -> common.Command:
+    """Adds the options that name a build of RADV, and passes them on as `build`."""
+
+    @click.option("--mesa", metavar="DIR", help="Compile with this Mesa: a meson build folder or a prefix.")
+    @click.option("--launcher", metavar="CMD", help="Words to put before the driver's process.")
+    @click.option("--icd", metavar="PATH", help="Compile with this RADV: its ICD manifest or its library.")
+    @wraps(command)
+    def run(icd: str | None, mesa: str | None, launcher: str | None, **rest: Any) -> Any:
+        with common.reporting(rest["as_json"]):
+            build = Build.named(icd, mesa, launcher)
+        return command(build=build, **rest)
+
+    return run
 
 
 def _shader_files(paths: Sequence[str]) -> Iterator[tuple[Path, str]]:
@@ -92,7 +108,7 @@ class _Run:
 @click.option(
     "--format", "color", type=click.Choice(list(_FORMATS)), help="Of float colour outputs.  [default: by type]"
 )
-@icd_option
+@with_build
 @click.option(
     "--timeout", type=click.FloatRange(0.001, 86400), default=SECONDS, show_default=True, help="Seconds a shader."
 )
@@ -103,7 +119,7 @@ def capture(
     out: str,
     wave: str | None,
     color: str | None,
-    icd: str | None,
+    build: Build,
     timeout: float,
     as_json: bool,
 ) -> None:
@@ -119,7 +135,7 @@ def capture(
     with common.reporting(as_json):
         chips = dict.fromkeys(map(parse_target, common.words(targets)))
         compilers = [
-            Compiler(chip, int(wave) if wave else None, icd, _FORMATS.get(color or ""), timeout) for chip in chips
+            Compiler(chip, int(wave) if wave else None, build, _FORMATS.get(color or ""), timeout) for chip in chips
         ]
         compilers = list({compiler.driver.target: compiler for compiler in compilers}.values())
         if any(glsl.stage_of(file) for file, _ in files):

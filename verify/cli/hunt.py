@@ -1,14 +1,14 @@
 """`wavecheck hunt`."""
 
 import math
-import os
 import sys
 from pathlib import Path
 
 import click
 
 from verify.cli import common
-from verify.cli.capture import icd_option
+from verify.cli.capture import with_build
+from verify.radv.driver.installation import Build
 from verify.reports import terminal
 from verify.reports.files import claim, make_folder
 from verify.settings import Settings
@@ -27,7 +27,7 @@ _WAVES = 512
 @click.option("--no-shrink", is_flag=True, help="Keep the examples as they were generated.")
 @click.option("--timeout", type=float, default=2.0, show_default=True, help="Seconds a solver query.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Processes to use.  [default: one a core]")
-@icd_option
+@with_build
 @common.with_scale
 @common.json_option
 def hunt(
@@ -39,7 +39,7 @@ def hunt(
     no_shrink: bool,
     timeout: float,
     jobs: int | None,
-    icd: str | None,
+    build: Build,
     scheduler: str | None,
     store: str | None,
     as_json: bool,
@@ -59,7 +59,7 @@ def hunt(
 
     with common.reporting(as_json):
         settings = Settings(timeout=timeout, waves=_WAVES)
-        chips = start_compilers(common.words(targets) or _TARGETS, icd and os.path.abspath(icd))
+        chips = start_compilers(common.words(targets) or _TARGETS, build)
         make_folder(out)
         if store:
             claim(store, set())

@@ -166,8 +166,4 @@ def test_a_chip_that_the_driver_lacks_is_an_error():
 
 def test_the_callers_set_up_is_let_through(monkeypatch):
     monkeypatch.setattr(os, "environ", {"RADV_DEBUG": "nonggc"})
-    plain = environment("icd.json", "navi31", None)
-    assert (plain["RADV_DEBUG"], plain["RADV_FORCE_FAMILY"]) == ("nonggc,preoptir,shaders,nocache", "navi31")
-    os.environ["LD_PRELOAD"] = "libamdgpu_noop_drm_shim.so"
-    shimmed = environment("icd.json", "navi31", None)
-    assert shimmed["AMDGPU_GPU_ID"] == "navi31" and "RADV_FORCE_FAMILY" not in shimmed
+    assert environment(None)["RADV_DEBUG"] == "nonggc,preoptir,shaders,nocache"

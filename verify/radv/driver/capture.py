@@ -14,6 +14,7 @@ from ir.logs.header import decode_controls
 from ir.logs.shaders import DumpPair, find_shaders
 from ir.text import text_lines
 from verify.radv.driver.glsl import with_partner
+from verify.radv.driver.installation import Build
 from verify.radv.driver.process import Crash, Driver
 from verify.radv.driver.request import Pipeline, Shader
 
@@ -27,7 +28,7 @@ class Compiler:
 
     target: Target
     wave: int | None = None
-    icd: str | None = None
+    build: Build = Build()  # noqa: RUF009
     color_format: str | None = None
     seconds: float = SECONDS
 
@@ -37,13 +38,13 @@ class Compiler:
 
     @property
     def driver(self) -> Driver:
-        return _driver(os.getpid(), self.target, self.wave, self.icd)
+        return _driver(os.getpid(), self.target, self.wave, self.build)
 
 
 @cache
-def _driver(pid: int, target: Target, wave: int | None, icd: str | None) -> Driver:
+def _driver(pid: int, target: Target, wave: int | None, build: Build) -> Driver:
     """By process, since a forked worker must not talk to its parent's driver."""
-    driver = Driver(target, wave, icd)
+    driver = Driver(target, wave, build)
     atexit.register(driver.close)
     return driver
 

@@ -1,86 +1,140 @@
-"""Where RADV is, what it calls each chip, and the environment in which it compiles for one."""
+"""Which build of RADV to run: where its files are, and the command and environment that load it."""
 
 import json
 import os
 import platform
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ir.errors import InputError
-from ir.isa.target import Target
 
-_SPELLINGS = [
-    names.split()
-    for names in (
-        "tahiti gfx600 gfx6",
-        "pitcairn gfx601",
-        "oland gfx602",
-        "kaveri gfx700",
-        "hawaii gfx701 gfx702",
-        "kabini gfx703",
-        "bonaire gfx704 gfx7",
-        "carrizo gfx801",
-        "tonga gfx802",
-        "polaris10 gfx803 gfx8",
-        "stoney gfx810",
-        "vega10 gfx900",
-        "raven gfx902",
-        "vega12 gfx904",
-        "vega20 gfx906 gfx9",
-        "mi100 arcturus gfx908",
-        "raven2 gfx909",
-        "mi200 aldebaran gfx90a",
-        "renoir gfx90c",
-        "navi10 gfx1010 gfx10",
-        "navi12 gfx1011",
-        "navi14 gfx1012",
-        "navi21 gfx1030 gfx10.3",
-        "navi22 gfx1031",
-        "navi23 gfx1032",
-        "vangogh gfx1033",
-        "navi24 gfx1034",
-        "rembrandt gfx1035",
-        "raphael_mendocino gfx1036",
-        "navi31 gfx1100 gfx11",
-        "navi32 gfx1101",
-        "navi33 gfx1102",
-        "phoenix gfx1103 gfx1103_r1",
-        "gfx1150 gfx11.5",
-        "navi44 gfx1200",
-        "navi48 gfx1201 gfx12",
-    )
-]
-"""Mesa has renamed several chips, and aborts on a name that it does not know. A generation stands for one chip."""
 _DRIVER_VARIABLES = ("VK_DRIVER_FILES", "VK_ICD_FILENAMES")
+_DRIVER, _SHIM = "libvulkan_radeon.so", "libamdgpu_noop_drm_shim.so"
+_MULTIARCH = f"{platform.machine()}-linux-gnu"
+_LIBRARY_FOLDERS = [
+    f"{root}{folder}" for root in ("", "usr/", "usr/local/") for folder in (f"lib/{_MULTIARCH}", "lib64", "lib")
+]
+_MESON_FOLDERS = ["src/amd/vulkan", "src/amd/drm-shim"]
 
 
-def spellings(target: Target) -> list[str]:
-    """The chip's names, the usual one first."""
-    return next((names for names in _SPELLINGS if target.name in names), [target.name])
+@dataclass(frozen=True, slots=True)
+class Build:
+    """A build of RADV, as the user named it. With no field set it is the installed one."""
+
+    icd: str | None = None
+    """An ICD manifest, or the driver's library."""
+    mesa: str | None = None
+    """A meson build folder, or a prefix."""
+    launcher: tuple[str, ...] = ()
+    """Words to put before the driver's process."""
+
+    @classmethod
+    def named(cls, icd: str | None = None, mesa: str | None = None, launcher: str | None = None) -> "Build":
+        """From the command line. Paths are made absolute, for workers that run in another folder."""
+        if icd and mesa:
+            raise InputError("--icd and --mesa each name the driver: give one of them")
+        return cls(icd and os.path.abspath(icd), mesa and os.path.abspath(mesa), _words(launcher or ""))
+
+    @property
+    def place(self) -> str | None:
+        """For messages."""
+        return self.icd or self.mesa
 
 
-def find_manifest(icd: str | None, scratch: Path) -> str:
-    """What the Vulkan loader is to load. `icd` is a manifest, or a library for which one is written in `scratch`."""
-    if icd:
-        try:
-            with open(icd, "rb") as file:
-                is_library = file.read(4) == b"\x7fELF"
-        except OSError as error:
-            raise InputError(f"cannot read this driver: {error.strerror}", icd) from None
-        if not is_library:
-            return os.path.abspath(icd)
-        entry = {"library_path": os.path.abspath(icd), "api_version": "1.3.0"}
-        (scratch / "icd.json").write_text(json.dumps({"file_format_version": "1.0.0", "ICD": entry}))
-        return str(scratch / "icd.json")
-    if chosen := next(filter(None, map(os.environ.get, _DRIVER_VARIABLES)), None):
-        return chosen
+def _words(launcher: str) -> tuple[str, ...]:
+    try:
+        words = shlex.split(launcher)
+    except ValueError as error:
+        raise InputError(f"--launcher cannot be split into words: {str(error).lower()}") from None
+    if not words:
+        return ()
+    if not (program := shutil.which(os.path.expanduser(words[0]))):
+        raise InputError(f"--launcher begins with {words[0]}, which is not a program that can be run")
+    return os.path.abspath(program), *words[1:]
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How to start a Python that finds the driver."""
+
+    words: tuple[str, ...]
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+def plan_launch(build: Build, scratch: Path) -> Launch:
+    """A manifest may be written in `scratch`, which must last until the driver is loaded."""
+    python = (*build.launcher, sys.executable)
+    if build.mesa:
+        return _launch_from(Path(build.mesa), build.launcher, scratch)
+    if build.icd:
+        return Launch(python, dict.fromkeys(_DRIVER_VARIABLES, _manifest_for(build.icd, scratch)))
+    if build.launcher:
+        return Launch(python)
+    if any(map(os.environ.get, _DRIVER_VARIABLES)):
+        return Launch(python)
+    # A shim belongs to one version of Mesa, so the installed one is used only with the installed driver.
+    shim = _find(_SHIM, [Path("/", folder) for folder in _LIBRARY_FOLDERS])
+    return Launch(python, dict.fromkeys(_DRIVER_VARIABLES, _installed_manifest()) | _preloading(shim))
+
+
+def _launch_from(root: Path, launcher: tuple[str, ...], scratch: Path) -> Launch:
+    if not root.is_dir():
+        raise InputError("--mesa needs a folder, and this is none", str(root))
+    folders = [path for folder in (*_MESON_FOLDERS, *_LIBRARY_FOLDERS, "") if (path := root / folder).is_dir()]
+    if not (driver := _find(_DRIVER, folders)):
+        raise InputError(
+            f"there is no {_DRIVER} in src/amd/vulkan or in a lib folder here: --mesa needs a meson build folder or a "
+            "prefix, of a Mesa built with -Dvulkan-drivers=amd",
+            str(root),
+        )
+    variables = dict.fromkeys(_DRIVER_VARIABLES, _manifest_for(str(driver), scratch))
+    shim, loader = _find(_SHIM, folders), _find("ld-linux*.so.*", folders)
+    if not loader:
+        libraries = _prepended("LD_LIBRARY_PATH", driver.parent)
+        return Launch((*launcher, sys.executable), variables | libraries | _preloading(shim))
+    # The folder has a C library of its own, and what needs that can be loaded by its own loader alone.
+    own = (str(loader), "--library-path", os.pathsep.join(map(str, folders)), *("--preload", str(shim)) * bool(shim))
+    return Launch((*(launcher or own), sys.executable), variables)
+
+
+def _find(pattern: str, folders: list[Path]) -> Path | None:
+    return next((path for folder in folders for path in sorted(folder.glob(pattern)) if path.is_file()), None)
+
+
+def _prepended(name: str, path: Path) -> dict[str, str]:
+    return {name: os.pathsep.join(filter(None, (str(path), os.environ.get(name))))}
+
+
+def _preloading(shim: Path | None) -> dict[str, str]:
+    """A shim that the user preloads is left to do the work."""
+    return _prepended("LD_PRELOAD", shim) if shim and "drm_shim" not in os.environ.get("LD_PRELOAD", "") else {}
+
+
+def _manifest_for(icd: str, scratch: Path) -> str:
+    try:
+        with open(icd, "rb") as file:
+            is_library = file.read(4) == b"\x7fELF"
+    except OSError as error:
+        raise InputError(f"cannot read this driver: {error.strerror}", icd) from None
+    if not is_library:
+        return icd
+    entry = {"library_path": icd, "api_version": "1.3.0"}
+    (scratch / "icd.json").write_text(json.dumps({"file_format_version": "1.0.0", "ICD": entry}))
+    return str(scratch / "icd.json")
+
+
+def _installed_manifest() -> str:
     for folder in ("/etc", *(os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")):
         for name in (f"radeon_icd.{platform.machine()}.json", "radeon_icd.json"):
             if (path := Path(folder, "vulkan", "icd.d", name)).is_file():
                 return str(path)
-    raise InputError("RADV is missing: install the package mesa-vulkan-drivers, or name a build of it with --icd")
+    raise InputError("RADV is missing: install the package mesa-vulkan-drivers, or name a build of it with --mesa")
 
 
-def environment(manifest: str, family: str, wave: int | None) -> dict[str, str]:
+def environment(wave: int | None) -> dict[str, str]:
     """The caller's, with what a capture needs added to it."""
     variables = dict(os.environ)
 
@@ -90,10 +144,5 @@ def environment(manifest: str, family: str, wave: int | None) -> dict[str, str]:
     add("RADV_DEBUG", "preoptir,shaders,nocache")
     if wave == 32:
         add("RADV_PERFTEST", "cswave32,pswave32,gewave32")
-    if "drm_shim" in variables.get("LD_PRELOAD", ""):
-        variables.setdefault("AMDGPU_GPU_ID", family)
-    else:
-        variables["RADV_FORCE_FAMILY"] = family
     # Mesa's device selection layer would look for a display.
-    quiet = {"NODEVICE_SELECT": "1", "MESA_SHADER_CACHE_DISABLE": "true"}
-    return variables | quiet | dict.fromkeys(_DRIVER_VARIABLES, manifest)
+    return variables | {"NODEVICE_SELECT": "1", "MESA_SHADER_CACHE_DISABLE": "true"}

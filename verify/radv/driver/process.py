@@ -4,8 +4,8 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
@@ -14,12 +14,15 @@ from typing import Any
 
 from ir.errors import InputError
 from ir.isa.target import Target, parse_target
-from verify.radv.driver.installation import environment, find_manifest, spellings
+from verify.radv.driver.chips import CHIP_VARIABLES, chips_for, is_device_of, is_generation, selections
+from verify.radv.driver.installation import Build, environment, plan_launch
 from verify.radv.driver.request import Device, Pipeline, Refusal
 
 _START_SECONDS = 60.0
 _GRACE_SECONDS = 5.0
 _ROOT = str(Path(__file__).parents[3])
+_UNKNOWN_CHIP = re.compile(r"Unknown family|Failed to find (AMDGPU_GPU_ID|amdgpu GPU named)")
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +36,8 @@ class Compiled:
 class Crash:
     log: str
     how: str
+    is_from_outside: bool = False
+    """Whether it was killed, by a user or for want of memory. That shows no fault of the driver."""
 
     @property
     def cause(self) -> str:
@@ -46,21 +51,24 @@ class Crash:
 
 
 class _Child:
-    def __init__(self, variables: dict[str, str]) -> None:
+    def __init__(self, python: Sequence[str], variables: dict[str, str]) -> None:
         self.connection, theirs = Pipe()
-        self.output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self.output = tempfile.TemporaryFile("w+b", buffering=0)  # noqa: SIM115
         path = os.pathsep.join(filter(None, (_ROOT, variables.get("PYTHONPATH"))))
         with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "verify.radv.driver.child", str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=self.output,
-                stderr=self.output,
-                pass_fds=[theirs.fileno()],
-                env=variables | {"PYTHONPATH": path},
-                # Ctrl-C is not a crash of the driver.
-                start_new_session=True,
-            )
+            try:
+                self.process = subprocess.Popen(
+                    [*python, "-P", "-m", "verify.radv.driver.child", str(theirs.fileno())],
+                    stdin=subprocess.DEVNULL,
+                    stdout=self.output,
+                    stderr=self.output,
+                    pass_fds=[theirs.fileno()],
+                    env=variables | {"PYTHONPATH": path},
+                    # Ctrl-C is not a crash of the driver.
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise InputError(f"cannot run {python[0]}: {error.strerror}") from None
 
     def reply(self, seconds: float) -> tuple[Any, str]:
         """Its next answer, or a Crash, and what it printed on the way."""
@@ -70,22 +78,31 @@ class _Child:
                 return self.connection.recv(), self._printed()
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(_GRACE_SECONDS)
-        self.process.kill()
-        status, log = self.process.wait(), self._printed()
-        if is_late or status == -signal.SIGALRM:
+        status, log = self._end(), self._printed()
+        # A launcher that waits for the driver reports a signal as a shell does.
+        number = -status if status < 0 else status - 128
+        if is_late or number == signal.SIGALRM:
             return Crash(log, f"the driver did not finish in {seconds:g} s"), log
-        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return Crash(log, f"the driver died ({how})"), log
+        how = signal.strsignal(number) if number in signal.valid_signals() else f"exit status {status}"
+        return Crash(log, f"the driver died ({how})", is_from_outside=number in _FROM_OUTSIDE), log
 
     def _printed(self) -> str:
+        """The child shares our position in the file, so it is put back to the start."""
         self.output.seek(0)
         text = self.output.read().decode(errors="replace")
-        self.output.truncate(0)
+        self.output.seek(0)
+        self.output.truncate()
         return text
 
+    def _end(self) -> int:
+        """Ends a launcher's children too."""
+        if self.process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        return self.process.wait()
+
     def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
+        self._end()
         self.connection.close()
         self.output.close()
 
@@ -93,31 +110,42 @@ class _Child:
 class Driver:
     """RADV, compiling for one chip. Raises InputError if it is missing or cannot."""
 
-    def __init__(self, target: Target, wave: int | None = None, icd: str | None = None) -> None:
-        self.wave, self.icd = wave, icd
-        self._families = spellings(target)
-        self.target = parse_target(self._families[0])
+    def __init__(self, target: Target, wave: int | None, build: Build) -> None:
+        self.wave, self.build, self._asked = wave, build, target
+        self._choices = [(chip, selection) for chip in chips_for(target) for selection in selections(chip)]
         self._child: _Child | None = None
-        self.device = self._start()
+        self.target, self.device = self._start()
 
-    def _start(self) -> Device:
+    def _start(self) -> tuple[Target, Device]:
+        """The device's name must show the chip: a driver ignores a variable that it does not know."""
+        inherited = {name: value for name, value in environment(self.wave).items() if name not in CHIP_VARIABLES}
+        failures: list[tuple[Device | Refusal | Crash, str]] = []
         with tempfile.TemporaryDirectory(prefix="wavecheck-") as scratch:
-            manifest = find_manifest(self.icd, Path(scratch))
-            for family in self._families:
-                self._child = _Child(environment(manifest, family, self.wave))
+            launch = plan_launch(self.build, Path(scratch))
+            for chip, selection in self._choices:
+                self._child = _Child(launch.words, inherited | launch.variables | selection)
                 reply, log = self._child.reply(_START_SECONDS)
-                if isinstance(reply, Device) and set(re.findall(r"\w+", reply.name.lower())) & set(self._families):
-                    return reply
+                if isinstance(reply, Device) and is_device_of(reply.name, chip):
+                    self._choices = [(chip, selection)]
+                    return chip, reply
                 self.close()
-                if "Unknown family" not in log and "Failed to find AMDGPU_GPU_ID" not in log:
-                    raise InputError(self._explained(reply, log), self.icd)
-        raise InputError(f"this RADV does not know {self.target}; a newer one can be named with --icd", self.icd)
+                failures.append((reply, log))
+                if not isinstance(reply, Device) and not _UNKNOWN_CHIP.search(log):
+                    break
+        raise InputError(self._explained(failures), self.build.place)
 
-    def _explained(self, reply: Device | Refusal | Crash, log: str) -> str:
-        shim = "A Mesa without RADV_FORCE_FAMILY needs LD_PRELOAD=libamdgpu_noop_drm_shim.so"
+    def _explained(self, failures: list[tuple[Device | Refusal | Crash, str]]) -> str:
+        reply, log = failures[-1]
+        if any("Unknown family" in log for _, log in failures):
+            return f"this RADV does not know {self._asked}; a newer one can be named with --mesa"
+        if any(_UNKNOWN_CHIP.search(log) for _, log in failures):
+            generation = f"--target {self._asked.gfx} picks another chip of its generation"
+            advice = f"; {generation}" * (self._asked not in chips_for(parse_target(str(self._asked.gfx)))[-1:])
+            return f"this Mesa's drm-shim does not know {self._asked}{advice * (not is_generation(self._asked))}"
+        shim = "Mesa 26 needs its drm-shim, which -Dtools=drm-shim builds and Debian has as mesa-drm-shim"
         if isinstance(reply, Device):
-            return f"the driver compiles for {reply.name}, not for {self.target}. {shim}, and AMDGPU_GPU_ID to match"
-        said = f"; it said: {log.strip().splitlines()[-1][:200]}" if log.strip() else ""
+            return f"the driver compiles for {reply.name}, not for {self._asked}. {shim}"
+        said = f"; it said: {log.strip().splitlines()[-1][:300]}" if log.strip() else ""
         return reply.cause + said + f". {shim}" * ("no RADV device" in reply.cause)
 
     def compile(self, pipeline: Pipeline) -> Compiled | Crash:

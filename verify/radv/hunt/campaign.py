@@ -13,6 +13,7 @@ from verify.jobs.store import Store, Stored
 from verify.jobs.workers import in_parallel
 from verify.radv.driver.capture import Compiler
 from verify.radv.driver.glsl import find_glslang
+from verify.radv.driver.installation import Build
 from verify.radv.hunt.generate import generate
 from verify.radv.hunt.tree import ShaderTree, to_glsl
 from verify.radv.hunt.trial import ERROR, ShaderTrial, Shrunk, shrunk, try_tree
@@ -56,11 +57,11 @@ class _Trials:
             self.store.put(case.content, trial)
 
 
-def start_compilers(names: Sequence[str], icd: str | None) -> list[list[Compiler]]:
+def start_compilers(names: Sequence[str], build: Build) -> list[list[Compiler]]:
     """For each chip, one for each of its wave sizes. What is missing shows now, rather than in every shader."""
     find_glslang()
-    chips = dict.fromkeys(Compiler(parse_target(name), 64, icd).driver.target for name in names)
-    return [[Compiler(chip, wave, icd) for wave in (64, 32)[: 1 + (chip.gfx >= Gfx.GFX10)]] for chip in chips]
+    chips = dict.fromkeys(Compiler(parse_target(name), 64, build).driver.target for name in names)
+    return [[Compiler(chip, wave, build) for wave in (64, 32)[: 1 + (chip.gfx >= Gfx.GFX10)]] for chip in chips]
 
 
 class Hunt:

@@ -54,6 +54,8 @@ def _try_shader(
 ) -> ShaderTrial:
     found, build = capture(shader, compiler), compiler.driver.device.build
     if isinstance(found, Crash):
+        if found.is_from_outside:
+            return ShaderTrial(ERROR, f"{found.how}, by a signal from outside")
         return ShaderTrial(CRASH, found.cause, found.log, build=build)
     digest = hashlib.sha256("".join(pair.printed for pair in found).encode()).hexdigest()
     if earlier and earlier.digest == digest:
