@@ -29,6 +29,18 @@ A vector instruction takes these steps, of which an opcode's own definition is o
 
 Exceptions, timing, hazards and the contents of memory are not modelled.
 """
+_DEPARTURES = """
+## Where the defaults depart from AMD's pseudocode
+
+The pseudocode leaves out most of what the hardware does with zeros and NaNs. In these three cases wavecheck follows
+rocjitsu, whose authors compare it with GPUs, and the pseudocode's result is one `--assume` away on every generation.
+
+| Case | Default | Pseudocode | Other sources |
+|---|---|---|---|
+| `v_med3_f32 -0, +0, -1.0` | -0 | +0, with `med3_zeros=search` | LLVM folds constants as the pseudocode does. |
+| `v_fma_legacy_f32 0, 1.0, -0` | +0 | -0, with `legacy_zero=unchanged` | LLVM and NIR's `ffmaz` both give +0. |
+| `v_minimum_f32 qNaN, sNaN` | The qNaN | The sNaN, quieted, with `minimum_two_nans=signalling` | |
+"""
 
 
 def opcodes_page() -> str:
@@ -61,6 +73,7 @@ def assumptions_page() -> str:
         f"| Name | Question | Answers |\n|---|---|---|\n{rows}\n\n"
         "`address_wrap=wraps` or `address_wrap=never` answers for every kind of access that has no answer of its own.\n"
         "A buffer access with `storage:scratch` is a scratch access. A global or flat address is always a 64-bit sum.\n"
+        f"{_DEPARTURES}"
     )
 
 

@@ -74,7 +74,7 @@ def madmk(alu: Alu, a: Term, b: Term, literal: Term) -> Term:
 @implements("v_{mad,mac,fma,fmac}_legacy_f32", flushing="always", omod_when_kept=_mad_takes_omod)
 def mad_legacy(alu: Alu, a: Term, b: Term, c: Term) -> Term:
     result = alu.fma(*legacy_factors(a, b), c, fused=alu.opcode.name.startswith("v_fma"))
-    if alu.machine.answer_before(Gfx.GFX11, "legacy_zero") == "unchanged":
+    if alu.machine.answer("legacy_zero") == "unchanged":
         return select(is_zero(a) | is_zero(b), c, result)
     return result
 

@@ -48,7 +48,13 @@ def _number_wins(extreme: Callable[[Term, Term], Term]) -> Step:
 
 
 def _nan_wins(extreme: Callable[[Term, Term], Term]) -> Step:
-    return lambda alu, a, b: _settled(alu, cases((is_nan(a), a), (is_nan(b), b), otherwise=extreme(a, b)))
+    def step(alu: Alu, a: Term, b: Term) -> Term:
+        nans = [(is_nan(x), x) for x in (a, b)]
+        if alu.machine.answer("minimum_two_nans") == "signalling":
+            nans = [(is_nan(x) & (x & layout(x).quiet).eq(0), x) for x in (a, b)] + nans
+        return _settled(alu, cases(*nans, otherwise=extreme(a, b)))
+
+    return step
 
 
 def _chain(names: str, *steps: Step, **traits: object) -> None:
@@ -97,7 +103,7 @@ def max_legacy(alu: Alu, a: Term, b: Term) -> Term:
 
 def _median_of_numbers(alu: Alu, a: Term, b: Term, c: Term) -> Term:
     middle = median(a, b, c)
-    match alu.machine.answer_before(Gfx.GFX10, "med3_zeros"):
+    match alu.machine.answer("med3_zeros"):
         case "search":
             top = fmax(fmax(a, b), c)
             return cases((equal(top, a), fmax(b, c)), (equal(top, b), fmax(a, c)), otherwise=fmax(a, b))

@@ -106,8 +106,14 @@ CASES = {
         Case(Gpu(9), valu("v_min_f32", 2), (0x7FC00001, 0x7FC00002), (0x7FC00002, 0x7FC00001)),
         Case(Gpu(10), valu("v_max_f32", 2), (0x7FC00001, 0x7FC00002), (0x7FC00001, 0x7FC00002), settled_on=10.3),
     ],
+    "minimum_two_nans": [
+        Case(Gpu(12), valu("v_minimum_f32", 2), (0x7FC00001, 0x7F800002), (0x7FC00001, 0x7FC00002)),
+        Case(Gpu(12), valu("v_maximum_f32", 2), (0x7F800001, 0x7F800002), (0x7FC00001, 0x7FC00001)),
+        Case(Gpu(12), valu("v_maximum_f32", 2), (0x7FC00001, 0x7FC00002), (0x7FC00001, 0x7FC00001)),
+    ],
     "med3_zeros": [
-        Case(Gpu(9), MED3, (MINUS, 0, MINUS), (MINUS, 0, MINUS), settled_on=10),
+        Case(Gpu(9), MED3, (MINUS, 0, MINUS), (MINUS, 0, MINUS)),
+        Case(Gpu(11), MED3, (MINUS, 0, MINUS | ONE), (MINUS, 0, MINUS)),
         Case(Gpu(9), MED3, (0, MINUS, MINUS), (MINUS, MINUS, 0)),
     ],
     "minmax_denormals": [
@@ -118,7 +124,9 @@ CASES = {
     "minmax_keep_in": [Case(Gpu(9, denorm32="keep_in"), valu("v_max_f32", 2), (3, 5), (5, 0))],
     "legacy_zero": [
         Case(Gpu(9), valu("v_mad_legacy_f32", 3), (0, ONE, MINUS), (0, MINUS)),
-        Case(Gpu(10.3), valu("v_fma_legacy_f32", 3), (0x7F800000, 0, MINUS), (0, MINUS), settled_on=11),
+        Case(Gpu(10.3), valu("v_fma_legacy_f32", 3), (0x7F800000, 0, MINUS), (0, MINUS)),
+        Case(Gpu(11), valu("v_fma_legacy_f32", 3), (0, ONE, MINUS), (0, MINUS)),
+        Case(Gpu(12), valu("v_fma_legacy_f32", 3), (0, ONE, MINUS), (0, MINUS)),
     ],
     "mixlo_rounding": [
         Case(Gpu(10.3), *MIXLO, (0x3C01, 0x3C00)),
