@@ -1,23 +1,20 @@
 """`wavecheck capture`."""
 
 import os
-import shutil
-import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from functools import wraps
+from collections.abc import Sequence
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
 import click
 from rich.text import Text
 
-from ir.aco.printer import format_source
 from ir.errors import InputError
 from ir.isa.target import parse_target
 from verify.cli import common
 from verify.radv.driver import glsl
-from verify.radv.driver.capture import SECONDS, Compiler
+from verify.radv.driver.capture import SECONDS, Compiler, start_compilers
 from verify.radv.driver.capture import capture as capture_pairs
 from verify.radv.driver.installation import Build
 from verify.radv.driver.process import Crash
@@ -44,24 +41,6 @@ def with_build(command: common.Command) -> common.Command:
     return run
 
 
-def _shader_files(paths: Sequence[str]) -> Iterator[tuple[Path, str]]:
-    """Each with the name for its pairs."""
-    for path in map(Path, paths):
-        inside = sorted(p for p in path.rglob("*") if p.is_file() and (p.suffix == ".spv" or glsl.stage_of(p)))
-        for file in inside or [path]:
-            yield file, file.name.removesuffix(".spv").removesuffix(".glsl")
-
-
-def _reject_if_invalid(shader: Shader) -> None:
-    """A driver may crash on invalid SPIR-V, so that is no finding."""
-    if validator := shutil.which("spirv-val"):
-        command = [validator, "--scalar-block-layout", "-"]
-        done = subprocess.run(command, input=shader.code, capture_output=True, timeout=SECONDS)
-        if done.returncode:
-            complaint = (done.stdout + done.stderr).decode(errors="replace").partition("\n")[0]
-            raise InputError(f"this SPIR-V module is invalid: {complaint.removeprefix('error: ')}")
-
-
 class _Run:
     def __init__(self, out: str, inputs: Sequence[Path], as_json: bool) -> None:
         self.out, self.as_json = out, as_json
@@ -72,7 +51,6 @@ class _Run:
         found, target, version = capture_pairs(shader, compiler), compiler.driver.target, compiler.driver.device.version
         record = {"file": str(file), "entry": shader.entry, "target": target.name, "driver": version}
         if isinstance(found, Crash):
-            _reject_if_invalid(shader)
             path = free_name(self.out, name, target.name, self.taken).removesuffix(".aco") + ".crash"
             write_whole(path, found.log)
             self.crashes += 1
@@ -82,12 +60,13 @@ class _Run:
             self._say(record | {"crash": found.cause, "log": path}, line)
             return
         for pair in found:
-            text = format_source(pair.source(str(file)))
+            source = pair.source(str(file))
+            wave, mode = source.before.wave, source.before.blocks[0].mode
             path = free_name(self.out, name + Path(pair.dumps.name).suffix, target.name, self.taken)
-            write_whole(path, f"# {terminal.printable(f'{file}, compiled by {version}')}\n{text}")
+            write_whole(path, pair.as_file(source))
             self.pairs += 1
-            line = Text.assemble(("wrote    ", "bold green"), path, (f"  wave{pair.wave}, {pair.mode}", "dim"))
-            self._say(record | {"pair": path, "wave": pair.wave, "mode": str(pair.mode)}, line)
+            line = Text.assemble(("wrote    ", "bold green"), path, (f"  wave{wave}, {mode}", "dim"))
+            self._say(record | {"pair": path, "wave": wave, "mode": str(mode)}, line)
 
     def fail(self, error: InputError) -> None:
         self.errors += 1
@@ -125,33 +104,36 @@ def capture(
 ) -> None:
     """Compile GLSL or SPIR-V shaders with RADV, and write ACO's programs as pairs to check. No GPU is needed.
 
-    Takes compute, vertex and fragment shaders, or folders of them. Exits with 1 if the driver crashes on one.
+    Takes shaders of any stage, or folders of them. Exits with 1 if the driver crashes on one.
 
     \b
     Example:
       wavecheck capture examples/shaders --target navi21 --out captured
     """
-    files = list(_shader_files(paths))
+    files = [file for path in map(Path, paths) for file in glsl.shaders_under(path) or [path]]
     with common.reporting(as_json):
-        chips = dict.fromkeys(map(parse_target, common.words(targets)))
-        compilers = [
-            Compiler(chip, int(wave) if wave else None, build, _FORMATS.get(color or ""), timeout) for chip in chips
-        ]
-        compilers = list({compiler.driver.target: compiler for compiler in compilers}.values())
-        if any(glsl.stage_of(file) for file, _ in files):
+        like = partial(
+            Compiler,
+            wave=int(wave) if wave else None,
+            build=build,
+            color_format=_FORMATS.get(color or ""),
+            seconds=timeout,
+        )
+        compilers = start_compilers(map(parse_target, common.words(targets)), like)
+        if any(map(glsl.stage_of, files)):
             glsl.find_glslang()
         make_folder(out)
-    run = _Run(out, [file for file, _ in files], as_json)
-    for file, name in files:
+    run = _Run(out, files, as_json)
+    for file in files:
         try:
-            shaders = glsl.read_file(file)
+            shaders = glsl.read_named(file)
         except InputError as error:
             run.fail(error)
             continue
-        for shader in shaders:
+        for name, shader in shaders:
             for compiler in compilers:
                 try:
-                    run.capture(file, f"{name}.{shader.entry}" if len(shaders) > 1 else name, shader, compiler)
+                    run.capture(file, name, shader, compiler)
                 except InputError as error:
                     run.fail(InputError(f"on {compiler.target}: {error.cause}", str(file)))
     if not as_json:

@@ -1,24 +1,19 @@
-"""GLSL to SPIR-V, and the other stage that a vertex or fragment shader needs to make a pipeline."""
+"""Files of shaders, and GLSL to SPIR-V."""
 
 import re
 import shutil
 import subprocess
 import tempfile
-from functools import lru_cache
 from pathlib import Path
+from typing import get_args
 
 from ir.errors import InputError
-from verify.radv.driver.request import Shader, Stage, Varying
+from verify.radv.driver.request import Shader, Stage
 from verify.radv.driver.spirv import is_spirv, read_shaders
 
-STAGES: tuple[Stage, ...] = ("comp", "vert", "frag")
+STAGES: tuple[Stage, ...] = get_args(Stage)
 _SECONDS = 60
 _ERROR = re.compile(r"^ERROR: (?:(.*?):(\d+): )?(.*)", re.MULTILINE)
-_PARTNER = """#version 460
-#extension GL_EXT_shader_explicit_arithmetic_types : require
-#extension GL_EXT_shader_16bit_storage : require
-#extension GL_ARB_shader_viewport_layer_array : enable
-"""
 
 
 def find_glslang() -> str:
@@ -33,6 +28,21 @@ def stage_of(path: Path) -> Stage | None:
     return next((stage for stage in STAGES if suffix == f".{stage}"), None)
 
 
+def is_shader(path: Path) -> bool:
+    """By its name."""
+    return path.suffix == ".spv" or stage_of(path) is not None
+
+
+def shaders_under(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if is_shader(path) and path.is_file())
+
+
+def read_named(path: Path) -> list[tuple[str, Shader]]:
+    """The entry points of a file, each with the name for its pairs."""
+    shaders, name = read_file(path), path.name.removesuffix(".spv").removesuffix(".glsl")
+    return [(f"{name}.{shader.entry}" if len(shaders) > 1 else name, shader) for shader in shaders]
+
+
 def read_file(path: Path) -> list[Shader]:
     """The entry points of a GLSL or SPIR-V file."""
     try:
@@ -40,7 +50,7 @@ def read_file(path: Path) -> list[Shader]:
         if is_spirv(data):
             return read_shaders(data)
         if not (stage := stage_of(path)):
-            raise InputError("expected SPIR-V, or GLSL in a file that ends in .comp, .vert or .frag")
+            raise InputError("expected SPIR-V, or GLSL in a file that ends in its stage, such as .comp or .frag")
         return [compile_glsl(data, stage, path.parent)]
     except OSError as error:
         raise InputError(f"cannot read this file: {error.strerror}", str(path)) from None
@@ -66,46 +76,3 @@ def _complaint(output: str, status: int) -> InputError:
         return InputError(f"glslang failed with status {status}: {output.strip()[:200]}")
     file = found[1] if found[1] not in (None, "0", "stdin") else None
     return InputError(found[3].strip(), file, int(found[2]) if found[2] else None)
-
-
-def with_partner(shader: Shader) -> tuple[Shader, ...]:
-    """The stages of a pipeline. The linker drops what the other stage leaves unread, constant or unwritten."""
-    if shader.stage == "vert":
-        return shader, _reader(shader.outputs)
-    return (_writer(shader.inputs), shader) if shader.stage == "frag" else (shader,)
-
-
-def _type(slot: Varying) -> str:
-    return f"{slot.kind}{slot.bits}_t" if slot.count == 1 else f"{slot.kind[0]}{slot.bits}vec{slot.count}"
-
-
-def _declarations(slots: tuple[Varying, ...], direction: str) -> str:
-    return "".join(
-        f"layout(location = {slot.location}, component = {slot.component}) "
-        f"{'flat ' * (slot.kind != 'float' or slot.bits == 64)}{direction} {_type(slot)} v{index};\n"
-        for index, slot in enumerate(slots)
-    )
-
-
-def _scalars(slots: tuple[Varying, ...]) -> list[tuple[str, str]]:
-    """The name and type of each."""
-    return [
-        (f"v{index}" + f"[{part}]" * (slot.count > 1), f"{slot.kind}{slot.bits}_t")
-        for index, slot in enumerate(slots)
-        for part in range(slot.count)
-    ]
-
-
-@lru_cache(maxsize=256)
-def _writer(slots: tuple[Varying, ...]) -> Shader:
-    body = "".join(f"{name} = {scalar}(gl_VertexIndex + {n});" for n, (name, scalar) in enumerate(_scalars(slots), 1))
-    # A viewport index keeps RADV from adding some 500 instructions that cull triangles.
-    body += "gl_Position = vec4(gl_VertexIndex); gl_ViewportIndex = gl_InstanceIndex;"
-    return compile_glsl(f"{_PARTNER}{_declarations(slots, 'out')}void main() {{ {body} }}".encode(), "vert")
-
-
-@lru_cache(maxsize=256)
-def _reader(slots: tuple[Varying, ...]) -> Shader:
-    body = "".join(f"sum = sum * gl_FragCoord.x + float({name});" for name, _ in _scalars(slots))
-    declarations = f"{_declarations(slots, 'in')}layout(location = 0) out float sum;\n"
-    return compile_glsl(f"{_PARTNER}{declarations}void main() {{ sum = 1.0; {body} }}".encode(), "frag")

@@ -36,6 +36,8 @@ class Build:
         """From the command line. Paths are made absolute, for workers that run in another folder."""
         if icd and mesa:
             raise InputError("--icd and --mesa each name the driver: give one of them")
+        if mesa and not os.path.isdir(mesa):
+            raise InputError("--mesa takes the folder of a build; a version number goes with --mesa-version", mesa)
         return cls(icd and os.path.abspath(icd), mesa and os.path.abspath(mesa), _words(launcher or ""))
 
     @property
@@ -81,8 +83,6 @@ def plan_launch(build: Build, scratch: Path) -> Launch:
 
 
 def _launch_from(root: Path, launcher: tuple[str, ...], scratch: Path) -> Launch:
-    if not root.is_dir():
-        raise InputError("--mesa needs a folder, and this is none", str(root))
     folders = [path for folder in (*_MESON_FOLDERS, *_LIBRARY_FOLDERS, "") if (path := root / folder).is_dir()]
     if not (driver := _find(_DRIVER, folders)):
         raise InputError(
@@ -142,7 +142,7 @@ def environment(wave: int | None) -> dict[str, str]:
         variables[name] = ",".join(filter(None, (variables.get(name), flags)))
 
     add("RADV_DEBUG", "preoptir,shaders,nocache")
-    if wave == 32:
-        add("RADV_PERFTEST", "cswave32,pswave32,gewave32")
+    if wave:
+        add("RADV_PERFTEST", "cswave32,pswave32,gewave32,rtwave32" if wave == 32 else "rtwave64")
     # Mesa's device selection layer would look for a display.
     return variables | {"NODEVICE_SELECT": "1", "MESA_SHADER_CACHE_DISABLE": "true"}

@@ -5,23 +5,26 @@ import re
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
+from ir.aco.titles import SELECTED
 from ir.errors import InputError
 from ir.isa.target import Target, parse_target
 from verify.radv.driver.chips import CHIP_VARIABLES, chips_for, is_device_of, is_generation, selections
 from verify.radv.driver.installation import Build, environment, plan_launch
-from verify.radv.driver.request import Device, Pipeline, Refusal
+from verify.radv.driver.request import NOT_OFFERED, Device, Message, Pipeline, Refusal, not_offered
 
 _START_SECONDS = 60.0
 _GRACE_SECONDS = 5.0
 _ROOT = str(Path(__file__).parents[3])
 _UNKNOWN_CHIP = re.compile(r"Unknown family|Failed to find (AMDGPU_GPU_ID|amdgpu GPU named)")
+_NO_CAPABILITY = re.compile(r"Un\w+ed SPIR-V capability: (?:SpvCapability)?(\w+)(?: \((\d+)\))?")
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -29,7 +32,8 @@ _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, s
 class Compiled:
     log: str
     waves: dict[str, int]
-    """By stage."""
+    """By stage, where the driver tells."""
+    messages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,8 @@ class Crash:
     how: str
     is_from_outside: bool = False
     """Whether it was killed, by a user or for want of memory. That shows no fault of the driver."""
+    excuse: str | None = None
+    """What the shader asked for, though the driver does not offer it."""
 
     @property
     def cause(self) -> str:
@@ -47,12 +53,25 @@ class Crash:
             self.log,
             re.M,
         )
-        return f"{self.how}: {(words[1] or words[2]).strip()[:200]}" if words else self.how
+        cause = f"{self.how}: {(words[1] or words[2]).strip()[:200]}" if words else self.how
+        return f"{cause}; {self.excuse}" if self.excuse else cause
+
+
+def _fault_of_the_module(messages: Sequence[str]) -> str | None:
+    """RADV does not refuse a module that it cannot compile. It says what is wrong, goes on, and may crash."""
+    said = "\n".join(messages)
+    names = [f"number {number}" if name == "unknown" else name for name, number in _NO_CAPABILITY.findall(said)]
+    if lacking := dict.fromkeys(names):
+        return not_offered(f"the SPIR-V {'capability' if len(lacking) == 1 else 'capabilities'} {', '.join(lacking)}")
+    if failure := re.search(r"SPIR-V parsing FAILED:\s+(?:In file .*\s+)?(.+)", said):
+        return f"the driver cannot read this SPIR-V module: {failure[1]}"
+    return next((message for message in messages if message.endswith(NOT_OFFERED)), None)
 
 
 class _Child:
     def __init__(self, python: Sequence[str], variables: dict[str, str]) -> None:
         self.connection, theirs = Pipe()
+        self.messages: list[str] = []
         self.output = tempfile.TemporaryFile("w+b", buffering=0)  # noqa: SIM115
         path = os.pathsep.join(filter(None, (_ROOT, variables.get("PYTHONPATH"))))
         with theirs:
@@ -72,10 +91,14 @@ class _Child:
 
     def reply(self, seconds: float) -> tuple[Any, str]:
         """Its next answer, or a Crash, and what it printed on the way."""
-        is_late = not self.connection.poll(seconds + _GRACE_SECONDS)
-        if not is_late:
-            with suppress(EOFError, OSError):
-                return self.connection.recv(), self._printed()
+        deadline, is_late = time.monotonic() + seconds + _GRACE_SECONDS, True
+        try:
+            while self.connection.poll(deadline - time.monotonic()):
+                if not isinstance(answer := self.connection.recv(), Message):
+                    return answer, self._printed()
+                self.messages.append(answer.text)
+        except (EOFError, OSError):
+            is_late = False
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(_GRACE_SECONDS)
         status, log = self._end(), self._printed()
@@ -162,9 +185,17 @@ class Driver:
             # Its answer would be taken for that to the next pipeline.
             self.close()
             raise
+        messages, self._child.messages = tuple(self._child.messages), []
+        if isinstance(reply, dict):
+            return Compiled(log, reply, messages)
+        fault = _fault_of_the_module(messages)
         if isinstance(reply, Refusal):
-            raise InputError(reply.cause)
-        return reply if isinstance(reply, Crash) else Compiled(log, reply)
+            raise InputError(fault or reply.cause)
+        assert isinstance(reply, Crash)
+        self.close()
+        if fault and SELECTED not in log and not reply.is_from_outside:
+            raise InputError(fault)
+        return replace(reply, excuse=fault)
 
     def close(self) -> None:
         if self._child:

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Stage = Literal["vert", "frag", "comp"]
+Stage = Literal[
+    "vert", "tesc", "tese", "geom", "frag", "comp", "task", "mesh", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"
+]
+"""As glslang names them."""
+RAY_STAGES: tuple[Stage, ...] = ("rgen", "rint", "rahit", "rchit", "rmiss", "rcall")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -24,6 +28,7 @@ class Varying:
     kind: Literal["float", "int", "uint"]
     bits: int
     count: int
+    rate: Literal["vertex", "patch", "primitive"] = "vertex"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +43,23 @@ class Shader:
     inputs: tuple[Varying, ...]
     outputs: tuple[Varying, ...]
     float_controls: int
-    """In NIR's bits."""
+    """In the bits of Mesa 24.3's NIR."""
+    extensions: frozenset[str]
+    """Of SPIR-V."""
+    attachments: tuple[Varying, ...]
+    """The input attachments, with their indices as locations."""
+    has_dual_source: bool
+    primitive: str | None
+    """What a geometry shader takes or tessellation makes, as GLSL names it."""
+    output_vertices: int | None
+    payload: int
+    """The dwords that it shares with a task shader, or with the shader that traces the ray."""
 
 
 @dataclass(frozen=True, slots=True)
 class Pipeline:
     shaders: tuple[Shader, ...]
-    """A compute shader, or a vertex and a fragment shader."""
+    """In the order of their stages."""
     wave: int | None
     color_format: str | None
     """The end of a `VK_FORMAT_` name, for float outputs."""
@@ -67,3 +82,17 @@ FEATURES = ("shaderFloat16", "shaderFloat64", "shaderInt8", "shaderInt16", "shad
 @dataclass(frozen=True, slots=True)
 class Refusal:
     cause: str
+
+
+NOT_OFFERED = "which this driver does not offer on this chip"
+
+
+def not_offered(feature: str) -> str:
+    return f"the shader needs {feature}, {NOT_OFFERED}"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A warning or an error that comes before the answer to a pipeline, most often through VK_EXT_debug_report."""
+
+    text: str

@@ -3,6 +3,7 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from itertools import islice
 
@@ -14,8 +15,10 @@ _HEADER_WORDS = 5
 
 
 class _Op(IntEnum):
+    EXTENSION = 10
     ENTRY_POINT = 15
     EXECUTION_MODE = 16
+    BOOL = 20
     INT = 21
     FLOAT = 22
     VECTOR = 23
@@ -35,11 +38,40 @@ class _Op(IntEnum):
     ACCELERATION_STRUCTURE = 5341
 
 
-_TYPES = {*range(_Op.INT, _Op.POINTER + 1), _Op.ACCELERATION_STRUCTURE}
+_TYPES = {*range(_Op.BOOL, _Op.POINTER + 1), _Op.ACCELERATION_STRUCTURE}
 _BUFFER_BLOCK, _BUILT_IN, _LOCATION, _COMPONENT, _BINDING, _SET, _PER_VERTEX = 3, 11, 30, 31, 33, 34, 5285
+_PATCH, _INDEX, _ATTACHMENT, _PER_PRIMITIVE = 15, 32, 43, 5271
 _INPUT, _OUTPUT, _PUSH_CONSTANT, _STORAGE_BUFFER = 1, 3, 9, 12
 _DIM_BUFFER, _DIM_SUBPASS = 5, 6
-_STAGES: dict[int, Stage] = {0: "vert", 4: "frag", 5: "comp"}
+_PAYLOADS = (5338, 5342, 5402)  # RayPayloadKHR, IncomingRayPayloadKHR, TaskPayloadWorkgroupEXT
+_STAGES: dict[int, Stage] = {
+    0: "vert",
+    1: "tesc",
+    2: "tese",
+    3: "geom",
+    4: "frag",
+    5: "comp",
+    5313: "rgen",
+    5314: "rint",
+    5315: "rahit",
+    5316: "rchit",
+    5317: "rmiss",
+    5318: "rcall",
+    5364: "task",
+    5365: "mesh",
+}
+_ARRAYED = {("tesc", _INPUT), ("tesc", _OUTPUT), ("tese", _INPUT), ("geom", _INPUT), ("mesh", _OUTPUT)}
+"""Interfaces whose variables have an element for each vertex or primitive."""
+_PRIMITIVES = {
+    19: "points",
+    20: "lines",
+    21: "lines_adjacency",
+    22: "triangles",
+    23: "triangles_adjacency",
+    24: "quads",
+    25: "isolines",
+}
+_OUTPUT_VERTICES = 26
 _FLOAT_CONTROLS = {
     4459: 1 << 9,  # DenormPreserve
     4460: 1 << 12,  # DenormFlushToZero
@@ -63,7 +95,7 @@ def is_spirv(data: bytes) -> bool:
 
 
 def read_shaders(code: bytes) -> list[Shader]:
-    """The module's compute, vertex and fragment entry points."""
+    """The module's entry points."""
     if len(code) % 4 or len(code) < 4 * _HEADER_WORDS:
         raise InputError("this SPIR-V module is cut short")
     order = "<" if int.from_bytes(code[:4], "little") == _MAGIC else ">"
@@ -73,8 +105,12 @@ def read_shaders(code: bytes) -> list[Shader]:
     except (LookupError, ValueError, RecursionError):
         raise InputError("this SPIR-V module is malformed; spirv-val says how") from None
     if not shaders:
-        raise InputError("this SPIR-V module has no compute, vertex or fragment entry point")
+        raise InputError("this SPIR-V module has no entry point of a stage that RADV compiles")
     return shaders
+
+
+def _string(words: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words).partition(b"\0")[0]
 
 
 class _Module:
@@ -104,20 +140,56 @@ class _Module:
         for model, function, *rest in self.instructions[_Op.ENTRY_POINT]:
             if model not in _STAGES:
                 continue
-            name = struct.pack(f"<{len(rest)}I", *rest).partition(b"\0")[0]
+            name, stage = _string(rest), _STAGES[model]
             interface = rest[len(name) // 4 + 1 :]
-            modes = (o[1:] for o in self.instructions[_Op.EXECUTION_MODE] if o[0] == function)
+            modes = [o[1:] for o in self.instructions[_Op.EXECUTION_MODE] if o[0] == function]
             controls = {_FLOAT_CONTROLS[m[0]] << (16, 32, 64).index(m[1]) for m in modes if m[0] in _FLOAT_CONTROLS}
+            listed = [self.variables[variable] for variable in interface]
             yield Shader(
                 code,
                 name.decode(),
-                _STAGES[model],
+                stage,
                 self._descriptors(interface),
                 any(storage == _PUSH_CONSTANT for storage, _ in self.variables.values()),
-                self._interface(interface, _INPUT),
-                self._interface(interface, _OUTPUT),
+                self._interface(interface, stage, _INPUT),
+                self._interface(interface, stage, _OUTPUT),
                 sum(controls),
+                frozenset(_string(operands).decode() for operands in self.instructions[_Op.EXTENSION]),
+                tuple(sorted(set(self._attachments()))) if stage == "frag" else (),
+                any(self.decorations[variable].get(_INDEX) for variable in interface),
+                next((_PRIMITIVES[mode[0]] for mode in modes if mode[0] in _PRIMITIVES), None),
+                next((mode[1] for mode in modes if mode[0] == _OUTPUT_VERTICES), None),
+                max((self._dwords(type_id) for storage, type_id in listed if storage in _PAYLOADS), default=0),
             )
+
+    def _element(self, type_id: int) -> tuple[int, int]:
+        """What an array of any depth is made of, and how many. Any other type is one of itself."""
+        count = 1
+        for _ in self.types:
+            opcode, operands = self.types[type_id]
+            if opcode not in (_Op.ARRAY, _Op.RUNTIME_ARRAY):
+                break
+            count *= self.constants.get(operands[1], _UNSIZED) if opcode == _Op.ARRAY else _UNSIZED
+            type_id = operands[0]
+        return type_id, count
+
+    def _dwords(self, type_id: int) -> int:
+        type_id, count = self._element(type_id)
+        opcode, operands = self.types[type_id]
+        if opcode == _Op.STRUCT:
+            return count * sum(map(self._dwords, operands))
+        if opcode in (_Op.VECTOR, _Op.MATRIX):
+            return count * operands[1] * self._dwords(operands[0])
+        return count * (2 if opcode == _Op.POINTER or (opcode != _Op.BOOL and operands[0] == 64) else 1)
+
+    def _attachments(self) -> Iterator[Varying]:
+        for variable, (_, type_id) in self.variables.items():
+            if (first := self.decorations[variable].get(_ATTACHMENT)) is not None:
+                image, count = self._element(type_id)
+                for index in range(first, first + count):
+                    if index >= _LOCATIONS:
+                        raise InputError(f"capture makes pipelines with at most {_LOCATIONS} input attachments")
+                    yield from self._slots(self.types[image][1][0], index, 0)
 
     def _descriptors(self, interface: Sequence[int]) -> tuple[Descriptor, ...]:
         """Variables may share a binding. Then one that the entry point lists decides its type."""
@@ -126,13 +198,7 @@ class _Module:
             decorations = self.decorations[variable]
             if _BINDING not in decorations:
                 continue
-            count = 1
-            for _ in self.types:
-                opcode, operands = self.types[type_id]
-                if opcode not in (_Op.ARRAY, _Op.RUNTIME_ARRAY):
-                    break
-                count *= self.constants.get(operands[1], _UNSIZED) if opcode == _Op.ARRAY else _UNSIZED
-                type_id = operands[0]
+            type_id, count = self._element(type_id)
             place = decorations.get(_SET, 0), decorations[_BINDING]
             kind = self._descriptor_type(storage, type_id)
             if other := found.get(place):
@@ -158,16 +224,23 @@ class _Module:
             return "UNIFORM_TEXEL_BUFFER" if is_sampled else "STORAGE_TEXEL_BUFFER"
         return "SAMPLED_IMAGE" if is_sampled else "STORAGE_IMAGE"
 
-    def _interface(self, interface: Sequence[int], wanted: int) -> tuple[Varying, ...]:
+    def _interface(self, interface: Sequence[int], stage: Stage, wanted: int) -> tuple[Varying, ...]:
         slots: set[Varying] = set()
         for variable in interface:
             storage, type_id = self.variables[variable]
             decorations = self.decorations[variable]
             if storage == wanted and _BUILT_IN not in decorations:
-                if _PER_VERTEX in decorations:
+                # A block has these on its members.
+                marks = {*decorations, *self.decorations[self._element(type_id)[0], 0]}
+                if _PER_VERTEX in marks or ((stage, wanted) in _ARRAYED and _PATCH not in marks):
                     type_id = self.types[type_id][1][0]
                 place = decorations.get(_LOCATION, 0), decorations.get(_COMPONENT, 0)
-                slots.update(islice(self._slots(type_id, *place), _LOCATIONS + 1))
+                slots.update(
+                    replace(
+                        slot, rate="patch" if _PATCH in marks else "primitive" if _PER_PRIMITIVE in marks else "vertex"
+                    )
+                    for slot in islice(self._slots(type_id, *place), _LOCATIONS + 1)
+                )
         if any(slot.location >= _LOCATIONS for slot in slots):
             raise InputError(f"a stage has {_LOCATIONS} locations for its inputs, and as many for its outputs")
         return tuple(sorted(slots))
