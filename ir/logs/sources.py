@@ -11,7 +11,7 @@ from ir.aco.parser import is_directive
 from ir.aco.program import Source
 from ir.aco.reader import NO_OVERRIDES, Overrides, directives_as_overrides, read_document
 from ir.aco.titles import HEADINGS, SELECTED, opens_log
-from ir.errors import InputError
+from ir.errors import InputError, LocatedError
 from ir.logs.shaders import DumpPair, find_shaders
 from ir.text import Excerpt, Line, file_lines
 
@@ -31,11 +31,11 @@ class Unparsed:
     """It stands for an error after which the file could not be read on."""
 
     @classmethod
-    def failed(cls, name: str, error: InputError, stops_file: bool = True) -> "Unparsed":
+    def failed(cls, name: str, error: LocatedError, stops_file: bool = True) -> "Unparsed":
         return cls(error.file or "", name, partial(_raise, error), stops_file=stops_file)
 
 
-def _raise(error: InputError) -> list[Source]:
+def _raise(error: LocatedError) -> list[Source]:
     raise error
 
 

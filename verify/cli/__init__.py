@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 _COMMANDS = {
-    "check": ("check", "Test and prove pairs, and the shaders in a driver's log."),
+    "check": ("check", "Test and prove pairs, shaders and drivers' logs."),
     "explain": ("explain", "Say on which targets, and in which modes, a pair holds."),
     "run": ("run", "Run a program and show its values."),
     "lint": ("lint", "Check that programs can be encoded."),

@@ -18,6 +18,10 @@ from ir.errors import InputError, LocatedError
 from ir.isa.mode import format_settings
 from ir.logs.sources import Unparsed, find_pairs
 from verify.cli import common
+from verify.cli.capture import with_build
+from verify.radv.driver.capture import Compiler
+from verify.radv.driver.installation import Build
+from verify.radv.driver.pairs import compiled_pairs, compilers_for, is_shader, with_shaders
 from verify.reports import files, terminal
 from verify.reports.outcome import ReportEntry, outcome_of
 from verify.reports.policy import Policy, exit_status, failing_verdicts, is_named, read_known
@@ -33,9 +37,11 @@ _FEW = 10
 """Up to so many pairs that are not from a log, the results are their own summary."""
 
 
-def _pairs(paths: Sequence[str], halves: tuple[str, str] | None, overrides: Overrides) -> Iterator[Unparsed]:
+def _pairs(
+    paths: Sequence[str], halves: tuple[str, str] | None, overrides: Overrides, compilers: Sequence[Compiler]
+) -> Iterator[Unparsed]:
     for path in paths:
-        yield from find_pairs(path, overrides)
+        yield from compiled_pairs(path, compilers, overrides) if is_shader(path) else find_pairs(path, overrides)
     if halves:
         # Read here, since a worker has no standard input.
         try:
@@ -80,6 +86,7 @@ def _print(checked: "Checked", outcome: ReportEntry, saved: str | None, run: lis
 @common.with_halves
 @common.with_overrides
 @common.with_settings
+@with_build
 @click.option("--only", multiple=True, metavar="NAME", help="Check this shader alone: a name, its start, or a glob.")
 @click.option("--fail-on", multiple=True, metavar="VERDICT,...", help="The verdicts that fail the run.")
 @click.option("--known", metavar="FILE", help="Accept the failures that this file names, one a line.")
@@ -93,6 +100,7 @@ def check(
     halves: tuple[str, str] | None,
     overrides: Overrides,
     settings: Settings,
+    build: Build,
     jobs: int | None,
     require_proof: bool,
     only: tuple[str, ...],
@@ -105,14 +113,15 @@ def check(
     store: str | None,
     as_json: bool,
 ) -> None:
-    """Test and prove pairs, and the shaders in drivers' logs.
+    """Test and prove pairs, the shaders in drivers' logs, and what RADV makes of GLSL or SPIR-V.
 
-    Folders are searched for .aco files and logs, and - is standard input. Exits with 0 if all are proved or tested,
-    1 if any is refuted, 2 on bad input, and 3 if any is undecided.
+    A folder is searched for .aco files and logs or, if it has none, for shaders; - is standard input. Exits with 0 if
+    all are proved or tested, 1 if any is refuted, 2 on bad input, and 3 if any is undecided.
 
     \b
     Examples:
       wavecheck check examples/wrong
+      wavecheck check shader.comp --target navi31 --mesa ~/mesa/build
       RADV_DEBUG=preoptir,shaders,nocache ./game 2> log
       wavecheck check log --target navi21 --html report.html
     """
@@ -126,7 +135,7 @@ def check(
 
     if not (paths or halves):
         raise click.UsageError("give one or more paths, or both --before and --after")
-    start, inputs = time.monotonic(), common.find_files(paths)
+    start, inputs = time.monotonic(), with_shaders(common.find_files(paths))
     policy = Policy(failing_verdicts(common.words(fail_on), require_proof), list(read_known(known)) if known else [])
     taken = {os.path.realpath(path) for path in (*inputs, *(halves or ()), known) if path}
     for report in filter(None, (store, junit, html)):
@@ -134,8 +143,12 @@ def check(
     if save_failing:
         files.make_folder(save_failing)
 
-    unused = set(only)
-    pairs: Iterable[Unparsed] = _chosen(_pairs(inputs, halves, overrides), only, unused)
+    shaders, unused = list(filter(is_shader, inputs)), set(only)
+    with common.reporting(as_json):
+        compilers = compilers_for(shaders, overrides, build) if shaders else []
+    if build != Build() and not shaders:
+        terminal.complain("no input is GLSL or SPIR-V, so the driver that was named is not run", "note")
+    pairs: Iterable[Unparsed] = _chosen(_pairs(inputs, halves, overrides, compilers), only, unused)
     if len(inputs) + bool(halves) == 1:
         # One pair needs no worker.
         first = list(islice(pairs, 2))

@@ -37,9 +37,13 @@ def shaders_under(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if is_shader(path) and path.is_file())
 
 
+def name_of(path: Path) -> str:
+    return path.name.removesuffix(".spv").removesuffix(".glsl")
+
+
 def read_named(path: Path) -> list[tuple[str, Shader]]:
     """The entry points of a file, each with the name for its pairs."""
-    shaders, name = read_file(path), path.name.removesuffix(".spv").removesuffix(".glsl")
+    shaders, name = read_file(path), name_of(path)
     return [(f"{name}.{shader.entry}" if len(shaders) > 1 else name, shader) for shader in shaders]
 
 

@@ -2,7 +2,8 @@
 layout(vertices = 3) out;
 layout(location = 0) in vec3 normal[];
 layout(location = 0) out vec3 turned[];
-layout(location = 1) patch out Patch { vec2 centre; uint flags; };
+layout(location = 1) patch out vec2 centre;
+layout(location = 2) patch out uint flags;
 layout(set = 0, binding = 0) uniform U { float detail; };
 void main() {
     gl_out[gl_InvocationID].gl_Position = gl_in[gl_InvocationID].gl_Position;
