@@ -1,13 +1,18 @@
-"""The installed RADV, which some tests need."""
+"""The installed RADV and newer ones, which some tests need."""
 
+import fcntl
+import shlex
+import subprocess
 from functools import cache
 
 import pytest
 
 from ir.errors import InputError
 from ir.isa.target import parse_target
+from tests.shared import shared
 from verify.radv.driver.capture import Compiler
 from verify.radv.driver.glsl import find_glslang
+from verify.radv.driver.installation import Build
 
 
 @cache
@@ -26,3 +31,26 @@ def need_radv(version: str = "") -> None:
         pytest.skip(str(found))
     if not found.startswith(f"Mesa {version}"):
         pytest.skip(f"this is about Mesa {version}, and {found} is installed")
+
+
+@cache
+def unpacked(suite: str) -> str:
+    """The folder of a Debian suite's RADV. Skips the test where the reference data, which provides it, is absent."""
+    tool = shared("tools/debian")
+    need_radv()
+    with tool.open() as lock:
+        # Tests run side by side, and the first call unpacks the driver.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return subprocess.run([tool, "mesa", suite], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def launcher(suite: str) -> str:
+    """For `--launcher`. The suite `sid` has the newest Mesa, and `trixie` has 25.0."""
+    unpacked(suite)
+    return shlex.join([str(shared("tools/debian")), "run", suite])
+
+
+def build_of(suite: str | None) -> Build:
+    """None is the installed one."""
+    need_radv()
+    return Build.named(launcher=suite and launcher(suite))

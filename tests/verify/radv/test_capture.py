@@ -21,7 +21,7 @@ from verify.radv.driver.capture import Compiler, capture
 from verify.radv.driver.glsl import compile_glsl
 from verify.radv.driver.installation import environment
 from verify.radv.driver.process import Crash
-from verify.radv.driver.request import Descriptor, Varying
+from verify.radv.driver.request import Descriptor, Pipeline, Varying
 from verify.radv.driver.spirv import read_shaders
 
 EXAMPLES = ROOT / "examples"
@@ -109,14 +109,19 @@ def test_the_layout_and_the_other_stage_come_from_the_shader():
 
 def test_a_driver_that_dies_or_hangs_is_a_finding_and_is_started_again(controlled):
     hurried = capture(controlled, replace(NAVI21, seconds=1e-5))
-    assert isinstance(hurried, Crash) and "did not finish" in hurried.cause
+    assert isinstance(hurried, Crash) and "did not finish" in hurried.cause and not hurried.is_from_outside
     assert len(capture(controlled, NAVI21)) == 1
     child = NAVI21.driver._child.process
     child.send_signal(signal.SIGSTOP)
     threading.Timer(0.2, child.kill).start()
     killed = capture(controlled, NAVI21)
-    assert isinstance(killed, Crash) and "died (Killed)" in killed.cause
+    assert isinstance(killed, Crash) and "died (Killed)" in killed.cause and killed.is_from_outside
     assert len(capture(controlled, NAVI21)) == 1
+
+
+def test_each_log_holds_its_own_pipeline_and_no_more(controlled):
+    first, second = (NAVI21.driver.compile(Pipeline((controlled,), None, None, 60)).log for _ in range(2))
+    assert "\0" not in second and len(second) == len(first)
 
 
 def test_the_run_goes_on_after_a_crash_and_after_bad_input(controlled):
@@ -128,6 +133,7 @@ def test_the_run_goes_on_after_a_crash_and_after_bad_input(controlled):
     result = wavecheck("capture . --target tahiti --json")
     crash, typo, cut, pair = records(result.stdout)
     assert result.exit_code == 1 and "Unsupported opcode" in crash["crash"]
+    assert "needs the SPIR-V capability Float16" in crash["crash"]
     assert "After Instruction Selection:" in Path(crash["log"]).read_text()
     assert (typo["file"], typo["line"]) == ("b.comp", 3) and "undeclared" in typo["error"]
     assert "cut short" in cut["error"] and Path(pair["pair"]).exists()

@@ -118,6 +118,16 @@ def test_a_crash_is_a_finding_and_the_hunt_goes_on(monkeypatch):
     assert "last words" in Path("findings/crash-the-driver-died-Aborted.crash").read_text()
 
 
+def test_a_driver_that_is_killed_is_no_finding_and_is_not_stored(monkeypatch):
+    need_radv()
+    command = "hunt --shaders 1 -j1 --target navi21 --no-shrink --store hunt.db --json"
+    with monkeypatch.context() as patch:
+        patch.setattr(trial, "capture", lambda *_: Crash("", "the driver died (Killed)", is_from_outside=True))
+        killed = wavecheck(command)
+    assert (killed.exit_code, records(killed.stdout)[0]["outcomes"]) == (3, {"error": 1})
+    assert not {"error", "crash"} & set(records(wavecheck(command).stdout)[0]["outcomes"])
+
+
 def test_a_second_run_takes_its_results_from_the_store(monkeypatch):
     need_radv()
     command = "hunt --target navi21 --no-shrink --store hunt.db --json --shaders 2"

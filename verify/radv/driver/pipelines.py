@@ -34,6 +34,8 @@ _NUMBERS = {"float": "SFLOAT", "int": "SINT", "uint": "UINT"}
 _UNUSED = 0xFFFFFFFF
 """VK_ATTACHMENT_UNUSED and VK_SHADER_UNUSED_KHR."""
 _MOST_EXECUTABLES = 16
+_RAY_PIPELINE, _RAY_GROUP, _RAY_INTERFACE = 1000150015, 1000150016, 1000150018
+"""The sType of each structure. The binding has these three wrong."""
 
 
 def _format(slot: Varying, count: int = 4) -> str:
@@ -190,16 +192,19 @@ class _Builder:
             roles = dict.fromkeys(("general", "closestHit", "anyHit", "intersection"), _UNUSED) | {role: index}
             groups.append(
                 vk.VkRayTracingShaderGroupCreateInfoKHR(
+                    _RAY_GROUP,
                     type=getattr(vk, f"VK_RAY_TRACING_SHADER_GROUP_TYPE_{kind}_KHR"),
                     **{f"{name}Shader": shader for name, shader in roles.items()},
                 )
             )
         info = vk.VkRayTracingPipelineCreateInfoKHR(
+            _RAY_PIPELINE,
             flags=vk.VK_PIPELINE_CREATE_LIBRARY_BIT_KHR * (len(self.stages) == 1),
             pStages=self.stages,
             pGroups=groups,
             maxPipelineRayRecursionDepth=1,
             pLibraryInterface=vk.VkRayTracingPipelineInterfaceCreateInfoKHR(
+                _RAY_INTERFACE,
                 maxPipelineRayPayloadSize=4 * max(shader.payload for shader in self.pipeline.shaders),
                 maxPipelineRayHitAttributeSize=32,
             ),

@@ -8,7 +8,7 @@ layout(push_constant) uniform Push { float size; };
 void main() {
     for (int i = 0; i < min(corners[1], 4); i++) {
         gl_Position = gl_in[1].gl_Position + size * vec4(i & 1, i >> 1, 0.0, 0.0);
-        color = vec4(tint[1] * 2.0 + tint[2], 1.0);
+        color = vec4(sqrt(tint[1]) + tint[2], 1.0);
         EmitVertex();
     }
     EndPrimitive();
