@@ -12,10 +12,12 @@ from emu.isa.storage import Byte, Storage, assemble, bytes_of
 from emu.terms.bits import all_of, ballot, lane_bit, select
 from emu.terms.term import FALSE, TRUE, Term, const
 from ir.aco.program import Instruction, Selection, Temp
+from ir.isa.matrix import is_matrix
 from ir.isa.opcodes import Opcode
 from ir.isa.target import Gfx
 from ir.isa.types import Type
 from ir.legality.abilities import Slot, slots
+from ir.legality.matrix import matrix_problems
 
 _HIGH_HALF_RESULTS = re.compile(r"mixhi|p2_hi")
 _KEEPS_OTHER_HALF_ON_GFX9 = re.compile(r"v_(mac|madak|madmk)_f16")
@@ -29,6 +31,10 @@ class Execution:
         semantics = STAND_IN if opcode.format == "READER" else SEMANTICS.get(opcode.name)
         if semantics is None:
             raise UnsupportedError(opcode.name)
+        if is_matrix(opcode.name):
+            for problem in matrix_problems(instruction, machine.target.gfx, machine.wave):
+                raise UnsupportedError(problem)
+            opcode = opcode.on(machine.target.gfx, machine.wave)
         self.instruction, self.opcode, self.machine, self.storage = instruction, opcode, machine, storage
         self.active = storage.active
         self._check_modifiers(semantics.whole_wave or bool(semantics.lanes))
@@ -124,6 +130,10 @@ class Execution:
         if type_.kind == "scc":
             result = result.resize(32)
         data = bytes_of(*result) if isinstance(result, tuple) else bytes_of(result)
+        if type_.kind == "matrix" and len(data) < temp.reg_class.size:
+            # Each 16-bit element has a dword to itself, and leaves the high half as it was.
+            storage.write(temp, [byte for half in result for byte in (*bytes_of(half), None, None)], self.lanes)
+            return
         if len(data) > 4:
             storage.write(temp, data, self.lanes)
             return

@@ -11,8 +11,10 @@ from emu.terms.bits import lane_bit, lane_id, read_lane, select, table
 from emu.terms.term import Term, const
 from ir.aco.program import Operand, Selection, Undef
 from ir.isa.constants import Constant
+from ir.isa.matrix import matrix_layout
 from ir.isa.target import Gfx
 from ir.isa.types import Type, parse_type
+from ir.legality.abilities import HALF_READS
 
 _F16, _F32 = parse_type("f16"), parse_type("f32")
 _CLAIMED_WIDTHS = {"is16bit": 16, "is24bit": 24}
@@ -66,7 +68,7 @@ class Fetcher:
             return take(0, 4).ne(0)
         if type_.is_lane_mask:
             return lane_bit(take(0, size))
-        if size > 8:
+        if size > 8 or type_.kind == "matrix":
             return tuple(take(start, 4) for start in range(0, size, 4))
         if type_.count == 2:
             halves = [take(2 * "xy".index(letter), 2, type_.is_float) for letter in operand.swizzle]
@@ -100,9 +102,14 @@ class Fetcher:
 
     def _check_modifiers(self, operand: Operand, type_: Type, index: int) -> None:
         opcode = self.alu.opcode
+        if type_.kind == "matrix":
+            # `ir.legality.matrix` has checked the other modifiers.
+            if operand.swizzle != "xy":
+                raise UnsupportedError(f"opsel in operand {index} of {opcode.name}")
+            return
         negates = operand.neg or operand.neg_half
         is_accumulator = opcode.name.startswith("v_dot") and index == 2
-        is_half = type_.count == 1 and (type_.bits == 16 or (index == 1 and opcode.name == "v_ldexp_f16"))
+        is_half = type_.count == 1 and (type_.bits == 16 or HALF_READS.get(opcode.name) == index)
         problems = {
             "abs or neg on an integer": (operand.abs or (negates and type_.kind != "iu"))
             and not type_.takes_sign_modifiers,
@@ -124,6 +131,9 @@ class Fetcher:
             return self.storage.arbitrary(f"{self.site}.{index}", size, source.reg_class.is_vgpr)
         if not isinstance(source, Constant):
             return self.storage.read_dwords(source)
+        if type_.kind == "matrix":
+            layout = matrix_layout(self.alu.opcode.name, self.alu.machine.target.gfx, wave)
+            return bytes_of(const(layout.constant_dword(source), 32)) * (size // 4)
         if size > 8:
             raise UnsupportedError(f"a constant as the {type_} operand of {self.alu.opcode.name}")
         return bytes_of(const(self._constant_bits(source, type_), 8 * size))

@@ -1,6 +1,7 @@
 """Functions that the hardware only approximates: a value for each, and bounds on what a GPU may give instead."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,10 @@ def _sin_of_turns(x: Array, quarters: int = 0) -> Any:
     return np.where(quadrant % 2 == 0, np.sin(angle), np.cos(angle)) * np.where(quadrant < 2, 1, -1) + 0.0
 
 
-def _products(a0: Array, a1: Array, b0: Array, b1: Array, c: Array) -> Any:
-    return a0 * b0 + a1 * b1 + c
+def _products(*operands: Array) -> Any:
+    """Of one vector, another as long, and an addend."""
+    length = len(operands) // 2
+    return reduce(np.add, map(np.multiply, operands[:length], operands[length:-1])) + operands[-1]
 
 
 def _interpolate(slope: Array, weight: Array, base: Array, _: Array) -> Any:
@@ -35,7 +38,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log": np.log2,
     "sin": _sin_of_turns,
     "cos": lambda x: _sin_of_turns(x, 1),
-    "dot2": _products,
+    "dot": _products,
     "interpolate": _interpolate,
     "unspecified": lambda value, *_: value,
 }
@@ -49,7 +52,7 @@ def _error(function: str, bits: int, value: Array, operands: list[Array]) -> Any
     if function in ("sin", "cos"):
         # AMD gives no bound. This is Vulkan's.
         return 2.0**-7 if bits == 16 else 2.0**-11
-    if function in ("dot2", "interpolate"):
+    if function in ("dot", "interpolate"):
         # No bound is published. This one allows every term to be cut to bf16's precision, or flushed as an f16.
         sizes = [np.abs(x) for x in operands]
         padded = [np.where(x < 2.0**-14, 2.0**-6, x) for x in sizes]

@@ -2,6 +2,7 @@
 
 A row is `FORMAT GENERATIONS results <- operands : names`, and goes on in the indented lines below it. Braces in a
 name expand as in a shell, and `?` stands for operands that are not checked. Names and operand order are ACO's.
+The operands of WMMA and SWMMAC depend on the generation and the wave size: `ir.isa.matrix` has them.
 """
 
 _FLOAT_TESTS = "{lt,eq,le,gt,lg,ge,o,u,nlt,neq,nle,ngt,nlg,nge}"
@@ -148,7 +149,7 @@ VOP1 6-12 u32 <- f64 : v_cvt_u32_f64
 VOP1 11-12 i32 <- i16 : v_cvt_i32_i16
 VOP1 11-12 u32 <- u16 : v_cvt_u32_u16
 VOP1 11.7-12 b32 <- b32 : v_cvt_f32_{bf8,fp8}
-VOP1 11.7-12 b64 <- b32 : v_cvt_pk_f32_{bf8,fp8}
+VOP1 11.7-12 b64 <- b16 : v_cvt_pk_f32_{bf8,fp8}
 VOP2 8-12 f16 <- f16 f16 : v_{add,sub,subrev,mul,min,max}_f16
 VOP2 6-12 f32 <- f32 f32 : v_{add,sub,subrev,mul,mul_legacy,min,max}_f32
 VOP2 6-7 f32 <- f32 f32 : v_{min,max}_legacy_f32
@@ -214,7 +215,7 @@ VOP3 6-12 2i16 <- i32 i32 : v_cvt_pk_i16_i32
 VOP3 6-12 2u16 <- u32 u32 : v_cvt_pk_u16_u32
 VOP3 6-12 u32 <- f32 u32 u32 : v_cvt_pk_u8_f32
 VOP3 6-9 u32 <- f32 u32 u32 : v_cvt_pkaccum_u8_f32
-VOP3 11.7-12 b32 <- f32 f32 : v_cvt_pk_{bf8,fp8}_f32 p_v_cvt_pk_fp8_f32_ovfl
+VOP3 11.7-12 b16 <- f32 f32 : v_cvt_pk_{bf8,fp8}_f32 p_v_cvt_pk_fp8_f32_ovfl
 VOP3 11.7-12 b32 <- f32 b32 : v_cvt_sr_{bf8,fp8}_f32
 VOP3 11-12 m16 <- m16 m16 mask : v_cndmask_b16
 VOP3 11-12 b16 <- b16 b16 : v_{and,or,xor}_b16
@@ -313,7 +314,7 @@ PSEUDO 6-12 ? <- ? : p_{startpgm,unit_test,parallelcopy,as_uniform,extract,inser
     p_bpermute_gfx{6,10w64,11w64} p_barrier_{signal,wait} p_{call,callee_stack_ptr,reload_preserved,debug_info}
     p_{constaddr,resume_shader_address,init_scratch,jump_to_epilog,end_with_regs,shader_cycles_hi_lo_hi}
     p_{interp,dual_src_export}_gfx11 p_pops_gfx9_{add_exiting_wave_id,overlapped_wave_wait_done,ordered_section_done}
-PSEUDO 6-12 ? <- ? : p_permlane64_shared_vgpr
+PSEUDO 10-10.3 b32 <- b32 : p_permlane64_shared_vgpr
 VOP3 6-12 f64 <- f64 f64 : p_v_add_f64_rtne
 VOP1 6-12 f64 <- f64 : p_v_fract_f64_rtne
 VOP3P 9-12 f16 <- f32 f32 f32 : p_v_fma_mix{lo,hi}_f16_rtz

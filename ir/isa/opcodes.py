@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from ir.errors import unknown
+from ir.isa.matrix import is_matrix, matrix_layout
 from ir.isa.opcode_table import ROWS
 from ir.isa.target import Gfx, Target
 from ir.isa.types import Type, parse_type
@@ -40,6 +41,14 @@ class Opcode:
     def writes_sgpr(self) -> bool:
         """Whether its first result is one value for the whole wave."""
         return self.is_salu or self.format == "VOPC" or self.name.startswith(("v_read", "v_s_"))
+
+    def on(self, gfx: Gfx, wave: int) -> "Opcode":
+        """The same, with the types that a matrix instruction has on that generation and wave size."""
+        if not is_matrix(self.name):
+            return self
+        layout = matrix_layout(self.name, gfx, wave)
+        result, *operands = (Type("matrix", 32 * size) for size in (layout.result_dwords, *layout.operand_dwords))
+        return replace(self, results=(result,), operands=tuple(operands), typed=True)
 
     def exists_on(self, target: Target) -> bool:
         return target.gfx in self.generations and (target.has_dot_products or not self.name.startswith("v_dot"))

@@ -66,7 +66,7 @@ QUESTIONS = dict((
               once="is rounded once", twice="is rounded to f32 first"),
     _question("mad_mixlo_rounding", "The f16 result of unfused mixlo and mixhi",
               twice="the sum is rounded to f32 first", once="the sum is rounded once"),
-    _question("float_dot", "Float dot products",
+    _question("float_dot", "The float `v_dot2` instructions",
               uninterpreted="approximate", exact="the exact sum, rounded once", chained="two fmas, low halves first"),
     _question("pkrtz_modifiers", "clamp and omod on `v_cvt_pkrtz_f16_f32`",
               reject="unsupported", clamp="clamp acts on each half, omod does not", ignored="have no effect"),

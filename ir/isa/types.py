@@ -11,7 +11,8 @@ class Type:
     """`count` elements of `bits` bits each.
 
     Kinds: `f` float, `bf` bfloat, `u` unsigned, `i` signed, `b` raw bits, `m` raw bits that take abs and neg,
-    `iu` integers whose neg modifier means "signed"; and `mask`, `exec` and `scc`, which have no width of their own.
+    `iu` integers whose neg modifier means "signed", `matrix` a lane's share of one; and `mask`, `exec` and `scc`,
+    which have no width of their own.
     """
 
     kind: str

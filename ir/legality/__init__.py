@@ -1,10 +1,12 @@
 """Whether an instruction can be encoded, and if not, why."""
 
 from ir.aco.program import Instruction
+from ir.isa.matrix import is_matrix
 from ir.isa.opcodes import Opcode, find_opcode
 from ir.isa.target import Target
 from ir.legality.abilities import takes_dpp, takes_opsel
 from ir.legality.dual import dual_problems
+from ir.legality.matrix import matrix_problems
 from ir.legality.memory import memory_problems
 from ir.legality.pseudo import pseudo_problems
 from ir.legality.registers import register_problems
@@ -31,6 +33,8 @@ def problems(instruction: Instruction, target: Target, wave: int) -> list[str]:
         if opcode.format == "PSEUDO":
             found += pseudo_problems(part, gfx)
             continue
+        if is_matrix(opcode.name):
+            found += matrix_problems(part, gfx, wave)
         if opcode.is_valu:
             found += vector_problems(part, opcode, gfx)
         elif opcode.is_salu:

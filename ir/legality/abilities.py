@@ -90,10 +90,8 @@ _VOP3P_DPP = FP8_DOTS | _names("v_dot2_f32_{f16,bf16}")
 _NO_OPSEL = _SCALAR_TRANSCENDENTALS | _names(
     "v_{mad,fma,div_fixup}_legacy_f16 v_mad_legacy_{u,i}16 v_interp_p1lv_f16 v_interp_p2_{,hi_,legacy_}f16"
 )
-_UNTYPED_OPSEL = {"v_ldexp_f16": 1, "v_cvt_pk_f32_bf8": 0, "v_cvt_pk_f32_fp8": 0} | dict.fromkeys(
-    expand("v_cvt_pk_{bf8,fp8}_f32"), -1
-)
-"""The one further place where these have a 16-bit value, which their row in the opcode table gives as 32 bits."""
+HALF_READS = {"v_ldexp_f16": 1, "v_alignbit_b32": 2, "v_alignbyte_b32": 2}
+"""The operand from which opsel can pick a half, although its row in the opcode table gives it 32 bits."""
 
 _NO_OUTPUT_MODIFIERS = FP8_DOTS | _names("v_dot2_f16_f16 v_cvt_{pk,sr}_{bf8,fp8}_f32")
 _INTEGER_CLAMP = _names(
@@ -157,7 +155,7 @@ def takes_opsel(opcode: Opcode, index: int, gfx: Gfx) -> bool:
         return False
     if index >= 0 and slots(opcode.name)[index] is Slot.LITERAL:
         return False
-    return (types[0].bits == 16 and types[0].count == 1) or _UNTYPED_OPSEL.get(opcode.name) == index
+    return (types[0].bits == 16 and types[0].count == 1) or HALF_READS.get(opcode.name) == index
 
 
 def takes_sign_modifiers(opcode: Opcode, index: int, gfx: Gfx) -> bool:

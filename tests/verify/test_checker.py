@@ -89,7 +89,7 @@ def test_assumptions_hold_only_in_before():
 
 
 def test_what_is_not_modelled_is_never_refuted():
-    unmodelled = "%r = v_cvt_pk_fp8_f32 %a, %c"
+    unmodelled = "%r = v_cvt_sr_fp8_f32 %a, %c"
     assert run(unmodelled, unmodelled, target="gfx12").verdict == Verdict.PROVED
     assert run(unmodelled, unmodelled.replace("%a", "%b"), target="gfx12").verdict == Verdict.UNSUPPORTED
     assert run(FMA, "%r = v_mad_f32 %a, %b, %c").verdict == Verdict.UNSUPPORTED

@@ -177,7 +177,7 @@ WRONG = {
 }
 
 LOAD = "buffer_load_ushort %d:s[0-3], %p:v[2], 0 offen"
-PACK = "v2b: %x:v[0][0:16] = v_cvt_pk_fp8_f32 %a:v[1], %a:v[1]; out 0, %x:v[0][0:16]; out 1, %h:v[0][16:32]"
+PACK = "v2b: %x:v[0][0:16] = v_cvt_sr_fp8_f32 %a:v[1], %a:v[1]; out 0, %x:v[0][0:16]; out 1, %h:v[0][16:32]"
 NEVER = {
     "a conversion may keep the other half of its register": (
         Verdict.PROVED,

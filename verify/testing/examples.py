@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ir.aco.binding import natural_class
 from ir.aco.program import Source
 from ir.aco.reader import Overrides, parse
+from ir.isa.matrix import is_matrix
 from ir.isa.opcodes import OPCODES
 from ir.isa.target import Gfx
 
@@ -13,7 +14,8 @@ def example_program(
     name: str, gfx: Gfx | None = None, wave: int = 64, mode: Mapping[str, str] | None = None, modifiers: str = ""
 ) -> Source:
     """Every operand is an input, and every result an output. By default on the newest generation that has it."""
-    opcode = OPCODES[name]
+    gfx = gfx or max(OPCODES[name].generations)
+    opcode = OPCODES[name].on(gfx, wave)
     classes = [str(natural_class(opcode, type_, wave, result=False)) for type_ in opcode.operands]
     operands = [f"%{letter}" for letter in "abcd"[: len(classes)]]
     scalars = {
@@ -34,9 +36,10 @@ def example_program(
     elif opcode.format == "VOPD":
         modifiers += " :: %other = v_dual_mov_b32 0"
     results = [f"%r{i}" for i in range(len(opcode.results))]
+    result_class = f"v{opcode.results[0].bits // 32}: " if is_matrix(name) else ""
     text = f"""
         {inputs}{" = " * bool(inputs)}p_startpgm
-        {", ".join(results)} = {name} {", ".join(operands)} {modifiers}
+        {result_class}{", ".join(results)} = {name} {", ".join(operands)} {modifiers}
         p_unit_test 0, {", ".join(results)}
     """
-    return parse(text, Overrides([str(gfx or max(opcode.generations))], wave, mode or {}), name)
+    return parse(text, Overrides([str(gfx)], wave, mode or {}), name)

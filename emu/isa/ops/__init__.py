@@ -3,6 +3,7 @@
 from emu.isa.ops import (  # noqa: F401
     arithmetic,
     bitwise,
+    byte_floats,
     compare,
     convert,
     divide,
@@ -10,6 +11,7 @@ from emu.isa.ops import (  # noqa: F401
     graphics,
     integer,
     lanes,
+    matrix,
     minmax,
     scalar,
     transcendental,

@@ -83,30 +83,6 @@ def insert_byte(alu: Alu, a: Term, position: Term, rest: Term) -> Term:
     return rest & ~(rest.like(0xFF) << shift) | byte.resize(32) << shift
 
 
-def _from_byte_float(alu: Alu, byte: Term) -> Term:
-    """bf8 is the high byte of an f16. fp8 has one exponent bit fewer, no infinity, and all ones for its NaN."""
-    if "bf8" in alu.opcode.name:
-        value = floats.widen(byte.resize(16) << 8, 32)
-        is_invalid = is_nan(value)
-    else:
-        as_half = (byte & 0x80).resize(16) << 8 | (byte & 0x7F).resize(16) << 7
-        value = floats.fmul(floats.widen(as_half, 32), number(256.0, 32), Rounding())
-        is_invalid = (byte & 0x7F).eq(0x7F)
-    # No source says which NaN comes out.
-    some_nan = floats.approximate("unspecified", alu.opcode.name, 32, value.like(0xFFC00000), byte.resize(32))
-    return select(is_invalid, some_nan | 0x7FC00000, value)
-
-
-@implements("v_cvt_f32_{fp8,bf8}", approximate=True)
-def byte_float_to_float(alu: Alu, a: Term) -> Term:
-    return _from_byte_float(alu, a.resize(8))
-
-
-@implements("v_cvt_pk_f32_{fp8,bf8}", approximate=True)
-def byte_floats_to_floats(alu: Alu, a: Term) -> Term:
-    return join([_from_byte_float(alu, byte) for byte in a.split(8)[:2]])
-
-
 @implements("v_cvt_pk_i16_i32")
 def pack_signed(alu: Alu, a: Term, b: Term) -> tuple[Term, Term]:
     return saturate(a, 16, True), saturate(b, 16, True)

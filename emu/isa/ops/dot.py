@@ -1,7 +1,12 @@
 """Dot products."""
 
+from collections.abc import Iterable, Sequence
+from functools import partial
+
 from emu.isa.alu import Alu
 from emu.isa.freedom import Recipe
+from emu.isa.machine import UnsupportedError
+from emu.isa.ops.byte_floats import to_half
 from emu.isa.ops.integer import clamps
 from emu.isa.semantics import implements
 from emu.terms import floats
@@ -13,17 +18,23 @@ from ir.isa.target import Gfx
 Pair = tuple[Term, Term]
 
 
+def fields(dword: Term, bits: int, signed: bool) -> list[Term]:
+    """Its integers of that width, lowest first, each extended to 32 bits."""
+    if bits == 8:
+        return [x.resize(32, signed) for x in dword.split(8)]
+    starts = range(0, 32, bits)
+    return [(dword << 32 - bits - at).ashr(32 - bits) if signed else dword >> at & (1 << bits) - 1 for at in starts]
+
+
 def _elements(alu: Alu, index: int, packed: Term | Pair) -> list[Term]:
     operand, kind = alu.instruction.operands[index], alu.opcode.operands[index].kind
     signed = kind == "i" or (kind == "iu" and (operand.neg or operand.neg_half == "lo"))
     if isinstance(packed, tuple):
         return [x.resize(32, signed) for x in packed]
-    if "dot4" in alu.opcode.name:
-        return [x.resize(32, signed) for x in packed.split(8)]
-    return [(packed << 28 - at).ashr(28) if signed else packed >> at & 15 for at in range(0, 32, 4)]
+    return fields(packed, 8 if "dot4" in alu.opcode.name else 4, signed)
 
 
-@implements("v_dot2_{u32_u,i32_i}16 v_dot4_{u32_u,i32_i,i32_iu}8 v_dot4c_i32_i8 v_dot8_{u32_u,i32_iu}4")
+@implements("v_dot2_{u32_u,i32_i}16 v_dot4_{u32_u,i32_i,i32_iu}8 v_dot4c_i32_i8 v_dot8_{u32_u,i32_i,i32_iu}4")
 def integer_dot(alu: Alu, a: Term | Pair, b: Term | Pair, c: Term) -> Term:
     products = [x * y for x, y in zip(_elements(alu, 0, a), _elements(alu, 1, b), strict=True)]
     is_open = alu.instruction.clamp and "dot4" in alu.opcode.name and alu.machine.since(Gfx.GFX12)
@@ -49,55 +60,84 @@ def _sum_to_odd(first: Term, second: Term, third: Term) -> Term:
     return select(is_finite(top) & ~floats.is_zero(rest), fadd(top, rest, Rounding("odd")), top)
 
 
-def _dot(alu: Alu, a: Pair, b: Pair, c: Term, bits: int, mode: str | None = None) -> Term:
-    """With a `mode`, the MODE register has no say in the result."""
-
-    def rounded(recipe: Recipe) -> Term:
-        return recipe(Rounding(mode)) if mode else alu.round(bits, recipe)
-
-    match alu.machine.answer("float_dot"):
-        case "exact":
-            low, high = (fmul(widen(x, 64), widen(y, 64), Rounding()) for x, y in zip(a, b, strict=True))
-            exact = _sum_to_odd(low, high, widen(c, 64))
-            return rounded(lambda rounding: floats.convert(exact, bits, rounding))
-        case "chained":
-            first = rounded(lambda rounding: floats.fma(widen(a[0], bits), widen(b[0], bits), c, rounding))
-            return rounded(lambda rounding: floats.fma(widen(a[1], bits), widen(b[1], bits), first, rounding))
-    # The VOP2 and VOPD forms are the same unit under another name.
-    unit = f"dot2 {alu.opcode.results[0]} {alu.opcode.operands[0]}"
-    return floats.approximate("dot2", unit, bits, *a, *b, c)
+def as_float(x: Term, element: str) -> Term:
+    """An element of that type, as an f16 or f32 of the same value."""
+    if element in ("fp8", "bf8"):
+        return to_half(x, element)
+    return join([x.like(0), x]) if element == "bf16" else x
 
 
-def _from_bfloat(x: Term) -> Term:
-    return join([x.like(0), x])
+def approximate_dot(alu: Alu, unit: str, result: str, a: Sequence[Term], b: Sequence[Term], c: Term) -> Term:
+    """The sum of c and the products. AMD does not publish how a `unit` rounds, so it may depend on the mode too."""
+    machine = alu.machine
+    mode = [(machine.rounding(bits), machine.flushes_inputs(bits), machine.flushes_results(bits)) for bits in (16, 32)]
+    value = floats.approximate("dot", f"{unit} {mode}", 16 if result == "f16" else 32, *a, *b, c)
+    return _to_bfloat(value) if result == "bf16" else value
 
 
-@implements("v_dot2{,c}_f32_f16 v_dual_dot2acc_f32_f16", approximate=True, flushing="never")
-def half_dot(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
-    return _dot(alu, a, b, c, 32)
-
-
-@implements("v_dot2_f16_f16", approximate=True, flushing="never")
-def half_dot_to_half(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
-    return _dot(alu, a, b, c, 16, "ne")
-
-
-@implements("v_dot2_f32_bf16 v_dual_dot2acc_f32_bf16", approximate=True, flushing="never")
-def bfloat_dot(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
-    return _dot(alu, (_from_bfloat(a[0]), _from_bfloat(a[1])), (_from_bfloat(b[0]), _from_bfloat(b[1])), c, 32)
+def _either_order(a: Term, b: Term) -> Pair:
+    """ACO swaps the factors of a dot product. In this order they give one term, whichever came first."""
+    return a.min(b), a.max(b)
 
 
 def _to_bfloat(odd: Term) -> Term:
     """The nearest bfloat to an f32 that was rounded to odd."""
-    wide = floats.flush(odd)
-    rounded = wide + 0x7FFF + (wide >> 16 & 1)
-    return select(floats.is_nan(wide), wide, rounded).field(16, 16)
+    rounded = odd + 0x7FFF + (odd >> 16 & 1)
+    return select(floats.is_nan(odd), odd, rounded).field(16, 16)
+
+
+def _dot2(alu: Alu, a: Pair, b: Pair, c: Term, mode: str | None = None) -> Term:
+    """The result is as wide as c. With a `mode`, the MODE register has no say in it."""
+    bits, element = c.width, str(alu.opcode.operands[0])[1:]
+
+    def rounded(recipe: Recipe) -> Term:
+        return recipe(Rounding(mode)) if mode else alu.round(bits, recipe)
+
+    def values(halves: Iterable[Term]) -> list[Term]:
+        exact = [as_float(half, element) for half in halves]
+        return list(map(floats.flush, exact)) if alu.flushing == "always" else exact
+
+    match alu.machine.answer("float_dot"):
+        case "exact":
+            pairs = zip(values(a), values(b), strict=True)
+            low, high = (fmul(widen(x, 64), widen(y, 64), Rounding()) for x, y in pairs)
+            exact = _sum_to_odd(low, high, widen(c, 64))
+            return rounded(lambda rounding: floats.convert(exact, bits, rounding))
+        case "chained":
+            for x, y in zip(values(a), values(b), strict=True):
+                c = rounded(partial(floats.fma, widen(x, bits), widen(y, bits), c))
+                c = as_float(_to_bfloat(floats.flush(c)), "bf16") if alu.opcode.results[0].kind == "bf" else c
+            return c
+    # The VOP2 and VOPD forms are the same unit under another name.
+    unit = f"dot2 {alu.opcode.results[0]} {element}"
+    first, second = (values(dword.split(16)) for dword in _either_order(join(a), join(b)))
+    if mode:
+        return floats.approximate("dot", unit, bits, *first, *second, c)
+    return approximate_dot(alu, unit, "f32", first, second, c)
+
+
+@implements("v_dot2{,c}_f32_f16 v_dot2_f32_bf16 v_dual_dot2acc_f32_{f16,bf16}", approximate=True, flushing="never")
+def dot_to_float(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
+    return _dot2(alu, a, b, c)
+
+
+@implements("v_dot2_f16_f16", approximate=True, flushing="never")
+def dot_to_half(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
+    return _dot2(alu, a, b, c, "ne")
 
 
 @implements("v_dot2_bf16_bf16", approximate=True, flushing="always")
-def bfloat_dot_to_bfloat(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
-    a0, a1, b0, b1, addend = (floats.flush(_from_bfloat(x)) for x in (*a, *b, c))
-    if alu.machine.answer("float_dot") == "chained":
-        first = _to_bfloat(floats.fma(a0, b0, addend, Rounding("odd")))
-        return _to_bfloat(floats.fma(a1, b1, _from_bfloat(first), Rounding("odd")))
-    return _to_bfloat(_dot(alu, (a0, a1), (b0, b1), addend, 32, "odd"))
+def dot_to_bfloat(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
+    return _to_bfloat(floats.flush(_dot2(alu, a, b, floats.flush(as_float(c, "bf16")), "odd")))
+
+
+@implements("v_dot4_f32_{fp8,bf8}_{fp8,bf8}", approximate=True, flushing="never")
+def byte_float_dot(alu: Alu, a: Term, b: Term, c: Term) -> Term:
+    if alu.instruction.clamp or alu.instruction.omod or any(o.swizzle != "xy" for o in alu.instruction.operands):
+        raise UnsupportedError(f"omod, clamp or a swizzle on {alu.opcode.name}")
+    kinds = alu.opcode.name.split("_")[-2:]
+    ordered = _either_order(a, b) if kinds[0] == kinds[1] else (a, b) if kinds[0] == "bf8" else (b, a)
+    first, second = (
+        [to_half(x, kind) for x in dword.split(8)] for dword, kind in zip(ordered, sorted(kinds), strict=True)
+    )
+    return approximate_dot(alu, f"dot4 {sorted(kinds)}", "f32", first, second, c)

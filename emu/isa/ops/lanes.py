@@ -1,6 +1,7 @@
 """Instructions that know which lane they are in."""
 
 from emu.isa.alu import Alu
+from emu.isa.machine import UnsupportedError
 from emu.isa.semantics import PartialResult, implements
 from emu.terms.bits import first_lane, join, lane_bit, lane_id, low_bits, popcount, read_lane, select
 from emu.terms.term import Term
@@ -59,3 +60,12 @@ def swap_halves(alu: Alu, a: Term) -> PartialResult:
     if alu.machine.wave == 32:
         return PartialResult(a, active.like(0))
     return PartialResult(read_lane(a, _lane(alu) ^ 32, 64), active)
+
+
+@implements("p_permlane64_shared_vgpr", whole_wave=True)
+def swap_halves_through_shared_vgprs(alu: Alu, a: Term) -> PartialResult:
+    """It becomes moves that obey exec, so a lane whose counterpart is inactive gets no value."""
+    if alu.machine.wave == 32:
+        raise UnsupportedError(f"{alu.opcode.name} in wave32")
+    swapped = swap_halves(alu, a)
+    return PartialResult(swapped.value, swapped.lanes & swap_halves(alu, swapped.lanes).value)

@@ -66,7 +66,7 @@ ONLY_LLVM_REJECTS: dict[str, Callable[[Case], object]] = {
         and (
             (c.gfx >= Gfx.GFX11 and c.opcode.format in ("VOP1", "VOP2", "VOPC"))
             or c.is_one_of("v_{mul_lo,min,max}_u16_e64 v_{min,max,ashrrev}_i16_e64 v_{lshl,lshr}rev_b16_e64")
-            or c.is_one_of("v_{and,or,xor,cndmask}_b16 v_{minmax,maxmin,minimum,maximum}_f16")
+            or c.is_one_of("v_{and,or,xor,cndmask}_b16 v_{minmax,maxmin,minimum,maximum}_f16 v_align{bit,byte}_b32")
         )
     ),
     "vcc_lo read twice": lambda c: (

@@ -40,7 +40,7 @@ def test_numpy_and_smt_agree(first):
         for turn, gfx in enumerate(dict.fromkeys((generations[0], generations[-1])), position):
             denorm, rounding = DENORM_MODES[turn % 4], ROUND_MODES[turn // 4 % 4]
             mode = {"denorm32": denorm, "denorm16_64": denorm, "round32": rounding, "round16_64": rounding}
-            wave = 32 if gfx >= Gfx.GFX10 and turn % 3 else 64
+            wave = 32 if gfx >= Gfx.GFX10 and turn % 3 and "shared_vgpr" not in name else 64
             outputs = emu.Emulator(example_program(name, gfx, wave, mode)).lifted.outputs.values()
             roots = [term for output in outputs for term in output.value]
             assert roots, name

@@ -18,7 +18,7 @@ READS = expand("v_readlane_b32{,_e64} v_readfirstlane_b32")
 WRITES = expand("v_writelane_b32{,_e64}")
 COUNTS = expand("v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32{,_e64}")
 INTERPOLATIONS = expand("v_interp_{p10,p2}_{,f16_,rtz_f16_}f32_inreg")
-COVERED = {*PERMLANES, *READS, *WRITES, *COUNTS, *INTERPOLATIONS, "v_permlane64_b32"}
+COVERED = {*PERMLANES, *READS, *WRITES, *COUNTS, *INTERPOLATIONS, "v_permlane64_b32", "p_permlane64_shared_vgpr"}
 
 A, B, OLD, S, T = "%a:v[0]", "%b:v[1]", "%old:v[2]", "%s:s[0]", "%t:s[1]"
 R = "v1: %r:v[2]"
@@ -239,6 +239,13 @@ def test_permlane64():
         (got,) = waves.run(f"{R} = v_permlane64_b32 {A}", "%r:v[2]")
         for result, (active, a, _, old, _, _) in zip(got, waves, strict=True):
             assert result == [a[i ^ 32] if on and len(a) == 64 else old[i] for i, on in enumerate(active)]
+
+
+def test_permlane64_through_shared_vgprs_reads_only_active_lanes():
+    text = "v1: %a = p_startpgm\nv1: %r = p_permlane64_shared_vgpr %a\np_unit_test 0, %r"
+    (value,) = Gpu(10.3).run(text, {"a": list(range(100, 164))}, 0x3_0000_0005)
+    assert value.bits[0, [0, 32]].tolist() == [132, 100]
+    assert value.defined[0, [0, 32, 2, 33]].tolist() == [True, True, False, False]
 
 
 @pytest.mark.parametrize("name", READS)
