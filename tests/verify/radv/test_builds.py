@@ -5,6 +5,7 @@ import os
 import shlex
 import struct
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from verify.radv.driver.capture import Compiler, capture
 from verify.radv.driver.glsl import compile_glsl, read_file
 from verify.radv.driver.installation import Build, plan_launch
 from verify.radv.driver.process import Crash
+from verify.radv.driver.request import Pipeline
 from verify.radv.driver.spirv import read_shaders
 
 GLOW = ROOT / "examples" / "shaders" / "glow.frag"
@@ -112,3 +114,10 @@ def test_a_capability_that_the_driver_lacks_is_named(capability, said):
     with pytest.raises(InputError, match=f"needs the SPIR-V capability .*{said}, which this driver does not offer"):
         capture(needy, compiler)
     assert len(capture(plain, compiler)) == 1
+
+
+def test_a_shape_of_matrix_that_the_driver_lacks_is_named():
+    driver = Compiler(parse_target("navi31"), build=build_of("sid")).driver
+    shader = replace(compile_glsl(b"#version 460\nvoid main() {}", "comp"), matrices=frozenset({(16, 16), (4, 2)}))
+    [message] = driver.compile(Pipeline((shader,), None, None, 60)).messages
+    assert "needs cooperative matrices of 4x2, which" in message

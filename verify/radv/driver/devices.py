@@ -59,8 +59,8 @@ class Devices:
 
     def __init__(self, vk: Any, report: Callable[[Message], None]) -> None:
         self.vk, self._report = vk, report
-        instance = self._instance()
-        for self.physical in vk.vkEnumeratePhysicalDevices(instance):
+        self.instance = self._instance()
+        for self.physical in vk.vkEnumeratePhysicalDevices(self.instance):
             driver = vk.VkPhysicalDeviceDriverProperties()
             self._properties = vk.VkPhysicalDeviceProperties2(pNext=driver)
             vk.vkGetPhysicalDeviceProperties2(self.physical, self._properties)
@@ -107,6 +107,20 @@ class Devices:
                 if hasattr(link, name):
                     setattr(link, name, 0)
         return chain
+
+    def check_matrices(self, shapes: frozenset[tuple[int, int]]) -> None:
+        """RADV takes for granted that a cooperative matrix has a shape that it offers."""
+        if not shapes or "KHR_cooperative_matrix" not in self.extensions:
+            return
+        vk, name = self.vk, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"
+        query = vk.ffi.cast(f"PFN_{name}", vk.lib.vkGetInstanceProcAddr(self.instance, name.encode()))
+        count = vk.ffi.new("uint32_t*")
+        query(self.physical, count, vk.ffi.NULL)
+        found = vk.ffi.new("VkCooperativeMatrixPropertiesKHR[]", [vk.VkCooperativeMatrixPropertiesKHR()] * count[0])
+        query(self.physical, count, found)
+        offered = {shape for p in found for shape in ((p.MSize, p.KSize), (p.KSize, p.NSize), (p.MSize, p.NSize))}
+        if odd := ", ".join(f"{rows}x{columns}" for rows, columns in sorted(shapes - offered)):
+            self._report(Message(not_offered(f"cooperative matrices of {odd}")))
 
     def for_extensions(self, of_spirv: Iterable[str]) -> Any:
         """A device with what these need, as far as the driver offers it."""

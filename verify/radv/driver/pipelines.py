@@ -50,6 +50,8 @@ def compile_pipeline(devices: Devices, pipeline: Pipeline) -> dict[str, int] | R
     for needed in (_STAGE_NEEDS[shader.stage] for shader in shaders if shader.stage in _STAGE_NEEDS):
         if needed not in devices.extensions:
             return Refusal(not_offered(f"VK_{needed}"))
+    for shader in shaders:
+        devices.check_matrices(shader.matrices)
     with ExitStack() as cleanup:
         return _Builder(devices, pipeline, cleanup).compile()
 

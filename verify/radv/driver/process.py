@@ -57,12 +57,15 @@ class Crash:
         return f"{cause}; {self.excuse}" if self.excuse else cause
 
 
-def _fault_of_the_module(messages: Sequence[str]) -> str | None:
+def _fault_of_the_module(messages: Sequence[str], pipeline: Pipeline) -> str | None:
     """RADV does not refuse a module that it cannot compile. It says what is wrong, goes on, and may crash."""
     said = "\n".join(messages)
     names = [f"number {number}" if name == "unknown" else name for name, number in _NO_CAPABILITY.findall(said)]
     if lacking := dict.fromkeys(names):
-        return not_offered(f"the SPIR-V {'capability' if len(lacking) == 1 else 'capabilities'} {', '.join(lacking)}")
+        cause = not_offered(f"the SPIR-V {'capability' if len(lacking) == 1 else 'capabilities'} {', '.join(lacking)}")
+        # The driver has no name for a capability that is newer than it is. The module's extensions show what it is.
+        extensions = ", ".join(sorted({name for shader in pipeline.shaders for name in shader.extensions}))
+        return f"{cause} (it uses {extensions})" if extensions and "capability: unknown" in said else cause
     if failure := re.search(r"SPIR-V parsing FAILED:\s+(?:In file .*\s+)?(.+)", said):
         return f"the driver cannot read this SPIR-V module: {failure[1]}"
     return next((message for message in messages if message.endswith(NOT_OFFERED)), None)
@@ -188,7 +191,7 @@ class Driver:
         messages, self._child.messages = tuple(self._child.messages), []
         if isinstance(reply, dict):
             return Compiled(log, reply, messages)
-        fault = _fault_of_the_module(messages)
+        fault = _fault_of_the_module(messages, pipeline)
         if isinstance(reply, Refusal):
             raise InputError(fault or reply.cause)
         assert isinstance(reply, Crash)

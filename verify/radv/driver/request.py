@@ -54,6 +54,8 @@ class Shader:
     output_vertices: int | None
     payload: int
     """The dwords that it shares with a task shader, or with the shader that traces the ray."""
+    matrices: frozenset[tuple[int, int]]
+    """The rows and columns of its cooperative matrices."""
 
 
 @dataclass(frozen=True, slots=True)

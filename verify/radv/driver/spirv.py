@@ -35,6 +35,7 @@ class _Op(IntEnum):
     VARIABLE = 59
     DECORATE = 71
     MEMBER_DECORATE = 72
+    COOPERATIVE_MATRIX = 4456
     ACCELERATION_STRUCTURE = 5341
 
 
@@ -160,6 +161,11 @@ class _Module:
                 next((_PRIMITIVES[mode[0]] for mode in modes if mode[0] in _PRIMITIVES), None),
                 next((mode[1] for mode in modes if mode[0] == _OUTPUT_VERTICES), None),
                 max((self._dwords(type_id) for storage, type_id in listed if storage in _PAYLOADS), default=0),
+                frozenset(
+                    (self.constants[rows], self.constants[columns])
+                    for _, _, _, rows, columns, _ in self.instructions[_Op.COOPERATIVE_MATRIX]
+                    if rows in self.constants and columns in self.constants
+                ),
             )
 
     def _element(self, type_id: int) -> tuple[int, int]:
