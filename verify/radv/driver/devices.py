@@ -60,15 +60,15 @@ class Devices:
     def __init__(self, vk: Any, report: Callable[[Message], None]) -> None:
         self.vk, self._report = vk, report
         self.instance = self._instance()
-        for self.physical in vk.vkEnumeratePhysicalDevices(self.instance):
+        for physical in vk.vkEnumeratePhysicalDevices(self.instance):
             driver = vk.VkPhysicalDeviceDriverProperties()
             self._properties = vk.VkPhysicalDeviceProperties2(pNext=driver)
-            vk.vkGetPhysicalDeviceProperties2(self.physical, self._properties)
+            vk.vkGetPhysicalDeviceProperties2(physical, self._properties)
             if driver.driverID == _RADV:
                 break
         else:
             raise vk.VkErrorIncompatibleDriver
-        properties = self._properties.properties
+        self.physical, properties = physical, self._properties.properties
         self.limits = properties.limits
         offered = vk.vkEnumerateDeviceExtensionProperties(self.physical, None)
         self.extensions = frozenset(extension.extensionName.removeprefix("VK_") for extension in offered)
