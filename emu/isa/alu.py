@@ -1,18 +1,22 @@
 """What an opcode's function works with: the machine, and float arithmetic as this instruction performs it."""
 
+import re
 from dataclasses import replace
 
-from emu.isa.freedom import FUSE, Freedom, Origin, Recipe
+from emu.isa.freedom import ANYTHING, FUSE, Freedom, Origin, Recipe
 from emu.isa.machine import Machine
 from emu.isa.semantics import Flushing, Semantics
 from emu.terms import floats
-from emu.terms.bits import cases, select
+from emu.terms.bits import any_of, cases, select
 from emu.terms.floats import Rounding, fabs, flush, is_nan, is_tiny, is_zero, layout, sign_of
 from emu.terms.term import FALSE, Term, const
 from ir.aco.liberties import Permit
 from ir.aco.program import Instruction
 from ir.isa.opcodes import Opcode
 from ir.isa.target import Gfx
+
+_SEES_ZERO_SIGNS = re.compile(r"_(rcp|rsq|div_|cube)")
+"""Elsewhere the sign of a zero operand shows only in the sign of a zero result."""
 
 
 class Alu:
@@ -33,6 +37,7 @@ class Alu:
         """How each result so far could be contracted."""
         self.recipes: dict[Term, Recipe] = {}
         """How each result so far was rounded."""
+        self._floats_read: list[Term] = []
 
     @property
     def signed(self) -> bool:
@@ -67,7 +72,10 @@ class Alu:
         value, other = (flush(x), x) if flushes else (x, flush(x))
         if by_mode and self.opcode.results[0].bits:
             value = select(self.choose(Permit.DENORMAL, x.width), other, value)
+        if _SEES_ZERO_SIGNS.search(self.opcode.name):
+            value = floats.negate_if(self.choose(Permit.ZERO_OPERAND, x.width) & is_zero(value), value)
         self.freedom.alias(value, x)
+        self._floats_read.append(value)
         return value
 
     def flushed(self, x: Term) -> Term:
@@ -220,12 +228,24 @@ class Alu:
             )
         if self.semantics.picks_operand and self.may(Permit.DENORMAL, bits) and self.machine.flushes_results(bits):
             result = select(self.choose(Permit.DENORMAL, bits), flush(result), result)
+        result = self._or_anything(result, operands)
         if self.opcode.results[0].count == 1 and self.omod_acts(bits):
             result, origin = self._omod(result), None
         if self.instruction.clamp and not self._ignores_clamp():
             result, origin = floats.clamp(result), origin and origin.through(floats.clamp)
         name = self.instruction.definitions[0].temp.name
         return self.freedom.float_result(result, name, self.may(Permit.SIGNED_ZERO, bits), origin)
+
+    def _or_anything(self, result: Term, operands: list[Term]) -> Term:
+        """A result is undefined where it or an operand is a NaN or an infinity that need not be preserved."""
+        values = [result, *(x for x in operands if x in self._floats_read)]
+        tests = ((Permit.ANY_FOR_NAN, is_nan), (Permit.ANY_FOR_INFINITY, floats.is_infinite))
+        granted = [(permit, test) for permit, test in tests if self.may(permit, result.width)]
+        if not granted:
+            return result
+        is_open = self.choose(granted[0][0], result.width, ANYTHING)
+        is_special = any_of(test(x) for _, test in granted for x in values)
+        return select(is_open & is_special, self.freedom.undefined(result, varying=is_open.varying), result)
 
     def _ignores_clamp(self) -> bool:
         name = self.opcode.name

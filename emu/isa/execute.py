@@ -6,6 +6,7 @@ from typing import Any
 from emu.isa.alu import Alu
 from emu.isa.machine import Machine, UnsupportedError
 from emu.isa.operands import Fetcher, Value
+from emu.isa.reassociation import reassociated
 from emu.isa.routing import Route, dpp_route
 from emu.isa.semantics import SEMANTICS, STAND_IN, PartialResult
 from emu.isa.storage import Byte, Storage, assemble, bytes_of
@@ -92,7 +93,8 @@ class Execution:
         if not self.opcode.results[0].is_float:
             return result
         if isinstance(result, Term):
-            return self.alu.finish(result, [x for x in operands if isinstance(x, Term)])
+            terms = [x for x in operands if isinstance(x, Term)]
+            return self.alu.finish(reassociated(self.alu, terms, result), terms)
         halves = ([x[half] for x in operands if isinstance(x, tuple)] for half in (0, 1))
         return tuple(map(self.alu.finish, result, halves))
 

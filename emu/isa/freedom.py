@@ -5,12 +5,13 @@ A choice's first argument is what the hardware does, and any others are values w
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 from emu.terms.bits import select
 from emu.terms.floats import Rounding, fabs, fneg
 from emu.terms.term import FALSE, TRUE, Term, make
+from ir.aco.dialects import DEFAULT_DIALECT, Dialect
 from ir.aco.liberties import NAN_BITS, Permit
 from ir.isa.mode import FloatMode
 
@@ -18,6 +19,8 @@ UNDEFINED = "undefined"
 UNIFORM_COPY = "uniform-copy"
 FUSE = "fuse"
 """The purpose of a flag that drops a rounding."""
+ANYTHING = "anything"
+"""The purpose of a flag that makes a result undefined."""
 SIGNED_ZERO = Permit.SIGNED_ZERO.liberty
 
 Recipe = Callable[[Rounding], Term]
@@ -34,15 +37,21 @@ class Origin:
     """If it is a plain product."""
     holds: Term = TRUE
     """The lanes in which the reader really finds this result."""
+    scale: tuple[Term, Term] | None = None
+    """If it is a product with a power of two: that, and the other factor."""
+    scaled_inside: Callable[[Term], Iterable[Term]] | None = None
+    """If it is a product or a reciprocal: the ways to scale it by a power of two through an operand."""
 
     def through(self, step: Callable[[Term], Term]) -> "Origin":
         """The origin of the result after neg, abs or clamp."""
-        factors = None
-        if self.factors and step is fneg:
-            factors = (fneg(self.factors[0]), self.factors[1])
-        elif self.factors and step is fabs:
-            factors = (fabs(self.factors[0]), fabs(self.factors[1]))
-        return replace(self, recipe=lambda rounding: _stepped(self.recipe, step, rounding), factors=factors)
+        factors, scale = (_stepped_product(product, step) for product in (self.factors, self.scale))
+        return Origin(self.flags, lambda rounding: _stepped(self.recipe, step, rounding), factors, self.holds, scale)
+
+
+def _stepped_product(factors: tuple[Term, Term] | None, step: Callable[[Term], Term]) -> tuple[Term, Term] | None:
+    if not factors or step not in (fneg, fabs):
+        return None
+    return step(factors[0]), fabs(factors[1]) if step is fabs else factors[1]
 
 
 def _stepped(recipe: Recipe, step: Callable[[Term], Term], rounding: Rounding) -> Term:
@@ -100,8 +109,8 @@ class Freedom:
 class Permissive(Freedom):
     """The permitted behaviours of `before`, under the named liberties."""
 
-    def __init__(self, liberties: Collection[str]) -> None:
-        self.liberties = liberties
+    def __init__(self, liberties: Collection[str], dialect: Dialect = DEFAULT_DIALECT) -> None:
+        self.liberties, self.dialect = liberties, dialect
         self._site, self._varying = 0, True
         self._counts: Counter[str] = Counter()
         self._origins: dict[Term, Origin | None] = {}
@@ -122,7 +131,7 @@ class Permissive(Freedom):
         return make("choice", values[0].width, values, (kind, self._name(kind), owner), varying or values[0].varying)
 
     def grants(self, permit: Permit, flags: frozenset[str], mode: FloatMode, bits: int) -> bool:
-        return permit.liberty in self.liberties and permit.granted(flags, mode, bits)
+        return permit.liberty in self.liberties and permit.granted(flags, mode, bits, self.dialect)
 
     def flag(self, kind: str, purpose: str = "") -> Term:
         return self._choice(kind, FALSE, varying=self._varying and kind != UNIFORM_COPY, owner=purpose)

@@ -42,12 +42,13 @@ def test_the_manual_lists_every_rule():
 def test_the_example_of_a_liberty_needs_it(liberty):
     page = (ROOT / "docs" / "equivalence.md").read_text(encoding="utf-8")
     before, after, withdrawal = re.search(rf"^\| `{liberty}` \|.*?\| `(.*?)` \| `(.*?)` \| (\S+)", page, re.M).groups()
-    found = result(before, after)
+    head = ".target gfx10.3" + "; .mesa 26.2" * (liberty == "reassociate")
+    found = result(before, after, head)
     assert (found.verdict, found.liberties[-1]) == ("proved", liberty)
     if "=" in withdrawal:
         assert verdict(before, after, f".target gfx10.3; .mode {withdrawal.strip('`,')}") == "refuted"
     elif withdrawal != "nothing":
-        assert verdict(f"{withdrawal.strip('`')}{before}", after) == "refuted"
+        assert verdict(f"{withdrawal.strip('`')}{before}", after, head) == "refuted"
 
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")

@@ -49,7 +49,7 @@ def permitted(choice: Term, actual: Term, target: Term) -> Term:
     kind = choice.params[0]
     if kind == NAN_BITS:
         return select(is_nan(actual) & is_nan(target), target, actual)
-    if kind == SIGNED_ZERO:
+    if kind == SIGNED_ZERO and choice.width > 1:
         return select(is_zero(actual) & is_zero(target), target, actual)
     return target
 

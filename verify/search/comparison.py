@@ -60,7 +60,7 @@ class Pair:
         self.source, self.given, self.wave = source, given, source.before.wave
         self.machine = machine or machine_for(source, target)
         assert source.after
-        freedom = Permissive((NAN_BITS,) if strict else LIBERTIES)
+        freedom = Permissive((NAN_BITS,) if strict else LIBERTIES, source.before.dialect)
         self.before = lift(source.before, self.machine, freedom, source.after)
         self.after = lift(source.after, self.machine, Freedom(), source.before, first=False)
         sides = (self.before, self.after)

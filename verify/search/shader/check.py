@@ -46,7 +46,7 @@ class _Check:
         after, second = record(sides, first=False)
         changing = record(sides, first=True)[1].changing if sides.flows[0].loops else frozenset()
         self.sweep = Sweep(sides, Matcher(after, settings), Candidates(sides, after, promises_of(second)))
-        freedom = Permissive((NAN_BITS,) if settings.strict else LIBERTIES)
+        freedom = Permissive((NAN_BITS,) if settings.strict else LIBERTIES, sides.before.dialect)
         self.walks = (Walk(sides, True, after.paths, freedom, self.sweep, changing), second)
         self.found: tuple[Witness, Search] | None = None
 
