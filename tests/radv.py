@@ -24,13 +24,15 @@ def _version_or_error() -> str | InputError:
         return error
 
 
-def need_radv(version: str = "") -> None:
+def need_radv(version: str = "", suite: str | None = None) -> None:
     """Skips the test unless the driver is there and, if it is about one Mesa's bugs, of that version."""
     found = _version_or_error()
     if isinstance(found, InputError):
         pytest.skip(str(found))
+    if suite:
+        found = Compiler(parse_target("navi21"), build=build_of(suite)).driver.device.version
     if not found.startswith(f"Mesa {version}"):
-        pytest.skip(f"this is about Mesa {version}, and {found} is installed")
+        pytest.skip(f"this is about Mesa {version}, and the driver is {found}")
 
 
 @cache

@@ -1,6 +1,8 @@
 """Every reproducer has the verdict that docs/findings.md states."""
 
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -8,21 +10,26 @@ import pytest
 import ir
 import verify
 from ir.isa.target import parse_target
-from tests.radv import need_radv
+from tests.radv import build_of, need_radv
 from tests.shared import ROOT
 from verify.radv.driver.capture import Compiler, capture
 from verify.radv.driver.glsl import read_file
+from verify.radv.driver.spirv import read_shaders
 from verify.radv.hunt.causes import unencodable
 
 FOLDER = ROOT / "examples" / "findings"
 PAGE = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
-ROWS = re.findall(r"^\| \[`(\w+)`\]\S+ \| (\w+) \|([^|]*)\|", PAGE, re.MULTILINE)
-CHIPS = ("polaris10", "vega10", "navi21", "navi31")
+ROWS = {
+    name: cells.split(" | ")[:4] for name, cells in re.findall(r"^\| \[`(\w+)`\]\S+ \| (.*) \|$", PAGE, re.MULTILINE)
+}
+"""Whether it is live, and its chips in each of `VERSIONS`."""
+VERSIONS = {"26.2": "sid", "25.0": "trixie", "22.3": None}
+CHIPS = ("polaris10", "vega10", "navi21", "navi31", "navi48")
 TESTS_ONLY = verify.Settings(method="test", waves=512)
 
 
-def captured(shader, chip):
-    [pair] = capture(shader, Compiler(parse_target(chip)))
+def captured(shader, chip, suite=None):
+    [pair] = capture(shader, Compiler(parse_target(chip), build=build_of(suite)))
     return pair.source(chip)
 
 
@@ -31,26 +38,47 @@ def verdict(source, settings=TESTS_ONLY):
     return result.verdict
 
 
+def shader_of(name):
+    if (FOLDER / f"{name}.comp").exists():
+        return read_file(FOLDER / f"{name}.comp")[0]
+    if not shutil.which("spirv-as"):
+        pytest.skip("spirv-as is missing: install the package spirv-tools")
+    command = ["spirv-as", "--target-env", "vulkan1.2", FOLDER / f"{name}.spvasm", "-o", "-"]
+    return read_shaders(subprocess.run(command, check=True, capture_output=True).stdout)[0]
+
+
 def test_the_page_names_every_file():
-    assert {path.stem for path in FOLDER.glob("*.aco")} == {name for name, _, _ in ROWS}
-    assert {path.stem for path in FOLDER.glob("*.comp")} == {
-        "half_clamp",
-        *(n for n, _, chips in ROWS if chips.strip()),
-    }
+    assert {path.stem for path in FOLDER.glob("*.aco")} == set(ROWS)
+    shaders = {path.stem for path in FOLDER.iterdir() if path.suffix != ".aco"}
+    assert shaders == {"half_clamp", *(name for name, cells in ROWS.items() if "no shader" not in cells)}
 
 
-@pytest.mark.parametrize(("name", "stated"), [row[:2] for row in ROWS])
-def test_a_pair(name, stated):
-    assert verdict(ir.load(FOLDER / f"{name}.aco"), verify.Settings()) == stated
+def test_a_finding_is_called_live_if_the_newest_mesa_has_it():
+    assert all((state == "Live") == (newest not in ("none", "no shader")) for state, newest, *_ in ROWS.values())
 
 
-@pytest.mark.parametrize(("name", "chips"), [(name, chips) for name, _, chips in ROWS if chips.strip()])
-def test_a_shader_fails_on_the_chips_named_and_no_others(name, chips):
-    need_radv("22.3")
-    [shader] = read_file(FOLDER / f"{name}.comp")
-    wrong = chips.replace(",", " ").split()
-    verdicts = {c: verdict(captured(shader, c), verify.Settings() if c in wrong else TESTS_ONLY) for c in CHIPS}
-    assert [chip for chip in CHIPS if verdicts[chip] == "refuted"] == wrong
+@pytest.mark.parametrize("name", ROWS)
+def test_a_pair_is_refuted(name):
+    assert verdict(ir.load(FOLDER / f"{name}.aco"), verify.Settings()) == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "stated"),
+    [
+        pytest.param(name, version, stated, id=f"{name}-{version}")
+        for name, (_, *cells) in ROWS.items()
+        for version, stated in zip(VERSIONS, cells, strict=True)
+        if stated not in ("no shader", "cannot compile it")
+    ],
+)
+def test_a_shader_fails_on_the_chips_named_and_no_others(name, version, stated):
+    suite = VERSIONS[version]
+    need_radv(version, suite)
+    shader, chips = shader_of(name), CHIPS if suite else CHIPS[:-1]
+    wrong = {"all": list(chips), "none": []}.get(stated, stated.split(", "))
+    verdicts = {c: verdict(captured(shader, c, suite), verify.Settings() if c in wrong else TESTS_ONLY) for c in chips}
+    assert [chip for chip in chips if verdicts[chip] == "refuted"] == wrong
+    assert set(verdicts.values()) <= {"refuted", "tested", "proved"}
 
 
 @pytest.mark.parametrize(
