@@ -22,7 +22,7 @@ BLOCK_LANES = 1 << 16
 np.empty(1 << 24, np.uint8)
 
 
-def _seen_bit_for_bit(roots: list[Term], order: list[Term]) -> set[Term]:
+def seen_bit_for_bit(roots: list[Term], order: list[Term]) -> set[Term]:
     """The terms for which it matters which NaN they give."""
     exact = set(roots)
     for term in reversed(order):
@@ -42,7 +42,7 @@ class Evaluator:
         self.roots = list(roots)
         self.lanes = lanes
         order = postorder(self.roots, known.__contains__ if known else None)
-        exact_nans = _seen_bit_for_bit(self.roots, order)
+        exact_nans = seen_bit_for_bit(self.roots, order)
         slot = {term: index for index, term in enumerate(order)}
         self.inputs = [term for term in order if term.op == "input" or term in known]
         self._input_slots = [slot[term] for term in self.inputs]

@@ -80,7 +80,7 @@ def _pairs(rng: Random, low: Array, high: Array) -> Array:
 
 
 @lru_cache(64)
-def _pools(bits: int, float_widths: frozenset[int], seed: int) -> Array:
+def pools_of(bits: int, float_widths: frozenset[int], seed: int) -> Array:
     """One row of values for each kind of input."""
     rng = np.random.default_rng([seed, bits])
     shifted = _random_bits(rng, bits) >> rng.integers(0, bits, _POOL, UNSIGNED[bits])
@@ -95,7 +95,7 @@ def _pools(bits: int, float_widths: frozenset[int], seed: int) -> Array:
         kinds += [_near_ties(rng, bits, narrower) for narrower in sorted(float_widths) if narrower < bits]
         kinds += [FORMATS[bits].one + rng.integers(0, 8, _POOL, UNSIGNED[bits]) - 4]
     if bits > 16 and (bits == 64 or 16 in float_widths or not float_widths):
-        halves = _pools(bits // 2, float_widths, seed)
+        halves = pools_of(bits // 2, float_widths, seed)
         kinds += [_pairs(rng, row, row) for row in halves]
     if bits == 32 and 64 in float_widths:
         doubles = (_from(special_floats(64), rng, 64), _floats(rng, 64, 1021, 1025))
@@ -107,7 +107,7 @@ def _values(term: Term, float_widths: frozenset[int], constants: list[int], shap
     rng = np.random.default_rng([seed, crc32(term.params[0].encode())])
     if term.width == 1:
         return rng.random(shape) < 0.5
-    pools = _pools(term.width, float_widths, seed)
+    pools = pools_of(term.width, float_widths, seed)
     nearby = [
         (x + step ^ sign << term.width - 1) % (1 << term.width)
         for x in constants
@@ -191,10 +191,23 @@ def sample(roots: Iterable[Term], count: int, lanes: int, seed: int) -> Waves:
     constants = sorted({term.params[0] for term in terms if term.op == "const" and term.width > 8})
     operands = (arg for term in terms if term.op in ("fadd", "fmul", "fma") for arg in term.args)
     float_constants = sorted({arg for arg in operands if arg.op == "const"}, key=lambda arg: (arg.width, arg.params))
+    return draw([t for t in terms if t.op == "input"], float_widths, constants, float_constants, count, lanes, seed)
+
+
+def draw(
+    inputs: Iterable[Term],
+    float_widths: frozenset[int],
+    constants: list[int],
+    float_constants: list[Term],
+    count: int,
+    lanes: int,
+    seed: int,
+) -> Waves:
+    """Values that are hard on arithmetic: special, related to each other, or aimed at an edge or a tie."""
     rng = np.random.default_rng([seed, 2])
     arrays = {variable("exec", lanes, False): exec_masks(rng, count, lanes)}
     earlier: dict[int, list[Array]] = {}
-    for term in sorted((t for t in terms if t.op == "input" and t not in arrays), key=lambda t: (t.params, t.width)):
+    for term in sorted((t for t in inputs if t not in arrays), key=lambda t: (t.params, t.width)):
         values = arrays[term] = _values(term, float_widths, constants, (count, lanes if term.varying else 1), seed)
         if term.width > 1:
             _relate(values, earlier.setdefault(term.width, []), rng)

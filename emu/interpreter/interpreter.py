@@ -1,0 +1,250 @@
+"""Steps waves through a whole program. The waves that stand at one block run it together."""
+
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from emu.interpreter import lanes
+from emu.interpreter.accesses import CONSTANT_DATA, MemoryInstruction, decode
+from emu.interpreter.control import BRANCHES, Control, Paths
+from emu.interpreter.environment import Environment
+from emu.interpreter.interface import Interface, branch_as_output
+from emu.interpreter.lanes import Step
+from emu.interpreter.ordering import acquired, is_private, is_volatile, released, space_of, unfixed, waits_for_others
+from emu.interpreter.state import Event, Hardware, State, Traced, own_bytes
+from emu.interpreter.steps import as_uniform, computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
+from emu.interpreter.templates import offset_of, template_for
+from emu.interpreter.unmodelled import Unmodelled, export
+from emu.interpreter.words import constant, whole_quads
+from emu.isa.lift import ENDS, MODE_WRITES, NO_EFFECT
+from emu.isa.machine import Machine, UnsupportedError
+from emu.kernels.arrays import Array
+from ir.aco.flow import Flow, is_phi
+from ir.aco.program import Instruction, Program
+from ir.isa.opcodes import expand, find_opcode
+from ir.legality.memory import placement_problems
+
+TRIPS = 1000
+"""How many times a wave may go round loops, unless a run says otherwise."""
+_HARDWARE = Hardware()
+_SKIPPED = NO_EFFECT | {*BRANCHES, "p_startpgm", *expand("p_debug_info s_{dcache_inv,dcache_wb,gl1_inv}")}
+_BUILDERS: dict[str, Callable[[Instruction, Machine], Step]] = {
+    **dict.fromkeys(expand("p_{reduce,inclusive_scan,exclusive_scan}"), lanes.reduction),
+    **dict.fromkeys(expand("p_bpermute{,_readlane,_shared_vgpr,_permlane,_gfx6,_gfx10w64,_gfx11w64}"), lanes.permute),
+    **dict.fromkeys(("lds_param_load", "ds_param_load"), lanes.load_parameter),
+    **dict.fromkeys(("p_spill", "p_reload"), lanes.spill),
+    "ds_bpermute_b32": lanes.permute,
+    "ds_swizzle_b32": lanes.swizzle,
+    "p_permlane64_shared_vgpr": lanes.swap_halves,
+}
+_STEPS: dict[str, Callable[[Instruction, State], None]] = {
+    **dict.fromkeys(("p_exit_early_if", "p_exit_early_if_not"), exit_early),
+    "p_discard_if": discard,
+    "p_demote_to_helper": demote,
+    "p_end_wqm": end_wqm,
+    "p_is_helper": is_helper,
+    "exp": export,
+}
+
+
+@dataclass(slots=True)
+class Run:
+    """What some waves did."""
+
+    state: State
+    cut_off: Array
+    """The waves that went round loops too often, or were left out. They count for nothing."""
+    trips: int
+    """The most that any other wave made."""
+    visited: Array
+    """(waves, nodes): which wave ran which block."""
+
+
+class Interpreter:
+    """A program made ready for one target. Raises UnsupportedError for what it cannot run.
+
+    `peer` is the other side of a pair, and `first` says that this one is `before`.
+    """
+
+    def __init__(self, program: Program, machine: Machine, peer: Program | None = None, first: bool = True) -> None:
+        self.program, self.machine, self.allocated = program, machine, program.is_allocated
+        self.flow, self._has_control_flow = Flow(program), program.has_control_flow
+        self.control = Control(program, self.flow, self.allocated)
+        self.interface = Interface(program, peer, first)
+        self.unmodelled: list[Unmodelled] = []
+        self.unphased: frozenset[str] = frozenset()
+        """The spaces in which a store may pass a barrier, so that what other waves see there is not fixed."""
+        self._unfixed = unfixed(self.flow)
+        opcodes = Counter(instruction.opcode for instruction in program.instructions())
+        self._adds_helpers = not self.control.has_masks and bool(opcodes["p_end_wqm"] or opcodes["p_wqm"])
+        self._bodies = list(self._compile())
+
+    def _compile(self) -> Iterator[list[tuple[Instruction, Step | None]]]:
+        machine, stated = self.machine, None
+        for node in self.flow.nodes:
+            body: list[tuple[Instruction, Step | None]] = []
+            for block in node.blocks:
+                if block.mode != stated:
+                    stated, machine = block.mode, replace(machine, mode=block.mode)
+                for instruction in block.instructions:
+                    try:
+                        if instruction.opcode in MODE_WRITES:
+                            machine = _with_mode(machine, instruction)
+                        else:
+                            body.append((instruction, self._step(instruction, machine)))
+                    except UnsupportedError as error:
+                        raise UnsupportedError(error.cause, line=instruction.line) from None
+            yield body
+
+    def _step(self, instruction: Instruction, machine: Machine) -> Step | None:
+        for part in instruction.parts:
+            if not (opcode := find_opcode(part.opcode, machine.target.gfx)).exists_on(machine.target):
+                raise UnsupportedError(f"{opcode.name}, which {machine.target} lacks")
+        name = instruction.opcode
+        if name in BRANCHES and not self._has_control_flow:
+            return partial(branch_as_output, instruction)
+        if name in _SKIPPED or is_phi(instruction):
+            return None
+        if name in ENDS:
+            return self._end
+        step = self._plain_step(instruction, machine)
+        if acquired(instruction) or released(instruction):
+            step = partial(_synchronise, instruction, step)
+        needs_exact = instruction.memory.disable_wqm or name in ("exp", "p_dual_src_export_gfx11", "p_jump_to_epilog")
+        if instruction.masks or (needs_exact and self._adds_helpers):
+            return partial(with_masks, instruction, step)
+        return step
+
+    def _plain_step(self, instruction: Instruction, machine: Machine) -> Step:
+        name, reason = instruction.opcode, instruction.opcode
+        if name in _STEPS:
+            return partial(_STEPS[name], instruction)
+        if name in _BUILDERS:
+            return _BUILDERS[name](instruction, machine)
+        if name == "p_unit_test" and not instruction.definitions:
+            return partial(self.interface.unit_test, instruction)
+        if name == "p_constaddr":
+            return partial(_constant_address, instruction)
+        if name.startswith("p_barrier"):
+            return partial(_barrier, instruction)
+        space = space_of(instruction)
+        is_fixed = space not in self._unfixed.get(id(instruction), ())
+        if find_opcode(name).format == "MEMORY":
+            for problem in placement_problems(instruction, machine.target.gfx):
+                raise UnsupportedError(problem)
+            if not (is_fixed or is_private(instruction)) and (is_volatile(instruction) or not instruction.definitions):
+                self.unphased |= {space}
+            if access := decode(instruction):
+                return MemoryInstruction(instruction, access, machine, is_fixed)
+        else:
+            try:
+                parts = [(part, template_for(part, machine, self.allocated)) for part in instruction.parts]
+                return as_uniform(instruction, computing(parts)) if name == "p_as_uniform" else computing(parts)
+            except UnsupportedError as error:
+                reason = error.cause
+                if instruction.dual:
+                    raise
+        self.unmodelled.append(Unmodelled(instruction, machine, reason, is_fixed))
+        return self.unmodelled[-1]
+
+    def _end(self, state: State) -> None:
+        self.interface.finish(state)
+        state.stop(state.running)
+
+    def run(
+        self,
+        environment: Environment,
+        hardware: Hardware = _HARDWARE,
+        *,
+        trips: int = TRIPS,
+        only: Array | None = None,
+        trace: bool = False,
+        deadline: float = math.inf,
+    ) -> Run:
+        """Run the waves of an environment, or those that `only` marks. At the deadline, the rest are cut off."""
+        state, paths = State(self.program, self.allocated, environment, hardware), Paths()
+        state.trace = [] if trace else None
+        state.memory.unphased = self.unphased
+        self.interface.start(state)
+        if self.program.launch == "merged" and not self.control.has_masks:
+            state.set_exec(~np.zeros_like(state.exec))
+        if self._adds_helpers:
+            state.exact, state.in_wqm = state.exec, True
+            state.set_exec(whole_quads(state.exec))
+        cut_off = ~state.alive if only is None else ~only
+        state.alive = ~cut_off
+        at, made = np.zeros((2, state.waves, 1), np.int64)
+        visited = np.zeros((state.waves, len(self.flow.nodes)), np.bool_)
+        with np.errstate(all="ignore"):
+            while state.alive.any():
+                node = int(at[state.alive].min())
+                state.set_running(state.alive & (at == node))
+                visited[:, node] |= state.running[:, 0]
+                for way, waves in self._run_node(state, paths, node):
+                    at[waves] = way
+                    made += waves & (way <= node)
+                is_over = state.alive & ((made > trips) | (time.monotonic() > deadline))
+                cut_off, state.alive = cut_off | is_over, state.alive & ~is_over
+        return Run(state, cut_off, int((made * ~cut_off).max()), visited)
+
+    def _run_node(self, state: State, paths: Paths, node: int) -> list[tuple[int, Array]]:
+        control, has_left = self.control, False
+        control.enter(state, paths, node)
+        for instruction, step in self._bodies[node]:
+            if not state.running.any():
+                return []
+            active = state.active
+            if step:
+                step(state)
+            elif instruction.opcode == "p_logical_end" and not has_left:
+                control.leave_logically(state, paths, node)
+                has_left = True
+            if self.interface.results:
+                self.interface.defined(instruction, state, active)
+            if state.trace is not None:
+                temps = instruction.writes()
+                values = [own_bytes(state.read(temp), offset_of(temp), temp.reg_class.size) for temp in temps]
+                state.trace.append(Traced(instruction, values, active, state.stored))
+                state.stored = []
+        if not self.flow.linear_successors[node]:
+            self._end(state)
+            return []
+        if not has_left:
+            control.leave_logically(state, paths, node)
+        return control.leave(state, paths, node)
+
+
+def _with_mode(machine: Machine, instruction: Instruction) -> Machine:
+    stem, values = MODE_WRITES[instruction.opcode]
+    if not re.fullmatch(r"(imm:(\d|1[0-5]))?", " ".join(instruction.fields)):
+        raise UnsupportedError(f"{instruction.opcode} with such an immediate")
+    bits = instruction.number("imm") or 0
+    return replace(
+        machine, mode=machine.mode.updated({f"{stem}32": values[bits & 3], f"{stem}16_64": values[bits >> 2]})
+    )
+
+
+def _synchronise(instruction: Instruction, step: Step, state: State) -> None:
+    step(state)
+    for space in acquired(instruction) | released(instruction):
+        state.memory.next_phase(space, state.running)
+
+
+def _barrier(instruction: Instruction, state: State) -> None:
+    """The other waves of the workgroup count on each of these."""
+    if waits_for_others(instruction) and instruction.opcode != "p_barrier_signal":
+        state.emit(
+            "workgroup barrier", Event(instruction, state.running, state.running, [constant(1)], 32, False, True)
+        )
+
+
+def _constant_address(instruction: Instruction, state: State) -> None:
+    address = CONSTANT_DATA + sum(int(state.operand(operand)[0].bits[0, 0]) for operand in instruction.operands[:1])
+    lanes.clobber_scratch(state, instruction)
+    state.write(instruction.definitions[0].temp, [constant(address), constant(address >> 32)], None)

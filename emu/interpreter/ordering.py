@@ -1,0 +1,91 @@
+"""Where other waves may read and change a wave's memory.
+
+At each barrier, atomic and volatile access, a space enters a new phase. An access that has moved into another phase then
+shows. ACO may sink an access below an acquire, or lift it above a release, so one that stands there has no fixed phase.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ir.aco.flow import Flow
+from ir.aco.memory import NO_FIELDS, MemorySemantics, Scope, StorageClass
+from ir.aco.program import Instruction
+
+_BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "shared", "task_payload"})
+PRIVATE_SPACES = frozenset({"scratch", "vgpr_spill"})
+_Spaces = Callable[[Instruction], frozenset[str]]
+
+
+def _space(storage: StorageClass) -> str:
+    return "buffer" if storage is StorageClass.IMAGE else str(storage)
+
+
+def space_of(instruction: Instruction) -> str:
+    """The address space of an access."""
+    if storage := instruction.memory.storage:
+        return _space(min(storage))
+    if instruction.opcode.startswith("ds_"):
+        return "gds" if instruction.memory.gds else "shared"
+    return "scratch" if instruction.opcode.startswith("scratch_") else "buffer"
+
+
+def waits_for_others(instruction: Instruction) -> bool:
+    return (instruction.memory.exec_scope or Scope.INVOCATION) >= Scope.WORKGROUP
+
+
+def acquired(instruction: Instruction) -> frozenset[str]:
+    fields = instruction.memory
+    own = frozenset(map(_space, fields.storage) if MemorySemantics.ACQUIRE in fields.semantics else ())
+    waits = waits_for_others(instruction) and instruction.opcode != "p_barrier_signal"
+    return own | _BEHIND_CONTROL_BARRIERS if waits else own
+
+
+def released(instruction: Instruction) -> frozenset[str]:
+    fields = instruction.memory
+    return frozenset(map(_space, fields.storage) if MemorySemantics.RELEASE in fields.semantics else ())
+
+
+def is_volatile(instruction: Instruction) -> bool:
+    return bool(instruction.memory.semantics & {MemorySemantics.VOLATILE, MemorySemantics.ATOMIC})
+
+
+def is_private(instruction: Instruction) -> bool:
+    """Whether no other wave touches what it does."""
+    return bool(instruction.memory.semantics & {MemorySemantics.PRIVATE, MemorySemantics.REORDER})
+
+
+def barriers(flow: Flow) -> list[tuple[frozenset[str], frozenset[str]]]:
+    """What each barrier acquires and releases. Phases can be compared only between programs that agree in this."""
+    pairs = (
+        (acquired(x), released(x)) for node in flow.nodes for x in node.instructions() if x.memory is not NO_FIELDS
+    )
+    return [pair for pair in pairs if any(pair)]
+
+
+def unfixed(flow: Flow) -> dict[int, frozenset[str]]:
+    """For each instruction, by its `id`: the spaces in which an access in its place may pass a barrier."""
+    bodies = [list(node.instructions()) for node in flow.nodes]
+    found: dict[int, frozenset[str]] = {}
+    if barriers(flow):
+        backwards = [body[::-1] for body in bodies]
+        rising = _spread(bodies, [node.linear for node in flow.nodes], released, acquired)
+        for key, spaces in (*rising, *_spread(backwards, flow.linear_successors, acquired, released)):
+            found[key] = found.get(key, frozenset()) | spaces
+    return found
+
+
+def _spread(
+    bodies: Sequence[Sequence[Instruction]], sources: Sequence[Sequence[int]], opens: _Spaces, closes: _Spaces
+) -> Iterator[tuple[int, frozenset[str]]]:
+    """The spaces whose latest barrier, on some path to each instruction, opens them and does not close them."""
+    ends: list[frozenset[str]] = [frozenset()] * len(bodies)
+    found, previous = {}, None
+    while ends != previous:
+        previous = ends.copy()
+        for index, body in enumerate(bodies):
+            spaces = frozenset[str]().union(*(ends[source] for source in sources[index]))
+            for instruction in body:
+                found[id(instruction)] = spaces
+                if instruction.memory.semantics or instruction.memory.exec_scope:
+                    spaces = (spaces | opens(instruction)) - closes(instruction)
+            ends[index] = spaces
+    return iter(found.items())

@@ -1,0 +1,149 @@
+"""What ALU instructions, and the pseudo instructions that change exec, do to the state."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from emu.interpreter.lanes import Step, attribute
+from emu.interpreter.state import State
+from emu.interpreter.templates import Template
+from emu.interpreter.words import Word, dwords, joined, pick, whole_quads
+from emu.kernels.arrays import Array
+from ir.aco.program import Instruction, Temp
+
+
+class _Computation:
+    def __init__(self, instruction: Instruction, template: Template) -> None:
+        self.instruction, self.template = instruction, template
+        self.reads = [operand.source for operand in instruction.operands if isinstance(operand.source, Temp)]
+        self.writes = [definition.temp for definition in instruction.definitions]
+        self.name = next((f"{temp.name}.operand" for temp in self.writes if temp.name), "operand")
+
+    def _input(self, state: State, operands: list[list[Word]], kind: str, position: int, index: int) -> Word:
+        match kind:
+            case "operand":
+                return operands[position][index]
+            case "active":
+                return Word(state.active)
+            case "exec":
+                return Word(state.exec)
+            case "old":
+                old = state.held(self.writes[position])[index]
+                return old.loosened(state.running) if state.hardware.tracks_undefined else old
+            case "undefined":
+                return state.undefined(self.name, index, bool(position))
+        m0 = next((x for x in self.instruction.operands if x.temp and not x.is_vgpr), None)
+        return attribute(state, kind, m0) if m0 else Word(state.environment.read(kind, 0, True))
+
+    def compute(self, state: State) -> list[tuple[Temp, list[Word], Array | None, Sequence[int]]]:
+        template = self.template
+        operands = [state.read(temp, template.crosses_lanes) for temp in self.reads]
+        inputs = [self._input(state, operands, *source) for _, *source in template.inputs]  # type: ignore[arg-type]
+        slots = state.hardware.compute(template, inputs, state)
+
+        def word(slot: int) -> Word:
+            value = slots[slot]
+            return value if isinstance(value, Word) else Word(value)
+
+        if template.claim is not None and not (holds := word(template.claim).bits).all():
+            state.broken = state.broken | ~holds & state.running
+        results = []
+        for write in template.writes:
+            lanes = None if write.lanes is None else word(write.lanes)
+            words = [word(slot) for slot in write.words]
+            if lanes and lanes.loose is not None:
+                state.lose(lanes.loose)
+            results.append((self.writes[write.definition], words, lanes.bits if lanes else None, write.masks))
+        return results
+
+
+def computing(parts: Sequence[tuple[Instruction, Template]]) -> Step:
+    """Both halves of a VOPD pair read before either writes."""
+    computations = [_Computation(*part) for part in parts]
+
+    def run(state: State) -> None:
+        for write in [write for computation in computations for write in computation.compute(state)]:
+            state.write(*write)
+
+    return run
+
+
+def as_uniform(instruction: Instruction, first_lane: Step) -> Step:
+    """In `before` it may also act as a copy, so it is loose in the bits in which the active lanes differ."""
+    result = instruction.definitions[0].temp
+
+    def run(state: State) -> None:
+        source = state.operand(instruction.operands[0]) if state.hardware.tracks_undefined else []
+        first_lane(state)
+        if source and instruction.operands[0].is_vgpr:
+            words = state.held(result)
+            for index, (old, new) in enumerate(zip(source, words, strict=False)):
+                own = np.uint32((1 << 8 * min(4, instruction.operands[0].source.reg_class.size - 4 * index)) - 1)  # type: ignore[union-attr]
+                varies = ((old.bits ^ new.bits) & own | old.open_bits) * state.active
+                words = [
+                    *words[:index],
+                    new.loosened(np.bitwise_or.reduce(varies, 1, keepdims=True)),
+                    *words[index + 1 :],
+                ]
+            state.write(result, words, None)
+
+    return run
+
+
+def _mask(state: State, instruction: Instruction, index: int = 0) -> Array:
+    """A lane mask that decides which lanes run."""
+    operands = (*instruction.operands, *instruction.masks)
+    mask = joined(state.operand(operands[index], state.wave // 8)[:2])
+    state.lose(mask.loose if mask.loose is None or instruction.masks else mask.loose & state.exec)
+    return mask.bits.astype(state.exec.dtype)
+
+
+def with_masks(instruction: Instruction, step: Step, state: State) -> None:
+    """Run an instruction without the helper lanes."""
+    if instruction.masks:
+        exact, whole = _mask(state, instruction, -2), _mask(state, instruction, -1)
+    else:
+        exact, whole = state.exec & state.exact, state.exec
+    state.with_helpers = state.active
+    state.set_exec(exact)
+    step(state)
+    state.with_helpers = None
+    state.set_exec(whole)
+
+
+def _remove(instruction: Instruction, state: State) -> Array:
+    """Take the lanes of the operand out of the live ones, and end the waves that have none left."""
+    removed = _mask(state, instruction) & state.exec
+    state.exact = pick(state.running, state.exact & state.launched & ~removed, state.exact)
+    state.stop(state.exact == 0)
+    return removed
+
+
+def discard(instruction: Instruction, state: State) -> None:
+    removed = _remove(instruction, state)
+    state.set_exec(state.exec & ~removed)
+
+
+def demote(instruction: Instruction, state: State) -> None:
+    """A quad runs on while it has a live lane. Mesa 26 drops dead quads only once all branches have merged."""
+    removed = _remove(instruction, state)
+    if not state.in_wqm:
+        state.set_exec(state.exec & ~removed)
+    elif state.at_top_level or not state.program.dialect.fine_float_flags:
+        state.set_exec(state.exec & whole_quads(state.exact))
+
+
+def end_wqm(_: Instruction, state: State) -> None:
+    state.in_wqm = False
+    state.set_exec(state.exec & state.exact)
+
+
+def is_helper(instruction: Instruction, state: State) -> None:
+    state.write(instruction.definitions[0].temp, dwords(Word(state.exec & ~state.exact)), None)
+
+
+def exit_early(instruction: Instruction, state: State) -> None:
+    """Under both of its names, it ends the wave if its operand is 0."""
+    tested = joined(state.operand(instruction.operands[0])[:2]) if instruction.operands else Word(state.exec)
+    state.lose(None if tested.loose is None else (tested.loose != 0) & (tested.bits & ~tested.loose == 0))
+    state.stop(tested.bits == 0)

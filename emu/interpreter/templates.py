@@ -1,0 +1,235 @@
+"""An ALU instruction or a move, as a list of numpy calls. The opcode's own function builds the list.
+
+Instructions that differ only in their names and registers share one template.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+import emu.isa.ops  # noqa: F401  (registers every opcode's function)
+from emu.isa.execute import Execution
+from emu.isa.freedom import Freedom
+from emu.isa.machine import Machine, Query, UnsupportedError
+from emu.isa.pseudo import MOVES, Mover
+from emu.isa.semantics import SEMANTICS
+from emu.isa.storage import Byte, Bytes, Storage, assemble, bytes_of
+from emu.kernels import KERNELS
+from emu.kernels.arrays import UNSIGNED, Array
+from emu.kernels.floating import ANY_NAN_KERNELS
+from emu.terms.evaluate import seen_bit_for_bit
+from emu.terms.term import TRUE, Term, const, make, postorder, rebuild, rewrite, variable
+from ir.aco.program import NULL, SCC, Definition, Instruction, Operand, Register, Temp
+from ir.isa.mode import FloatMode
+from ir.isa.opcodes import Opcode, find_opcode
+from ir.isa.target import Target
+
+_ZERO: Byte = (const(0, 8), 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    definition: int
+    """Its position among the instruction's definitions."""
+    words: tuple[int, ...]
+    """The slots of the dwords that hold the definition."""
+    masks: tuple[int, ...]
+    """The bits of each that are written."""
+    lanes: int | None
+    """The slot that says which lanes are written, unless all are."""
+
+
+@dataclass(eq=False, slots=True)
+class Template:
+    """Values live in numbered slots."""
+
+    instruction: Instruction
+    opcode: Opcode
+    mode: FloatMode
+    asked: dict[Query, None]
+    crosses_lanes: bool
+    constants: list[Any] = field(default_factory=list)
+    inputs: list[tuple[int, str, int, int]] = field(default_factory=list)
+    """A slot, then `operand` or `old` with a temporary's position and a dword; `exec`, `active`, `undefined` with
+    whether it varies and a number; or the name of an attribute."""
+    steps: list[tuple[int, Term, Callable[..., Any], list[int]]] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    floats: list[int] = field(default_factory=list)
+    """The float operands, as the opcode's function gets them."""
+    claim: int | None = None
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        """The value in each slot."""
+        values = self.constants.copy()
+        for (slot, *_), array in zip(self.inputs, inputs, strict=True):
+            values[slot] = array
+        for slot, _, call, sources in self.steps:
+            values[slot] = call(*[values[source] for source in sources])
+        return values
+
+
+class _Markers(Freedom):
+    """Exact hardware, with a mark on each float result and on each value that rests on a promise."""
+
+    def __init__(self) -> None:
+        self.floats: list[Term] = []
+        self.results = 0
+
+    def alias(self, derived: Term, source: Term) -> None:
+        self.floats.append(derived)
+
+    def float_result(self, value: Term, *_: Any, **__: Any) -> Term:
+        self.results += 1
+        return make("result", value.width, (value,), (self.results - 1,))
+
+    def assume(self, value: Term, condition: Term) -> Term:
+        return make("assume", value.width, (value, condition))
+
+
+class _Ports(Storage):
+    """Hands out a variable for each dword that is read, and notes what is written."""
+
+    def __init__(self, instruction: Instruction, wave: int, allocated: bool, freedom: Freedom) -> None:
+        super().__init__(wave, allocated, freedom)
+        self.reads, self.definitions = list(instruction.reads()), list(instruction.writes())
+        self.inputs: dict[Term, tuple[str, int, int]] = {self.exec: ("exec", 0, 0), self.active: ("active", 0, 0)}
+        self.writes: list[tuple[int, list[Byte | None], Term]] = []
+
+    def _input(self, kind: str, position: int, index: int, varying: bool) -> Term:
+        term = variable(f"{kind} {position} {index}", 32, varying)
+        self.inputs[term] = (kind, position, index)
+        return term
+
+    def _dwords(self, kind: str, position: int, temp: Temp) -> Bytes:
+        count = -(-(offset_of(temp) + temp.reg_class.size) // 4)
+        return bytes_of(*(self._input(kind, position, i, temp.reg_class.is_vgpr) for i in range(count)))
+
+    def read_dwords(self, temp: Temp) -> Bytes:
+        return self._dwords("operand", self.reads.index(temp), temp)
+
+    def read(self, temp: Temp) -> Bytes:
+        return self.read_dwords(temp)[offset_of(temp) :][: temp.reg_class.size]
+
+    def previous(self, temp: Temp, size: int, offset: int = 0) -> Bytes:
+        return self._dwords("old", self.definitions.index(temp), temp)[offset_of(temp) - offset :][:size]
+
+    def arbitrary(self, name: str, size: int, varying: bool) -> Bytes:
+        terms = [self._input("undefined", varying, len(self.inputs), varying) for _ in range(0, size, 4)]
+        return bytes_of(*terms)[:size]
+
+    def set_exec(self, data: Bytes) -> None:
+        """Only the first call does anything: an instruction that writes exec has it among its definitions."""
+        if not hasattr(self, "exec"):
+            super().set_exec(data)
+
+    def write(self, temp: Temp, data: Sequence[Byte | None], lanes: Term = TRUE, offset: int = 0) -> None:
+        if temp.register and temp.register.is_special(SCC):
+            data = bytes_of(assemble([byte for byte in data if byte]).ne(0).resize(32))
+        if not (self.allocated or temp.name is None):
+            data, offset = data[offset:][: temp.reg_class.size], 0
+        if not temp.reg_class.is_vgpr and any(byte and byte[0].varying for byte in data):
+            raise UnsupportedError("a VGPR where a scalar is needed")
+        placed = [*[None] * (offset_of(temp) - offset), *data]
+        self.writes.append((self.definitions.index(temp), placed + [None] * (-len(placed) % 4), lanes))
+
+
+def offset_of(temp: Temp) -> int:
+    """The byte of its first dword at which a temporary starts."""
+    return temp.register.start % 4 if temp.register else 0
+
+
+def _anonymous(instruction: Instruction) -> Instruction:
+    names: dict[str | None, str | None] = {None: None}
+    numbers: dict[int, int] = {}
+
+    def renamed(temp: Temp) -> Temp:
+        register = temp.register
+        if register and (register.is_vgpr or register.number < NULL):
+            number = numbers.setdefault(register.number, len(numbers))
+            register = Register(register.is_vgpr, 4 * number + register.start % 4, register.size)
+        return Temp(names.setdefault(temp.name, str(len(names))), temp.reg_class, register)
+
+    def operand(old: Operand) -> Operand:
+        return old.with_source(renamed(old.source)) if isinstance(old.source, Temp) else old
+
+    definitions = tuple(Definition(renamed(d.temp), d.flags - {"kill"}) for d in instruction.definitions)
+    return instruction.with_values(definitions, tuple(map(operand, instruction.operands)))
+
+
+def template_for(instruction: Instruction, machine: Machine, allocated: bool) -> Template:
+    """For one instruction, or one half of a VOPD pair. Raises UnsupportedError if it has no model."""
+    answers = tuple(machine.answers.items())
+    template = _compile(_anonymous(instruction), machine.target, machine.mode, machine.wave, answers, allocated)
+    machine.asked.update(template.asked)
+    return template
+
+
+@lru_cache(1 << 13)
+def _compile(
+    instruction: Instruction,
+    target: Target,
+    mode: FloatMode,
+    wave: int,
+    answers: tuple[tuple[str, str], ...],
+    allocated: bool,
+) -> Template:
+    machine, markers = Machine(target, mode, wave, dict(answers)), _Markers()
+    ports, opcode = _Ports(instruction, wave, allocated, markers), find_opcode(instruction.opcode, target.gfx)
+    claim = TRUE
+    if opcode.name in MOVES:
+        Mover(instruction, ports, "").run()
+    else:
+        execution = Execution(replace(instruction, dual=None), opcode, machine, ports, "")
+        execution.write()
+        claim = execution.claim
+    semantics = SEMANTICS.get(opcode.name)
+    crosses_lanes = bool(instruction.dpp or (semantics and (semantics.lanes or semantics.whole_wave)))
+    template = Template(instruction, opcode, mode, machine.asked, crosses_lanes)
+
+    chunks = [[data[i : i + 4] for i in range(0, len(data), 4)] for _, data, _ in ports.writes]
+    words = [[assemble([byte or _ZERO for byte in chunk]) for chunk in own] for own in chunks]
+    roots = [*markers.floats, claim, *(x for own in words for x in own), *(lanes for *_, lanes in ports.writes)]
+    marked = dict(zip(roots, _with_operands_marked(roots, markers.floats), strict=True))
+    found = _lay_out(template, list(marked.values()), ports.inputs)
+    slots = {term: found[new] for term, new in marked.items()}
+    template.floats = [slots[term] for term in markers.floats]
+    template.claim = None if claim is TRUE else slots[claim]
+    for (definition, _, lanes), own, terms in zip(ports.writes, chunks, words, strict=True):
+        masks = tuple(sum(0xFF << 8 * i for i, byte in enumerate(chunk) if byte) for chunk in own)
+        where = None if lanes is TRUE else slots[lanes]
+        template.writes.append(Write(definition, tuple(slots[term] for term in terms), masks, where))
+    return template
+
+
+def _with_operands_marked(roots: list[Term], floats: list[Term]) -> list[Term]:
+    """Constants are left as they are: the opcode's function may have folded them."""
+
+    def step(term: Term, args: list[Term]) -> Term:
+        new = rebuild(term, args)
+        return make("operand", new.width, (new,)) if term in floats and term.op != "const" else new
+
+    return rewrite(roots, step) if floats else roots
+
+
+def _first(value: Array, *_: Array) -> Array:
+    return value
+
+
+def _lay_out(template: Template, roots: list[Term], inputs: dict[Term, tuple[str, int, int]]) -> dict[Term, int]:
+    order = postorder(roots, inputs.__contains__)
+    slots = {term: slot for slot, term in enumerate(order)}
+    exact_nans = seen_bit_for_bit(roots, order)
+    for slot, term in enumerate(order):
+        template.constants.append(np.full((1, 1), term.value, UNSIGNED[term.width]) if term.op == "const" else None)
+        if term in inputs or term.op == "input":
+            template.inputs.append((slot, *inputs.get(term, (term.params and term.params[0], 0, 0))))
+        elif term.op in ("operand", "result", "assume"):
+            template.steps.append((slot, term, _first, [slots[arg] for arg in term.args]))
+        elif term.op != "const":
+            kernel = KERNELS[term.op] if term in exact_nans else ANY_NAN_KERNELS.get(term.op, KERNELS[term.op])
+            call = partial(kernel, term.width, *term.params)
+            template.steps.append((slot, term, call, [slots[arg] for arg in term.args]))
+    return slots

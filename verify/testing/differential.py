@@ -1,0 +1,279 @@
+"""Run both sides of a pair on the same waves, and say whether they differ.
+
+Each batch first runs as exact hardware. Waves that differ run again with all that `before` leaves open marked as loose:
+a difference in a bit that is not loose refutes the pair. For any other, a behaviour of `before` is looked for that does
+what `after` did. If none is found, the difference is a suspect.
+"""
+
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from emu.interpreter.environment import Cell
+from emu.interpreter.interpreter import Run
+from emu.interpreter.values import format_hex
+from emu.isa.machine import UnsupportedError
+from emu.kernels.arrays import Array
+from ir.aco.program import Program
+from ir.isa.questions import QUESTIONS
+from ir.isa.target import Target
+from verify.results import Counterexample
+from verify.testing.counterexample import describe
+from verify.testing.inputs import Batch, Hint, Sample, Waves, pick
+from verify.testing.outputs import Comparison
+from verify.testing.shrink import Shrinker
+from verify.testing.sides import ALL_LIBERTIES, Sides
+from verify.testing.usage import usage_of
+
+__all__ = ["Cell", "Hint", "Trial", "compare"]
+
+_FIRST_BATCH = 32
+_BATCH_VALUES = 1 << 18
+"""A batch has so many waves that their number times that of the instructions is about this."""
+_MOST_TRIPS = 2560
+_SHORT = 400
+"""Only for a pair of up to so many instructions are choices tried one by one."""
+_COPIES = 64
+_SHRINKING_SECONDS = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    verdict: Literal["agreed", "differs", "suspect", "unsupported", "vacuous"]
+    detail: str = ""
+    """Where a suspect difference lies, or what is not supported."""
+    counterexample: Counterexample | None = None
+    waves: int = 0
+    """How many ran to their end on both sides."""
+    lanes: int = 0
+    """How many of their lanes had an output that could be compared."""
+    cut_off: int = 0
+    """How many other waves went round loops too often, or ran out of time."""
+    coverage: float = 0.0
+    """The share of the blocks of both sides that some wave ran."""
+    liberties: tuple[str, ...] = ()
+    """Those that `before` needed."""
+    outputs: tuple[str, ...] = ()
+    """The names of the values, exports and address spaces that were compared."""
+    questions: tuple[str, ...] = ()
+    """The open hardware questions that the programs touch."""
+
+
+def compare(
+    before: Program,
+    after: Program,
+    target: Target,
+    answers: Mapping[str, str],
+    *,
+    waves: int,
+    seed: int = 0,
+    deadline: float = math.inf,
+    hints: Sequence[Hint] = (),
+    strict: bool = False,
+    explains: bool = True,
+) -> Trial:
+    """Try the hints, and then so many seeded waves, or as many as can be run before the `time.monotonic` deadline.
+
+    `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that agrees
+    lists no liberties. Raises InputError, with no file name, if the sides do not name the same outputs.
+    """
+    try:
+        sides = Sides(before, after, target, answers, strict)
+        trial = _Search(sides, seed, deadline, explains).run(waves, hints)
+    except UnsupportedError as error:
+        return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
+    if trial.counterexample:
+        found = trial.counterexample
+        cells = {name: x for name, x in found.inputs.items() if "[" in name}
+        values = {name: x for name, x in found.inputs.items() if name not in cells}
+        hint = Hint(
+            {name: int(x, 0) if isinstance(x, str) else [int(y, 0) for y in x] for name, x in values.items()},
+            int(found.exec, 0),
+            {Cell.parse(name): int(str(x), 0) for name, x in cells.items()},
+        )
+        lifting, deadline = [], time.monotonic() + _SHRINKING_SECONDS
+        for name in trial.questions:
+            for answer in QUESTIONS[name].answers.keys() - {sides.machine.answer(name)}:
+                other = {**answers, name: answer}
+                retried = compare(
+                    before, after, target, other, waves=min(waves, 256), seed=seed, deadline=deadline, hints=[hint],
+                    strict=strict, explains=False,
+                )  # fmt: skip
+                lifting += [f"{name}={answer}"] * (retried.verdict == "agreed" and time.monotonic() < deadline)
+        trial = replace(trial, counterexample=replace(found, lifted_by=tuple(sorted(lifting))))
+    return trial
+
+
+class _Search:
+    def __init__(self, sides: Sides, seed: int, deadline: float, explains: bool) -> None:
+        self.sides, self.seed, self.deadline, self.explains = sides, seed, deadline, explains
+        self.usage = usage_of(sides.before.program, sides.after.program)
+        self.waves = self.lanes = self.cut_off = 0
+        self.visits = [np.zeros(len(side.flow.nodes), np.int64) for side in (sides.before, sides.after)]
+        self.parents: dict[int, tuple[Batch, int]] = {}
+        """For each block of `before`, a wave that ran it."""
+        self.outputs: dict[str, None] = {}
+        self.needed: set[str] = set()
+        self.suspect = "the sides differ in their barriers" * sides.barriers_differ
+
+    def _batch(self, count: int, number: int) -> Sample:
+        before = self.sides.before
+        batch = Batch(before.program, before.interface.inputs, self.usage, count, self.seed << 20 | number)
+        rare = sorted(self.parents, key=lambda node: self.visits[0][node])
+        batch.inherit([self.parents[node] for node in rare[:8] if 8 * self.visits[0][node] < self.waves])
+        return Sample(batch, np.arange(count))
+
+    def _batches(self, waves: int, hints: Sequence[Hint]) -> Iterator[Waves]:
+        wave = self.sides.machine.wave
+        for hint in hints:
+            if hint.exec is None or self._may_start_with(hint.exec % (1 << wave)):
+                yield hint.environment(wave)
+                yield hint.environment(wave, self._batch(8, 0))
+        most, count, number = max(8, min(1024, _BATCH_VALUES // self.sides.size)), _FIRST_BATCH, 0
+        while waves > 0:
+            number, count = number + 1, min(count, most, waves)
+            yield self._batch(count, number)
+            waves, count = waves - count, count * (2 if len(self.visits[0]) > 1 else 8)
+
+    def _may_start_with(self, mask: int) -> bool:
+        program = self.sides.before.program
+        return mask == (1 << program.wave) - 1 if program.launch == "full" else mask != 0
+
+    def run(self, waves: int, hints: Sequence[Hint]) -> Trial:
+        self.sides.deadline = self.deadline
+        for batch in self._batches(waves, hints):
+            if found := self._try(batch):
+                return found
+            if time.monotonic() > self.deadline:
+                break
+        if self.suspect and self.sides.doubted:
+            instruction = next(iter(self.sides.doubted.values()))
+            return self._trial("unsupported", f"line {instruction.instruction.line}: {instruction.reason}")
+        if self.suspect:
+            return self._trial("suspect", self.suspect)
+        if self.lanes:
+            return self._trial("agreed")
+        if not self.waves:
+            return self._trial("suspect", "no wave ran to its end within the limits on loops and time")
+        if not self.outputs and not all(visits.all() for visits in self.visits):
+            return self._trial("suspect", "no input was found that reaches an output")
+        return self._trial(
+            "vacuous", "no input was found that meets its assumptions" if self.outputs else "the pair has no outputs"
+        )
+
+    def _trial(self, verdict: str, detail: str = "", example: Counterexample | None = None) -> Trial:
+        return Trial(
+            verdict,  # type: ignore[arg-type]
+            detail,
+            example,
+            self.waves,
+            self.lanes,
+            self.cut_off,
+            float((np.concatenate(self.visits) > 0).mean()),
+            tuple(liberty for liberty in ALL_LIBERTIES if liberty in self.needed),
+            tuple(self.outputs),
+            tuple(self.sides.machine.open_questions),
+        )
+
+    def _run_exactly(self, waves: Waves) -> tuple[Run, Run]:
+        """The bound on loops rises while it cuts off nearly every wave."""
+        sides = self.sides
+        before = sides.run_before(waves)
+        while before.cut_off.mean() > 0.9 and sides.trips < _MOST_TRIPS and time.monotonic() < self.deadline:
+            sides.trips *= 4
+            before = sides.run_before(waves)
+        return before, sides.run_after(waves, only=~before.cut_off)
+
+    def _try(self, waves: Waves) -> Trial | None:
+        before, after = self._run_exactly(waves)
+        exact = Comparison(before, after)
+        self._count(waves, before, after, exact)
+        if (endless := after.cut_off & ~before.cut_off & ~before.state.broken.any(axis=1, keepdims=True)).any():
+            self._note_endless(pick(waves, np.flatnonzero(endless)))
+        if not (rows := exact.waves).size:
+            return None
+        differing = pick(waves, rows)
+        if (refuted := np.flatnonzero(self.sides.refuted(differing))).size:
+            return self._differs(pick(differing, refuted[:1]), None, 1)
+        left, compared, offered = self.sides.unexplained(differing, self.sides.liberties)
+        if self.sides.size <= _SHORT and offered:
+            # Unexplained waves come first. A few others follow, as one choice may have been made in two ways.
+            some = np.argsort(~left.any(axis=1), kind="stable")[: max(4, min(32, int(left.any(axis=1).sum())))]
+            tried, _, _ = self.sides.unexplained(pick(differing, some), self.sides.liberties, _COPIES)
+            if found := self._try_each_choice(pick(differing, some), tried):
+                return found
+            left[some] &= tried
+        if time.monotonic() > self.deadline:
+            return None
+        self.lanes += int(compared.sum())
+        if left.any() and not self.suspect:
+            row = int(left.any(axis=1).argmax())
+            self.suspect = _suspect(exact, int(rows[row]), int(left[row].argmax()))
+        if self.explains and not self.suspect:
+            self._note_liberties(differing, offered)
+        return None
+
+    def _count(self, waves: Waves, before: Run, after: Run, exact: Comparison) -> None:
+        self.waves += int(exact.counted.sum())
+        self.cut_off += int((~exact.counted).sum())
+        self.lanes += int((exact.compared & ~before.state.broken & ~exact.lanes.any(axis=1, keepdims=True)).sum())
+        self.outputs |= dict.fromkeys(exact.outputs)
+        for visits, run in zip(self.visits, (before, after), strict=True):
+            visits += (run.visited & exact.counted).sum(axis=0)
+        if isinstance(waves, Sample):
+            # A wave that was cut off still shows the way to a block.
+            scores = before.visited * (1 + exact.counted)
+            self.parents |= {
+                int(node): (waves.batch, int(scores[:, node].argmax())) for node in np.flatnonzero(scores.any(axis=0))
+            }
+
+    def _note_endless(self, waves: Waves) -> None:
+        """Of waves that only `after` did not finish. That counts if nothing loose could have kept `before` as long."""
+        if not self.suspect and self.sides.ends_for_certain(waves) and time.monotonic() < self.deadline:
+            self.suspect = f"after goes round a loop over {8 * self.sides.trips} times in a wave that before finishes"
+
+    def _try_each_choice(self, waves: Waves, lanes: Array) -> Trial | None:
+        rows = np.flatnonzero(lanes.any(axis=1))[:8]
+        first = lanes[rows].argmax(axis=1)
+        for row in np.flatnonzero(self.sides.refuted(pick(waves, rows), first, _COPIES)) if rows.size else ():
+            return self._differs(pick(waves, rows[row : row + 1]), int(first[row]), _COPIES)
+        return None
+
+    def _note_liberties(self, waves: Waves, offered: set[str]) -> None:
+        """Drop each liberty that the waves can do without, the boldest first."""
+        if offered <= self.needed:
+            return
+        waves = pick(waves, np.arange(min(len(waves.exec), max(4, 20_000 // self.sides.size))))
+        left = self.sides.unexplained(waves, self.needed)[0]
+        if not left.any():
+            return
+        waves, granted = pick(waves, np.flatnonzero(left.any(axis=1))), offered | self.needed
+        hard = self.sides.unexplained(waves, granted)[0]
+        for liberty in (x for x in reversed(ALL_LIBERTIES) if x in offered - self.needed):
+            is_spare = not (self.sides.unexplained(waves, granted - {liberty})[0] & ~hard).any()
+            if is_spare and time.monotonic() < self.deadline:
+                granted -= {liberty}
+        self.needed = granted
+
+    def _differs(self, wave: Waves, lane: int | None, copies: int) -> Trial:
+        if not self.explains:
+            return self._trial("differs")
+        self.sides.deadline = math.inf
+        if lane is None:
+            lane = int(self.sides.beyond_doubt(wave).lanes[0].argmax())
+        deadline = min(time.monotonic() + _SHRINKING_SECONDS, self.deadline)
+        small = Shrinker(self.sides, self.usage, wave, lane, copies, deadline).run()
+        return self._trial("differs", example=describe(self.sides, small, lane if copies > 1 else None))
+
+
+def _suspect(exact: Comparison, row: int, lane: int) -> str:
+    found = next(exact.differences(row, lane), None) or next(exact.differences(row))
+    old, new = ("nothing" if x is None else format_hex(x, found.width) for x in (found.before, found.after))
+    return (
+        f"in one wave, lane {found.lane} of output {found.output} is {old} before and {new} after; "
+        "no permitted behaviour of before was found that matches, and not all could be ruled out"
+    )

@@ -1,0 +1,144 @@
+"""Both sides of a pair, run on the same waves, and what their differences come to."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from emu.interpreter.interpreter import Interpreter, Run
+from emu.interpreter.liberties import REASSOCIATE, Chooser, Log, Undecided, Watched
+from emu.interpreter.ordering import barriers
+from emu.interpreter.state import Hardware
+from emu.isa.machine import Machine, UnsupportedError
+from emu.isa.semantics import SEMANTICS
+from emu.kernels.arrays import Array
+from ir.aco.liberties import LIBERTIES, NAN_BITS
+from ir.aco.program import Program
+from ir.errors import InputError
+from ir.isa.constants import Constant
+from ir.isa.target import Target
+from verify.testing.choosers import Enumerator, Follower
+from verify.testing.inputs import Waves, pick
+from verify.testing.outputs import Comparison
+
+ALL_LIBERTIES = tuple(dict.fromkeys((*LIBERTIES, REASSOCIATE)))
+_EXACT = Hardware()
+
+
+class Sides:
+    """Raises UnsupportedError if either cannot be run, and InputError if they do not have the same outputs."""
+
+    def __init__(
+        self, before: Program, after: Program, target: Target, answers: Mapping[str, str], strict: bool
+    ) -> None:
+        self.machine = machine = Machine(target, before.blocks[0].mode, before.wave, answers)
+        self.before, self.after = Interpreter(before, machine, after), Interpreter(after, machine, before, False)
+        self.liberties: Collection[str] = (NAN_BITS,) if strict else ALL_LIBERTIES
+        self.trips, self.deadline = 40, np.inf
+        self.size = sum(1 for program in (before, after) for _ in program.instructions())
+        self._check_outputs()
+        opcodes = {part.opcode for program in (before, after) for x in program.instructions() for part in x.parts}
+        self.is_approximate = any(name in SEMANTICS and SEMANTICS[name].approximate for name in opcodes)
+        old, new = ({x.shape: x for x in side.unmodelled} for side in (self.before, self.after))
+        self.doubted = {shape: x for shape, x in (old | new).items() if x.is_alu or (shape in old) != (shape in new)}
+        """The instructions with no model whose counterpart may compute the same in another form."""
+        for shape, instruction in self.doubted.items():
+            if instruction.has_effect and (shape not in old or len(self.doubted) > 1 or "format" in shape):
+                raise UnsupportedError(f"the sides differ in {instruction.reason}", line=instruction.instruction.line)
+        listed = [barriers(side.flow) for side in (self.before, self.after)]
+        self.barriers_differ = set(listed[0]) != set(listed[1]) or (
+            Counter(listed[0]) != Counter(listed[1]) and self.before.flow.has_same_shape(self.after.flow)
+        )
+        unphased = self.before.unphased
+        if listed[0] != listed[1]:
+            unphased |= {space for pairs in listed for pair in pairs for spaces in pair for space in spaces}
+        self.before.unphased = self.after.unphased = unphased
+
+    def _check_outputs(self) -> None:
+        def listed(side: Interpreter) -> dict[str, tuple[int, int]]:
+            tests = ((x, side.interface.unit_tests.get(id(x), ())) for x in side.program.instructions())
+            return {
+                name: (x.line, 32 if isinstance(operand.source, Constant) else 8 * operand.source.reg_class.size)
+                for x, operands in tests
+                for name, operand in operands
+            }
+
+        old, new = listed(self.before), listed(self.after)
+        same_blocks = self.before.flow.has_same_shape(self.after.flow)
+        for name, (line, width) in (old | new).items():
+            if (name in old) != (name in new) and not same_blocks:
+                raise UnsupportedError(f"the sides differ both in their blocks and in output {name}", line=line)
+            if (name in old) != (name in new):
+                raise InputError(f"output {name} is missing from {'.before' if name in new else '.after'}", line=line)
+            if width != old[name][1]:
+                raise InputError(f"output {name} has {width} bits here and {old[name][1]} in .before", line=line)
+
+    def run_before(self, waves: Waves, hardware: Hardware = _EXACT, trace: bool = False) -> Run:
+        return self.before.run(waves, hardware, trips=self.trips, trace=trace, deadline=self.deadline)
+
+    def run_after(
+        self, waves: Waves, hardware: Hardware = _EXACT, only: Array | None = None, trace: bool = False
+    ) -> Run:
+        return self.after.run(waves, hardware, trips=2 * self.trips, only=only, trace=trace, deadline=self.deadline)
+
+    def _log(self, waves: Waves) -> Log:
+        return Log(len(waves.exec), self.machine.wave)
+
+    def beyond_doubt(self, waves: Waves, chooser: Chooser | None = None, lean: int = 0) -> Comparison:
+        """The differences that remain when all that could be otherwise is loose."""
+        before = Watched(doubted=self.doubted, liberties=self.liberties, chooser=chooser or Undecided(), lean=lean)
+        after = Watched(doubted=self.doubted, lean=lean)
+        if self.is_approximate:
+            before.log, before.peer = after.peer, after.log = self._log(waves), self._log(waves)
+            self.run_after(waves, replace(after, peer=None))
+            after.log = None
+        first = self.run_before(waves, before)
+        is_exact = not (self.is_approximate or self.doubted)
+        return Comparison(first, self.run_after(waves, _EXACT if is_exact else after, ~first.cut_off))
+
+    def ends_for_certain(self, waves: Waves) -> bool:
+        """Whether `before` ends in some wave whatever it chooses, while `after` is far from its end."""
+        before = self.run_before(waves, Watched(liberties=self.liberties, chooser=Undecided()))
+        is_certain = ~(before.cut_off | before.state.lost)
+        after = self.after.run(waves, trips=8 * self.trips, only=is_certain, deadline=self.deadline)
+        return bool((after.cut_off & is_certain).any())
+
+    def refuted(self, waves: Waves, lanes: Array | None = None, copies: int = 1, leans: bool = True) -> Array:
+        """For each wave, whether no permitted behaviour of `before` matches.
+
+        With `lanes`, one for each wave, the choices of that lane are tried one by one in so many copies of the wave.
+        """
+        count = len(waves.exec)
+        found = np.ones(count, np.bool_)
+        for lean in (0, -1, 1) if self.is_approximate and leans else (0,):
+            if not (left := np.flatnonzero(found)).size:
+                break
+            rows, chooser = np.repeat(left, copies), None
+            if lanes is not None:
+                own = np.arange(self.machine.wave)[None] == lanes[rows, None]
+                chooser = Enumerator(np.arange(len(rows))[:, None] % copies, copies, own, Undecided())
+            differs = self.beyond_doubt(pick(waves, rows), chooser, lean).lanes.any(axis=1)
+            found[left] = differs.reshape(-1, copies).all(axis=1)
+        return found
+
+    def unexplained(self, waves: Waves, liberties: Collection[str], copies: int = 1) -> tuple[Array, Array, set[str]]:
+        """The lanes for which no behaviour of `before` was found that matches; those that had an output which is not
+        loose; and the liberties that made a difference on the way."""
+        count, wave = len(waves.exec), self.machine.wave
+        waves = pick(waves, np.repeat(np.arange(count), copies))
+        after = self.run_after(waves, Watched(log=(log := self._log(waves))))
+        left, compared, offered = np.ones((count, wave), np.bool_), np.zeros((count, wave), np.bool_), set[str]()
+        for eager, restless in ((True, False), (False, False), (False, True), (True, True))[: 4 if copies == 1 else 1]:
+            chooser: Chooser = Follower(log, eager, restless)
+            if copies > 1:
+                numbers = np.arange(count * copies)[:, None] % copies
+                chooser = Enumerator(numbers, copies, np.ones((count * copies, wave), np.bool_), chooser)
+            hardware = Watched(liberties=liberties, chooser=chooser)
+            comparison = Comparison(self.run_before(waves, hardware), after)
+            matches = ~comparison.lanes.reshape(count, copies, wave)
+            compared |= left & (matches & comparison.compared.reshape(count, copies, wave)).any(axis=1)
+            left, offered = left & ~matches.any(axis=1), offered | hardware.offered
+            if not (left.any() and offered):
+                break
+        return left, compared, offered
