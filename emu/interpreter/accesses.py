@@ -11,7 +11,7 @@ from emu.interpreter.atomics import ATOMICS, run_atomic
 from emu.interpreter.ordering import PRIVATE_SPACES, is_private, is_volatile, space_of
 from emu.interpreter.state import State, own_bytes
 from emu.interpreter.templates import offset_of
-from emu.interpreter.words import ALL, Word, any_loose, constant, dwords, joined, mix
+from emu.interpreter.words import ALL, Word, any_loose, constant, dwords, in_any_lane, joined, mix
 from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.memory import MemorySemantics
@@ -136,7 +136,8 @@ class MemoryInstruction:
 
         # Scalar loads of dwords ignore the two low bits of each part.
         low_bits = ~np.uint64(3 if self.is_scalar and self.access.size >= 4 else 0)
-        base = total = np.zeros((1, 1), np.uint64)
+        base: Array = np.zeros((1, 1), np.uint64)
+        total = base
         for index in self._offset_operands():
             total = total + (number(operand(index)[-1:]) & low_bits)
         if self.space in PRIVATE_SPACES:
@@ -168,7 +169,7 @@ class MemoryInstruction:
         addresses, loose = self._addresses(state)
         is_turn = self.has_phases and is_volatile(self.instruction)
         if is_turn:
-            state.memory.next_phase(self.space, lanes.any(axis=1, keepdims=True))
+            state.memory.next_phase(self.space, in_any_lane(lanes))
         phases = state.memory.phase(self.space) if self.has_phases else state.memory.first_phase
         if self.access.verb == "load":
             words = [word for at in addresses for word in self._load(state, at, phases, lanes)]

@@ -201,7 +201,8 @@ class Control:
             tested = tested.map(lambda x: x & state.exec)
         is_zero = apply("eq", 1, (), tested, Word(np.zeros((1, 1), tested.bits.dtype)))
         state.lose(is_zero.loose)
-        return ~is_zero.bits if on_set else is_zero.bits
+        first: Array = ~is_zero.bits if on_set else is_zero.bits
+        return first
 
     def _as_masks_would(self, paths: Paths, node: int, running: Array) -> Array:
         """Whether a wave takes the first linear successor: to lanes that wait there, or out of an iteration."""
@@ -215,4 +216,4 @@ class Control:
         remaining = np.zeros_like(running)
         for other in body[1:] if target == body.start else body:
             remaining = remaining | (paths.waiting.get(other, 0) != 0)
-        return ~remaining
+        return np.logical_not(remaining)

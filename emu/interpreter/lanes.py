@@ -23,7 +23,7 @@ _INTEGER_OPERATIONS |= {"iand": "and", "ior": "or", "ixor": "xor"}
 
 
 def _from_lane(value: Word, source: Array, wave: int) -> Word:
-    return apply("read_lane", 0, (wave,), value, Word(source))
+    return apply("read_lane", 8 * value.bits.itemsize, (wave,), value, Word(source))
 
 
 def clobber_scratch(state: State, instruction: Instruction) -> None:

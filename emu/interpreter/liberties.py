@@ -15,7 +15,7 @@ import numpy as np
 from emu.interpreter.loose import apply, is_surely_nan, spanning
 from emu.interpreter.state import Hardware, State
 from emu.interpreter.templates import Template
-from emu.interpreter.words import Word, all_sources, any_loose, everywhere, mix
+from emu.interpreter.words import Word, all_sources, any_loose, everywhere, in_any_lane, mix
 from emu.kernels import KERNELS
 from emu.kernels.arrays import Array, bits_of
 from emu.kernels.floating import is_nan
@@ -189,7 +189,7 @@ class _Instruction:
         return values
 
     def _for_wave(self, word: Word, free: Array) -> Word:
-        return word.loosened((free & self.lanes).any(axis=1, keepdims=True))
+        return word.loosened(in_any_lane(free & self.lanes))
 
     def _step(self, term: Term, args: list[Word]) -> Word:
         if term.op == "assume":
@@ -213,7 +213,9 @@ class _Instruction:
             is_free = self.may(Permit.DENORMAL, term.width) and self._mode_flushes(term.width)
             return self._chosen(operation, value, [(_DENORMAL, args[0], True, None)] * is_free)
         forms = list(self._other_forms(operation))
-        options = [(liberty, form.run(), lanes, form) for liberty, form, lanes in forms]
+        options: list[tuple[str, Word, Any, Any]] = [
+            (liberty, form.run(), lanes, form) for liberty, form, lanes in forms
+        ]
         if operation.params[1] and self.may(Permit.DENORMAL, term.width) and self._mode_flushes(term.width):
             for _, form, lanes in [("", operation, True), *forms]:
                 options.append((_DENORMAL, form._replace(params=(form.params[0], False)).run(), lanes, None))
@@ -237,6 +239,9 @@ class _Instruction:
 
     def _approximate(self, operation: Operation) -> Word:
         value, (function, opcode, _), hardware = operation.run(), operation.params, self.hardware
+        if opcode.startswith("v_interp"):
+            # No rewrite rests on how near an interpolation comes, so it counts as any function of its operands.
+            return value
 
         def bound(side: int, *args: Word) -> Any:
             return KERNELS["approximate"](operation.width, function, opcode, side, *[x.bits for x in args])
@@ -247,7 +252,7 @@ class _Instruction:
             return value
         is_own = self.lanes & ~hardware.peer.has(operation, self.lanes)
         if self.template.opcode.is_salu or self.template.opcode.writes_sgpr:
-            is_own = is_own.any(axis=1, keepdims=True)
+            is_own = in_any_lane(is_own)
         if value.loose is not None:
             # The error comes on top of the range that loose operands span.
             ends = value.bits & ~value.loose, value.bits | value.loose

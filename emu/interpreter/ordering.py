@@ -1,6 +1,6 @@
 """Where other waves may read and change a wave's memory.
 
-At each barrier, atomic and volatile access, a space enters a new phase. An access that has moved into another phase then
+At each barrier, atomic and volatile access, a space enters a new phase. An access that has moved to another phase then
 shows. ACO may sink an access below an acquire, or lift it above a release, so one that stands there has no fixed phase.
 """
 

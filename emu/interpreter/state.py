@@ -8,7 +8,19 @@ import numpy as np
 from emu.interpreter.environment import Environment
 from emu.interpreter.memory import Memory
 from emu.interpreter.templates import Template, offset_of
-from emu.interpreter.words import ALL, Word, any_loose, constant, dwords, joined, lanes_of, merge, pick, splice
+from emu.interpreter.words import (
+    ALL,
+    Word,
+    any_loose,
+    constant,
+    dwords,
+    in_any_lane,
+    joined,
+    lanes_of,
+    merge,
+    pick,
+    splice,
+)
 from emu.kernels.arrays import Array
 from ir.aco.printer import format_register
 from ir.aco.program import EXEC, NULL, SCC, Instruction, Operand, Program, Register, Temp, Undef
@@ -112,7 +124,7 @@ class State:
 
     def lose(self, where: Array | None) -> None:
         if where is not None:
-            self.lost = self.lost | self.running & where.any(axis=1, keepdims=True)
+            self.lost = self.lost | self.running & in_any_lane(where)
 
     def undefined(self, name: str, index: int, varying: bool) -> Word:
         loose = constant(ALL).bits if self.hardware.tracks_undefined else None

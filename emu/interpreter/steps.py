@@ -35,10 +35,10 @@ class _Computation:
         m0 = next((x for x in self.instruction.operands if x.temp and not x.is_vgpr), None)
         return attribute(state, kind, m0) if m0 else Word(state.environment.read(kind, 0, True))
 
-    def compute(self, state: State) -> list[tuple[Temp, list[Word], Array | None, Sequence[int]]]:
+    def compute(self, state: State) -> list[tuple[Temp, list[Word], Array | None, tuple[int, ...]]]:
         template = self.template
         operands = [state.read(temp, template.crosses_lanes) for temp in self.reads]
-        inputs = [self._input(state, operands, *source) for _, *source in template.inputs]  # type: ignore[arg-type]
+        inputs = [self._input(state, operands, *source) for _, source in template.inputs]
         slots = state.hardware.compute(template, inputs, state)
 
         def word(slot: int) -> Word:

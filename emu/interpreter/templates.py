@@ -52,7 +52,7 @@ class Template:
     asked: dict[Query, None]
     crosses_lanes: bool
     constants: list[Any] = field(default_factory=list)
-    inputs: list[tuple[int, str, int, int]] = field(default_factory=list)
+    inputs: list[tuple[int, tuple[str, int, int]]] = field(default_factory=list)
     """A slot, then `operand` or `old` with a temporary's position and a dword; `exec`, `active`, `undefined` with
     whether it varies and a number; or the name of an attribute."""
     steps: list[tuple[int, Term, Callable[..., Any], list[int]]] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Template:
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         """The value in each slot."""
         values = self.constants.copy()
-        for (slot, *_), array in zip(self.inputs, inputs, strict=True):
+        for (slot, _), array in zip(self.inputs, inputs, strict=True):
             values[slot] = array
         for slot, _, call, sources in self.steps:
             values[slot] = call(*[values[source] for source in sources])
@@ -225,7 +225,7 @@ def _lay_out(template: Template, roots: list[Term], inputs: dict[Term, tuple[str
     for slot, term in enumerate(order):
         template.constants.append(np.full((1, 1), term.value, UNSIGNED[term.width]) if term.op == "const" else None)
         if term in inputs or term.op == "input":
-            template.inputs.append((slot, *inputs.get(term, (term.params and term.params[0], 0, 0))))
+            template.inputs.append((slot, inputs.get(term) or (term.params[0], 0, 0)))
         elif term.op in ("operand", "result", "assume"):
             template.steps.append((slot, term, _first, [slots[arg] for arg in term.args]))
         elif term.op != "const":

@@ -9,7 +9,7 @@ from emu.interpreter.lanes import clobber_scratch
 from emu.interpreter.loose import apply, is_surely_nan
 from emu.interpreter.ordering import is_private, is_volatile, space_of
 from emu.interpreter.state import Event, State, dword_count
-from emu.interpreter.words import ALL, Word, any_loose, constant, merge, mix
+from emu.interpreter.words import ALL, Word, any_loose, constant, in_any_lane, merge, mix
 from emu.isa.machine import Machine, UnsupportedError
 from ir.aco.memory import MemoryFields
 from ir.aco.printer import format_instruction
@@ -90,7 +90,7 @@ class Unmodelled:
     def __call__(self, state: State) -> None:
         instruction, memory = self.instruction, state.memory
         words, lanes = self._operands(state), state.running if self.is_scalar else state.active
-        happens = lanes.any(axis=1, keepdims=True)
+        happens = in_any_lane(lanes)
         is_doubted = state.hardware.doubts(self.shape)
         if self.sees_writes:
             unfixed = state.environment.shared & (not self.has_fixed_phase and state.hardware.tracks_undefined)
@@ -125,7 +125,7 @@ class Unmodelled:
 
 def export(instruction: Instruction, state: State) -> None:
     """Each channel is an output. An export with none still says which lanes are left."""
-    fields, happens = _fields(instruction), state.active.any(axis=1, keepdims=True)
+    fields, happens = _fields(instruction), in_any_lane(state.active)
     name = " ".join(("exp", *replace(fields, en=None).words()))
     enabled = 15 if fields.en is None else fields.en
     state.emit(name, Event(instruction, happens, state.active, [constant(enabled)], 32, True, True))

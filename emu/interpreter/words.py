@@ -79,6 +79,11 @@ def any_loose(words: Sequence[Word]) -> Array | None:
     return found
 
 
+def in_any_lane(condition: Array) -> Array:
+    """For each wave."""
+    return np.asarray(condition.any(axis=1, keepdims=True))
+
+
 def joined(words: Sequence[Word]) -> Word:
     """One dword as it is, or two as 64 bits."""
     if len(words) == 1:

@@ -6,13 +6,13 @@ import numpy as np
 
 from emu.interpreter.liberties import Chooser, Log, Operation, Option, Undecided
 from emu.interpreter.state import State
-from emu.interpreter.words import Word, merge
+from emu.interpreter.words import Word, in_any_lane, merge
 from emu.kernels.arrays import Array
 
 
 def _within(lanes: Array, options: Sequence[Option]) -> Array:
     """A scalar instruction has one choice for the wave."""
-    return lanes if options[0].lanes.shape[1] > 1 else lanes.any(axis=1, keepdims=True)
+    return lanes if options[0].lanes.shape[1] > 1 else in_any_lane(lanes)
 
 
 class Follower:
@@ -75,7 +75,7 @@ class Enumerator:
             np.where(is_tried, self.ways * base, self.ways),
         )
         if base.shape[1] == 1:
-            digit, is_tried = digit.max(axis=1, keepdims=True), is_tried.any(axis=1, keepdims=True)
+            digit, is_tried = digit.max(axis=1, keepdims=True), in_any_lane(is_tried)
         others = [option._replace(lanes=option.lanes & ~is_tried) for option in options]
         chosen = self.rest.choose(operation, value, others, state)
         for option, lanes in zip(options, distinct, strict=True):

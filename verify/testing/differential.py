@@ -78,8 +78,8 @@ def compare(
 ) -> Trial:
     """Try the hints, and then so many seeded waves, or as many as can be run before the `time.monotonic` deadline.
 
-    `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that agrees
-    lists no liberties. Raises InputError, with no file name, if the sides do not name the same outputs.
+    `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that
+    agrees lists no liberties. Raises InputError, with no file name, if the sides do not name the same outputs.
     """
     try:
         sides = Sides(before, after, target, answers, strict)

@@ -108,7 +108,7 @@ class Batch:
         for row in range(0, self.count * bool(parents), 2):
             batch, old = parents[row // 2 % len(parents)]
             fresh, self.seeds[row] = self.seeds[row, 0], batch.seeds[old]
-            self.seeds[row, min(np.count_nonzero(batch.seeds[old]), _GENERATIONS - 1)] = fresh
+            self.seeds[row, min(int(np.count_nonzero(batch.seeds[old])), _GENERATIONS - 1)] = fresh
             self.exec[row] = batch.exec[old]
             for name, trait in self.traits.items():
                 trait[row] = batch.traits[name][old]

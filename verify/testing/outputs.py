@@ -79,7 +79,7 @@ class Comparison:
         old, new = self.before.events.get(key), self.after.events.get(key)
         lanes = [np.broadcast_to(x.lanes & x.happened if x else False, self.shape) for x in (old, new)]
         if old is None or new is None:
-            return lanes[0] | lanes[1]
+            return np.asarray(lanes[0] | lanes[1])
         both = old.happened & new.happened
         alone: Array = (lanes[0] ^ lanes[1]) & (~both | old.is_effect)
         size = max(len(old.words), len(new.words))

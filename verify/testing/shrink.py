@@ -194,13 +194,14 @@ class Shrinker:
             if size == 1:
                 break
 
+    def _kind(self, place: Place) -> Kind:
+        reader = self.readers.get(place) if place is None or isinstance(place, Cell) else place
+        return self.usage.kinds.get(reader or ("", 0), Kind.INTEGER)
+
     def _simplify(self) -> None:
         def values() -> list[tuple[Place, int, Kind]]:
             found = [(p, int(lane)) for p in self._places(True) for lane in np.flatnonzero(self.example[p])]
-            kinds = self.usage.kinds
-            return [(p, lane, kinds.get(self.readers.get(p) or p[:2], Kind.INTEGER)) for p, lane in found if p][  # type: ignore[arg-type]
-                :_MOST_SIMPLIFIED
-            ]
+            return [(place, lane, self._kind(place)) for place, lane in found[:_MOST_SIMPLIFIED]]
 
         def plain(kind: Kind) -> list[int]:
             return [0, *_PLAIN.get(kind, _PLAIN_INTEGERS)]
