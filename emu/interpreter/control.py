@@ -13,7 +13,7 @@ import numpy as np
 
 from emu.interpreter.loose import apply
 from emu.interpreter.state import State
-from emu.interpreter.words import Word, dwords, joined, lanes_of, merge, splice, whole_quads
+from emu.interpreter.words import Word, dwords, everywhere, joined, lanes_of, merge, splice, whole_quads
 from emu.isa.machine import UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.flow import Flow, is_phi
@@ -191,7 +191,7 @@ class Control:
     def _lanes_to_first(self, state: State, node: int) -> Array:
         tested, on_set = self._tested(state, node)
         if tested.bits.dtype != state.exec.dtype or self._tests_scc(node):
-            return np.negative(self._goes_first(state, node).astype(state.exec.dtype))
+            return everywhere(self._goes_first(state, node), state.exec.dtype)
         state.lose(None if tested.loose is None else tested.loose & state.exec)
         return tested.bits if on_set else ~tested.bits
 

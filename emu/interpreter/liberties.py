@@ -23,12 +23,12 @@ from emu.terms.term import Term
 from ir.aco.liberties import NAN_BITS, Permit
 from ir.isa.types import FORMATS
 
-REASSOCIATE = "reassociate"
 _SIGNED_ZERO, _NON_FINITE, _DENORMAL = Permit.SIGNED_ZERO.liberty, Permit.ZERO_PRODUCT.liberty, Permit.DENORMAL.liberty
 _ROUNDS = frozenset({"fadd", "fmul", "fma", "convert", "ldexp"})
 _OPERATIONS = _ROUNDS | {"flush", "approximate", "result"}
 _LOOKED_THROUGH = re.compile(r"^p_(?!v_)|mov|mul|med3|_(xor|and|or)_b|fma_mix|readfirstlane")
 _PICKS_OPERAND = re.compile(r"min|max|med3")
+_SEES_ZERO_SIGNS = re.compile(r"_(rcp|rsq|div_|cube)")
 _FAR = 1 << 14
 
 
@@ -161,12 +161,7 @@ class _Instruction:
     def may(self, permit: Permit, bits: int, *others: Source) -> bool:
         flags = self.flags.union(*(other.flags for other in others))
         is_granted = self.has_liberties and permit.liberty in self.hardware.liberties
-        return is_granted and permit.granted(flags, self.template.mode, bits)
-
-    def lacks(self, flag: str, liberty: str, bits: int) -> bool:
-        """Whether it is free of one of the flags that mean more since Mesa 26."""
-        is_free = self.is_fine and flag not in self.flags and liberty in self.hardware.liberties
-        return is_free and (liberty == REASSOCIATE or not self.template.mode.preserves_special_values(bits))
+        return is_granted and permit.granted(flags, self.template.mode, bits, self.state.program.dialect)
 
     def compute(self, inputs: Sequence[Word]) -> Sequence[Word]:
         template, state = self.template, self.state
@@ -196,7 +191,8 @@ class _Instruction:
             is_promised = self.hardware.tracks_undefined
             return args[0].loosened(~args[1].bits | args[1].open_bits) if is_promised else args[0]
         if term.op == "operand":
-            return self._signed_zero(args[0]) if self.lacks("Sz", _SIGNED_ZERO, term.width) else args[0]
+            is_free = _SEES_ZERO_SIGNS.search(self.template.opcode.name) and self.may(Permit.ZERO_OPERAND, term.width)
+            return self._signed_zero(args[0]) if is_free else args[0]
         if term.op not in _OPERATIONS:
             return apply(term.op, term.width, term.params, *args)
         operation = Operation(term.op, term.width, term.params, tuple(args))
@@ -296,9 +292,9 @@ class _Instruction:
         bits = bits_of(value.bits)
         greatest, infinity = _magnitude(value.bits | value.open_bits), FORMATS[bits].infinity
         found = None
-        if self.lacks("NaN", _NON_FINITE, bits):
+        if self.may(Permit.ANY_FOR_NAN, bits):
             found = greatest > infinity
-        if self.lacks("Inf", _NON_FINITE, bits):
+        if self.may(Permit.ANY_FOR_INFINITY, bits):
             may_be = (greatest >= infinity) & (_magnitude(value.bits & ~value.open_bits) <= infinity)
             found = may_be & ~is_surely_nan(value) | (False if found is None else found)
         if found is not None and (found := found & self.lanes).any():
@@ -383,11 +379,11 @@ class _Instruction:
             and (is_product := self.lanes if op == "fmul" else _magnitude(args[2].bits) == 0).any()
         ):
             factors = (args[0], args[1], is_product)
-        if (op == "fmul" or is_reciprocal) and self.lacks("no-reassoc", REASSOCIATE, bits):
+        if (op == "fmul" or is_reciprocal) and self.may(Permit.REASSOCIATE, bits):
             shift, margin, is_chain = self._scaling(args, value)
             scaling = shift, margin
             if (is_near := self.lanes & is_chain & (shift > 0) & (margin <= shift)).any():
-                self.hardware.offered.add(REASSOCIATE)
+                self.hardware.offered.add(Permit.REASSOCIATE.liberty)
                 value = value.loosened(is_near)
         own = () if is_reciprocal else ((operation, self.lanes), *forms)
         self.sources = (Source(self.flags, value.bits, own, factors, scaling), *self.sources)

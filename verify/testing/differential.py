@@ -18,6 +18,7 @@ from emu.interpreter.interpreter import Run
 from emu.interpreter.values import format_hex
 from emu.isa.machine import UnsupportedError
 from emu.kernels.arrays import Array
+from ir.aco.liberties import LIBERTIES
 from ir.aco.program import Program
 from ir.isa.questions import QUESTIONS
 from ir.isa.target import Target
@@ -26,7 +27,7 @@ from verify.testing.counterexample import describe
 from verify.testing.inputs import Batch, Hint, Sample, Waves, pick
 from verify.testing.outputs import Comparison
 from verify.testing.shrink import Shrinker
-from verify.testing.sides import ALL_LIBERTIES, Sides
+from verify.testing.sides import Sides
 from verify.testing.usage import usage_of
 
 __all__ = ["Cell", "Hint", "Trial", "compare"]
@@ -174,7 +175,7 @@ class _Search:
             self.lanes,
             self.cut_off,
             float((np.concatenate(self.visits) > 0).mean()),
-            tuple(liberty for liberty in ALL_LIBERTIES if liberty in self.needed),
+            tuple(liberty for liberty in LIBERTIES if liberty in self.needed),
             tuple(self.outputs),
             tuple(self.sides.machine.open_questions),
         )
@@ -201,6 +202,10 @@ class _Search:
             return self._differs(pick(differing, refuted[:1]), None, 1)
         left, compared, offered = self.sides.unexplained(differing, self.sides.liberties)
         if self.sides.size <= _SHORT and offered:
+            step = max(8, min(128, _BATCH_VALUES // self.sides.size // 8))
+            for some in np.array_split(hard := np.flatnonzero(left.any(axis=1)), len(hard) // step + 1):
+                if some.size and not self.suspect:
+                    left[some] &= self.sides.unexplained(pick(differing, some), self.sides.liberties, 8)[0]
             # Unexplained waves come first. A few others follow, as one choice may have been made in two ways.
             some = np.argsort(~left.any(axis=1), kind="stable")[: max(4, min(32, int(left.any(axis=1).sum())))]
             tried, _, _ = self.sides.unexplained(pick(differing, some), self.sides.liberties, _COPIES)
@@ -248,13 +253,20 @@ class _Search:
         if offered <= self.needed:
             return
         waves = pick(waves, np.arange(min(len(waves.exec), max(4, 20_000 // self.sides.size))))
-        left = self.sides.unexplained(waves, self.needed)[0]
+        copies = 8 if self.sides.size <= _SHORT else 1
+        waves = pick(waves, np.arange(min(len(waves.exec), 32))) if copies > 1 else waves
+
+        def unexplained(liberties: set[str]) -> Array:
+            left = self.sides.unexplained(waves, liberties)[0]
+            return left & self.sides.unexplained(waves, liberties, copies)[0] if copies > 1 and left.any() else left
+
+        left = unexplained(self.needed)
         if not left.any():
             return
         waves, granted = pick(waves, np.flatnonzero(left.any(axis=1))), offered | self.needed
-        hard = self.sides.unexplained(waves, granted)[0]
-        for liberty in (x for x in reversed(ALL_LIBERTIES) if x in offered - self.needed):
-            is_spare = not (self.sides.unexplained(waves, granted - {liberty})[0] & ~hard).any()
+        hard = unexplained(granted)
+        for liberty in (x for x in reversed(LIBERTIES) if x in offered - self.needed):
+            is_spare = not (unexplained(granted - {liberty}) & ~hard).any()
             if is_spare and time.monotonic() < self.deadline:
                 granted -= {liberty}
         self.needed = granted

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from emu.interpreter.interpreter import Interpreter, Run
-from emu.interpreter.liberties import REASSOCIATE, Chooser, Log, Undecided, Watched
+from emu.interpreter.liberties import Chooser, Log, Undecided, Watched
 from emu.interpreter.ordering import barriers
 from emu.interpreter.state import Hardware
 from emu.isa.machine import Machine, UnsupportedError
@@ -22,7 +22,6 @@ from verify.testing.choosers import Enumerator, Follower
 from verify.testing.inputs import Waves, pick
 from verify.testing.outputs import Comparison
 
-ALL_LIBERTIES = tuple(dict.fromkeys((*LIBERTIES, REASSOCIATE)))
 _EXACT = Hardware()
 
 
@@ -34,7 +33,7 @@ class Sides:
     ) -> None:
         self.machine = machine = Machine(target, before.blocks[0].mode, before.wave, answers)
         self.before, self.after = Interpreter(before, machine, after), Interpreter(after, machine, before, False)
-        self.liberties: Collection[str] = (NAN_BITS,) if strict else ALL_LIBERTIES
+        self.liberties: Collection[str] = (NAN_BITS,) if strict else LIBERTIES
         self.trips, self.deadline = 40, np.inf
         self.size = sum(1 for program in (before, after) for _ in program.instructions())
         self._check_outputs()
