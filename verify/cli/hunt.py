@@ -54,12 +54,12 @@ def hunt(
     """
     # These bring numpy with them, which --help should not wait for.
     from verify.jobs.store import open_store
-    from verify.radv.hunt.campaign import Hunt, start_compilers
+    from verify.radv.hunt.campaign import Hunt, compilers_by_chip
     from verify.reports.groups import Tally
 
     with common.reporting(as_json):
         settings = Settings(timeout=timeout, waves=_WAVES)
-        chips = start_compilers(common.words(targets) or _TARGETS, build)
+        chips = compilers_by_chip(common.words(targets) or _TARGETS, build)
         make_folder(out)
         if store:
             claim(store, set())

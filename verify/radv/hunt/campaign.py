@@ -11,7 +11,7 @@ from itertools import cycle, islice
 from ir.isa.target import Gfx, parse_target
 from verify.jobs.store import Store, Stored
 from verify.jobs.workers import in_parallel
-from verify.radv.driver.capture import Compiler
+from verify.radv.driver.capture import Compiler, start_compilers
 from verify.radv.driver.glsl import find_glslang
 from verify.radv.driver.installation import Build
 from verify.radv.hunt.generate import generate
@@ -57,10 +57,11 @@ class _Trials:
             self.store.put(case.content, trial)
 
 
-def start_compilers(names: Sequence[str], build: Build) -> list[list[Compiler]]:
-    """For each chip, one for each of its wave sizes. What is missing shows now, rather than in every shader."""
+def compilers_by_chip(names: Sequence[str], build: Build) -> list[list[Compiler]]:
+    """For each chip, one for each of its wave sizes."""
     find_glslang()
-    chips = dict.fromkeys(Compiler(parse_target(name), 64, build).driver.target for name in names)
+    started = start_compilers(map(parse_target, names), partial(Compiler, wave=64, build=build))
+    chips = [compiler.driver.target for compiler in started]
     return [[Compiler(chip, wave, build) for wave in (64, 32)[: 1 + (chip.gfx >= Gfx.GFX10)]] for chip in chips]
 
 
