@@ -24,6 +24,7 @@ from verify.search.direct import find, outcome_of
 from verify.search.refinement import Finding
 from verify.search.shader.check import check_shader
 from verify.settings import Settings
+from verify.testing.outcome import tested
 
 DEFAULTS = Settings()
 _SMALL_CONE = 400
@@ -75,6 +76,8 @@ def decide(source: Source, machine: Machine, settings: Settings, pair: Pair | No
 
     If not `explains`, only the verdicts are worked out.
     """
+    if settings.method == "test" and explains and not pair:
+        return tested(source, machine, settings)
     instructions = [instruction for program in source.programs for instruction in program.instructions()]
     has_flow = any(program.has_control_flow for program in source.programs)
     if source.provenance or has_flow or len(instructions) > _LONG or any(map(is_access, instructions)):

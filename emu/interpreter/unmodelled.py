@@ -9,7 +9,7 @@ from emu.interpreter.lanes import clobber_scratch
 from emu.interpreter.loose import apply, is_surely_nan
 from emu.interpreter.ordering import is_private, is_volatile, space_of
 from emu.interpreter.state import Event, State, dword_count
-from emu.interpreter.words import ALL, Word, any_loose, constant, in_any_lane, merge, mix
+from emu.interpreter.words import ALL, Word, any_loose, constant, in_any_lane, lanes_of, merge, mix
 from emu.isa.machine import Machine, UnsupportedError
 from ir.aco.memory import MemoryFields
 from ir.aco.printer import format_instruction
@@ -20,7 +20,7 @@ _UPSETS_STATE = re.compile(
     r"^s_(c?branch|set(?!prio)|swappc|call|rfe|trap|subvector|mov_fed|(round|denorm)_mode)|movrel|swaprel|^v_cmpx"
     r"|^p_(call|return|cbranch|reload_preserved|unit_test)|^unknown_"
 )
-_TAKES_DERIVATIVES = re.compile(r"image_(get_lod|(sample|gather4)(?!.*_(l|lz|d|cd)(_|$)))")
+TAKES_DERIVATIVES = re.compile(r"image_(get_lod|(sample|gather4)(?!.*_(l|lz|d|cd)(_|$)))")
 _TAKES_FLOATS = re.compile(r"image_(get_lod|sample|gather4)|p_interp")
 _ONLY_READS = re.compile(r"_(load|read|sample|gather|get_|bvh(?!_stack)|msaa)|^p_(interp|init_scratch|resume|callee)")
 _IMAGE_WRITES = "image writes"
@@ -75,7 +75,7 @@ class Unmodelled:
         if not name.startswith("image_"):
             kept = [x for x in operands if not (x.temp and x.temp.reg_class.linear)]
             return [word for operand in kept for word in self._operand(state, operand)]
-        takes_derivatives = bool(_TAKES_DERIVATIVES.match(name))
+        takes_derivatives = bool(TAKES_DERIVATIVES.match(name))
         words = [word for operand in operands[:3] for word in self._operand(state, operand)]
         shared = [word for operand in operands[3:] for word in self._operand(state, operand, takes_derivatives)]
         if len(operands) > 3 and (temp := operands[3].temp) and temp.reg_class.linear:
@@ -125,12 +125,16 @@ class Unmodelled:
 
 def export(instruction: Instruction, state: State) -> None:
     """Each channel is an output. An export with none still says which lanes are left."""
-    fields, happens = _fields(instruction), in_any_lane(state.active)
+    lanes, stage = state.active, state.program.stage
+    if stage and stage.is_fragment:
+        # A lane that covers no sample writes no pixel, whatever exec says.
+        lanes = lanes & lanes_of(state.launched)
+    fields, happens = _fields(instruction), in_any_lane(lanes)
     name = " ".join(("exp", *replace(fields, en=None).words()))
     enabled = 15 if fields.en is None else fields.en
-    state.emit(name, Event(instruction, happens, state.active, [constant(enabled)], 32, True, True))
+    state.emit(name, Event(instruction, happens, lanes, [constant(enabled)], 32, True, True))
     for channel, operand in enumerate(instruction.operands[:4]):
         if enabled >> channel * (1 + fields.compr) & (3 if fields.compr else 1):
             words = state.operand(operand)
-            event = Event(instruction, happens, state.active, words, 32, True, True, operand.temp)
+            event = Event(instruction, happens, lanes, words, 32, True, True, operand.temp)
             state.emit(f"{name}.{'xyzw'[channel]}", event)
