@@ -29,6 +29,25 @@ A vector instruction takes these steps, of which an opcode's own definition is o
 
 Exceptions, timing, hazards and the contents of memory are not modelled.
 """
+_OPCODE_NOTES = """
+## Matrices, dot products and 8-bit floats
+
+- WMMA and SWMMAC read and write every lane, whatever exec holds, in the layouts of AMD's matrix instruction
+  calculator. Integer results are exact, and float results approximate. opsel is unsupported.
+- A matrix result is uninterpreted where the operands break AMD's rules: before GFX11.7, where the copies of A or B
+  differ between lanes; in SWMMAC, where a pair of indices does not ascend.
+- Integer dot products are exact. Float ones are approximate, and the same whichever factor comes first.
+- Conversions to fp8 and bf8 round to nearest even in every mode. An overflow gives fp8's NaN or bf8's infinity, but
+  `p_v_cvt_pk_fp8_f32_ovfl` saturates finite values. Stochastic rounding, which ACO does not emit, is unsupported.
+- Conversions from fp8 and bf8 are exact, except that it is left open which NaN they give.
+
+## Checking the table against Mesa
+
+    WAVECHECK_MESA_SOURCE=path/to/mesa pytest tests/ir/isa/test_against_mesa.py
+
+This compares the names, formats, generations, sizes and modifiers with those of Mesa 26.3-devel. On a later Mesa, a
+failure names what has changed.
+"""
 _DEPARTURES = """
 ## Where the defaults depart from AMD's pseudocode
 
@@ -55,8 +74,8 @@ def opcodes_page() -> str:
     rows = "\n".join(f"| `{name}` | {OPCODES[name].format} | {level} |" for name, level in levels.items())
     legend = "\n".join(f"| {level} | {counts[level]} | {meaning} |" for level, meaning in meanings.items())
     return (
-        f"# Opcodes\n\n{_NOTICE}\n\n| Support | Opcodes | Meaning |\n|---|---|---|\n{legend}\n\n"
-        f"| Opcode | Format | Support |\n|---|---|---|\n{rows}\n"
+        f"# Opcodes\n\n{_NOTICE}\n\n| Support | Opcodes | Meaning |\n|---|---|---|\n{legend}\n"
+        f"{_OPCODE_NOTES}\n## Every opcode\n\n| Opcode | Format | Support |\n|---|---|---|\n{rows}\n"
     )
 
 

@@ -68,6 +68,8 @@ QUESTIONS = dict((
               twice="the sum is rounded to f32 first", once="the sum is rounded once"),
     _question("float_dot", "The float `v_dot2` instructions",
               uninterpreted="approximate", exact="the exact sum, rounded once", chained="two fmas, low halves first"),
+    _question("byte_float_nan", "The fp8 or bf8 that a NaN is converted to",
+              signed="the quiet NaN of the same sign", uninterpreted="any quiet NaN"),
     _question("pkrtz_modifiers", "clamp and omod on `v_cvt_pkrtz_f16_f32`",
               reject="unsupported", clamp="clamp acts on each half, omod does not", ignored="have no effect"),
     _question("fract_f64", "`v_fract_f64` on GFX6",

@@ -65,12 +65,13 @@ def _narrowed(alu: Alu, a: Term) -> Term:
     overflow = a.like(0x7C if kind == "bf8" else 0x7F)
     limit = select(is_finite(a), overflow - 1, overflow) if alu.opcode.name.endswith("_ovfl") else overflow
     size = _nearest(fabs(a), _BYTE_FORMATS[kind]).min(limit)
-    # No source says which NaN comes of a NaN.
-    some_nan = floats.approximate("unspecified", f"to {kind}", 32, sign_of(a), a) >> 24 | overflow | 2
-    return select(is_nan(a), some_nan, sign_of(a) >> 24 | size).resize(8)
+    nan = sign_of(a)
+    if alu.machine.answer("byte_float_nan") == "uninterpreted":
+        nan = floats.approximate("unspecified", f"to {kind}", 32, nan, a)
+    return select(is_nan(a), nan >> 24 | overflow | 2, sign_of(a) >> 24 | size).resize(8)
 
 
-@implements("v_cvt_pk_{fp8,bf8}_f32 p_v_cvt_pk_fp8_f32_ovfl", approximate=True, flushing="never", sees_nan_bits=True)
+@implements("v_cvt_pk_{fp8,bf8}_f32 p_v_cvt_pk_fp8_f32_ovfl", flushing="never", sees_nan_bits=True)
 def floats_to_byte_floats(alu: Alu, a: Term, b: Term) -> Term:
     """It rounds to nearest whatever the mode, and every f32 denormal rounds to zero."""
     return join([_narrowed(alu, a), _narrowed(alu, b)])

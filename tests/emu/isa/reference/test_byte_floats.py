@@ -48,9 +48,7 @@ def test_narrowing_at_and_beside_every_tie(name, gpu):
     with np.errstate(all="ignore"):
         wanted = np.where(np.isfinite(both), both.clip(-448, 448), both) if name.endswith("ovfl") else both
         wanted = wanted.astype(dtype).ravel()
-    assert texts(got) == texts(wanted)
-    is_number = ~np.isnan(both.ravel())
-    assert np.array_equal(got.view(np.uint8)[is_number], wanted.view(np.uint8)[is_number])
+    assert np.array_equal(got.view(np.uint8), wanted.view(np.uint8))
 
 
 @pytest.mark.parametrize("name", DOTS)
@@ -81,3 +79,8 @@ def test_dot_of_small_whole_numbers(name):
 def test_pairs(before, after, expected):
     sides = (f"v1: %a, v1: %b, v1: %c = p_startpgm; %r = {line}; p_unit_test 0, %r" for line in (before, after))
     assert verdict(*sides, ".target gfx12") == expected
+
+
+def test_abs_folds_into_a_conversion():
+    program = "v1: %a = p_startpgm; %t = v_mul_f32 1.0, |%a|; %r = v_cvt_pk_bf8_f32 %t, 0; p_unit_test 0, %r"
+    assert verdict(program, {"%t, 0": "|%a|, 0"}, ".target gfx12") == "proved"

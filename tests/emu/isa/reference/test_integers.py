@@ -98,3 +98,9 @@ def test_swap(name):
     first, second = Gpu(11).run(text, {"a": 0x1111, "b": 0x2222}, 0b01)
     assert first.bits[0, :2].tolist() == [0x2222, 0x1111]
     assert second.bits[0, :2].tolist() == [0x1111, 0x2222]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("v_alignbit_b32", 0x1544488C), ("v_alignbyte_b32", 0x33445511)])
+def test_opsel_picks_the_count_of_an_align(name, expected):
+    text = f"v1: %c = p_startpgm\nv1: %r = {name} 0x11223344, 0x55112233, hi(%c)\np_unit_test 0, %r"
+    assert Gpu(11).lane0(text, {"c": 0x0002_0001}) == [expected]

@@ -35,7 +35,7 @@ class Case:
             return UNSUPPORTED
         bits = int(value.bits[0, 0]) if value.defined[0, 0] else UNDEFINED
         # The flag covers all inputs, so it stays set where an answer fixes the result for this one.
-        fixed = answer != QUESTIONS[question].default and bits in self.results
+        fixed = answer not in (QUESTIONS[question].default, "uninterpreted") and bits in self.results
         return APPROXIMATE if value.approximate and not fixed else bits
 
 
@@ -133,6 +133,10 @@ CASES = {
         Case(Gpu(11), valu("v_interp_p2_f16_f32_inreg", 3, result="v2b"), (0x3C00, *MIXLO[1][1:]), (0x3C01, 0x3C00)),
         # Only the step to f16 is toward zero: in f32, 1 - 2^-30 rounds to 1.
         Case(Gpu(11), valu("p_v_fma_mixlo_f16_rtz", 3, result="v2b"), (ONE, 0xB0800000, ONE), (0x3BFF, 0x3C00)),
+    ],
+    "byte_float_nan": [
+        Case(Gpu(12), valu("v_cvt_pk_fp8_f32", 2, result="v2b"), (0xFF800001, ONE), (0x38FF, APPROXIMATE)),
+        Case(Gpu(12), valu("v_cvt_pk_bf8_f32", 2, result="v2b"), (0x7FFFFFFF, ONE), (0x3C7E, APPROXIMATE)),
     ],
     "mad_mixlo_rounding": [Case(Gpu(9, chip="vega10"), *MIXLO, (0x3C00, 0x3C01))],
     # 2^24 + 1*1 + 1*2: one at a time, the 1 is lost to a tie. In the other order the result would be 2^24 + 4.
