@@ -1,6 +1,7 @@
 """What each instruction means, and the numpy wave emulator."""
 
-from emu.interpreter.emulator import Emulator, Value, run
+from emu.interpreter.emulator import Emulator, run
+from emu.interpreter.values import Value
 from emu.isa.machine import UnsupportedError
 
 __all__ = ["Emulator", "UnsupportedError", "Value", "run"]

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
-from emu.interpreter.emulator import Emulator, Value
-from emu.interpreter.values import format_hex, to_mask
+from emu.interpreter.emulator import Emulator
+from emu.interpreter.values import Value, format_hex, to_mask
 from ir.aco.reader import Overrides, parse
 from ir.errors import InputError
 

@@ -1,13 +1,16 @@
 """Run a program on many waves at once."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from collections.abc import Mapping
 
 import numpy as np
 
-from emu.interpreter.values import Scalar, copies_of_float, float_width, to_bits, to_mask
+from emu.interpreter.shaders import ShaderEmulator, needs_interpreter
+from emu.interpreter.values import (
+    Input,
+    Value,
+    exec_masks,
+    input_bits,
+)
 from emu.isa.freedom import Freedom
 from emu.isa.lift import Lifted, lift
 from emu.isa.machine import Machine, UnsupportedError
@@ -18,37 +21,12 @@ from ir.aco.program import Source
 from ir.aco.usage import value_types
 from ir.errors import InputError, unknown
 from ir.isa.target import Target
-from ir.isa.types import Type
-
-Input: TypeAlias = Scalar | Sequence[Scalar] | Array
-
-
-@dataclass(frozen=True)
-class Value:
-    """An output, or what an instruction defined. The arrays are (waves, lanes), or (waves, 1) for an SGPR."""
-
-    parts: tuple[Array, ...]
-    """Unsigned integers, lowest part first. There are several only if no numpy type has the width."""
-    width: int
-    active: Array
-    defined: Array
-    """False where it depends on a value that is undefined and was not given."""
-    approximate: bool
-
-    @cached_property
-    def bits(self) -> Array:
-        """The whole value. Above 64 bits it is made of Python integers, which is much slower than `parts`."""
-        bits, *higher = self.parts
-        shift = 8 * bits.itemsize
-        for part in higher:
-            bits = bits.astype(object) | part.astype(object) << shift
-            shift += 8 * part.itemsize
-        return bits
 
 
 class Emulator:
     """A program made ready to run on one target. Raises UnsupportedError for an instruction with no model.
 
+    Straight-line arithmetic runs as one graph of terms, which is fastest, and anything else on the interpreter.
     With `trace`, every temporary is an output too, named as in the text: `%t`.
     """
 
@@ -58,8 +36,12 @@ class Emulator:
             raise InputError("this is one program, not a pair", source.file)
         self.wave = program.wave
         self.machine = Machine(target or source.targets[0], program.blocks[0].mode, self.wave, source.answers)
-        self.lifted = lift(program, self.machine, Freedom(), peer, not after)
         self.types = value_types(*source.programs)
+        self.shader: ShaderEmulator | None = None
+        if needs_interpreter(program):
+            self.shader = ShaderEmulator(source, target, after=after, trace=trace)
+            return
+        self.lifted = lift(program, self.machine, Freedom(), peer, not after)
         self._values = _named_values(self.lifted, trace)
         roots = [term for value, active, is_vgpr in self._values.values() for term in (*value, *[active] * is_vgpr)]
         self._check_support(roots, source.file)
@@ -99,6 +81,8 @@ class Emulator:
 
         An input is a value for all lanes, a list with one for each lane, or an array of bits or of floats.
         """
+        if self.shader:
+            return self.shader.run(inputs, exec_mask)
         arrays: dict[Term, Array] = {}
         for name, given in inputs.items():
             name = name if name in self.inputs else name.removeprefix("%")
@@ -110,7 +94,7 @@ class Emulator:
                 arrays |= self._split(name, given)
             except InputError as error:
                 raise InputError(f"input {name}: {error.cause}") from None
-        masks = _exec_masks(exec_mask, self.wave)
+        masks = exec_masks(exec_mask, self.wave)
         counts = {len(array) for array in (masks, *arrays.values())} - {1}
         if len(counts) > 1:
             raise InputError(f"the inputs differ in their numbers of waves: {sorted(counts)}")
@@ -147,21 +131,7 @@ class Emulator:
     def _split(self, name: str, given: Input) -> dict[Term, Array]:
         terms = self.inputs[name]
         width, lanes = sum(term.width for term in terms), self.wave if terms[0].varying else 1
-        array: Any
-        if isinstance(given, np.ndarray):
-            array = _array_bits(given, width, self.types.get(name))
-            array = array.reshape(-1, 1) if lanes == 1 and array.ndim < 2 else np.atleast_2d(array)
-            if array.ndim > 2 or array.shape[1] not in (1, lanes):
-                raise InputError(f"the array's shape is {given.shape}, where (waves, {lanes}) is expected")
-        else:
-            is_list = isinstance(given, Sequence) and not isinstance(given, str | bytes)
-            items: Any = given if is_list else [given]
-            if len(items) > lanes:
-                raise InputError(f"{len(items)} values for {lanes} lanes" if lanes > 1 else "an SGPR has one value")
-            if any(isinstance(item, float) for item in items) and any(isinstance(x, int) and x for x in items):
-                raise InputError("the list mixes floats with integers, which stand for bits; write 1.0 for 1")
-            numbers = [to_bits(item, width, self.types.get(name)) for item in items]
-            array = np.array([numbers + [0] * (lanes - len(numbers)) * is_list], object)
+        array = input_bits(given, width, lanes, self.types.get(name))
         if len(terms) == 1:
             return {terms[0]: array.astype(UNSIGNED[width], copy=False)}
         parts = {}
@@ -182,39 +152,6 @@ def _split_at(hidden: list[Term], order: list[Term]) -> tuple[set[Term], set[Ter
         if not unsettled.isdisjoint(term.args):
             unsettled.add(term)
     return unsettled, {arg for term in unsettled for arg in term.args if arg not in unsettled and arg.op != "const"}
-
-
-def _array_bits(given: Array, width: int, type_: Type | None) -> Array:
-    """The array as integers that fit `width` bits."""
-    if not given.size:
-        raise InputError("the array is empty")
-    if given.dtype.kind == "f":
-        if 8 * given.itemsize != (wanted := float_width(width, type_)):
-            raise InputError(
-                f"an array of {given.dtype} is given for {wanted} bits; convert it, or pass bits as integers"
-            )
-        bits = given.astype(given.dtype.newbyteorder("="), copy=False).view(f"u{given.itemsize}")
-        copies = copies_of_float(width, type_)
-        return bits if copies == 1 else bits.astype(np.uint32) * copies
-    if given.dtype.kind == "O":
-        return np.array([to_bits(item, width, type_) for item in given.flat], object).reshape(given.shape)
-    if given.dtype.kind not in "iub":
-        raise InputError(f"an array holds integers or floats, not {given.dtype}")
-    if given.dtype.kind != "b" and 8 * given.itemsize > width:
-        to_bits(int(given.min()), width, None)
-        to_bits(int(given.max()), width, None)
-    return given
-
-
-def _exec_masks(given: int | Array | None, wave: int) -> Array:
-    """One row for each wave."""
-    if not isinstance(given, np.ndarray):
-        return np.array([[to_mask(-1 if given is None else given, wave)]], UNSIGNED[wave])
-    if given.dtype.kind not in "iu" or not given.size or given.shape[1:] not in ((), (1,)):
-        raise InputError(f"exec is one integer for each wave, not an array of {given.dtype} with shape {given.shape}")
-    to_mask(int(given.min()), wave)
-    to_mask(int(given.max()), wave)
-    return given.astype(UNSIGNED[wave], copy=False).reshape(-1, 1)
 
 
 def _named_values(lifted: Lifted, trace: bool) -> dict[str, tuple[tuple[Term, ...], Term, bool]]:

@@ -19,7 +19,7 @@ def _is_exec(temp: Temp) -> bool:
     return bool(temp.register and temp.register.is_exec)
 
 
-def _bare_results(program: Program) -> dict[str, tuple[Instruction, Temp]]:
+def bare_results(program: Program) -> dict[str, tuple[Instruction, Temp]]:
     """The registers whose last write has no name, and is read by nothing."""
     found: dict[str, tuple[Instruction, Temp]] = {}
     for instruction in program.instructions():
@@ -49,8 +49,8 @@ class Interface:
             names = program.unread_temps().keys() & (peer or program).unread_temps().keys()
             own = ((x, temp) for x in program.instructions() for temp in x.writes() if temp.name in names)
             self.results = {f"%{temp.name}": (x, temp) for x, temp in own}
-            shared = _bare_results(peer or program)
-            self.results |= {name: found for name, found in _bare_results(program).items() if name in shared}
+            shared = bare_results(peer or program)
+            self.results |= {name: found for name, found in bare_results(program).items() if name in shared}
             self._shows_exec |= any(_is_exec(temp) for x in both if x.opcode != "p_startpgm" for temp in x.writes())
         self._shows_exec &= "p_unit_test" not in opcodes
 

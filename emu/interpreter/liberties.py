@@ -46,7 +46,8 @@ class Operation(NamedTuple):
         if self.op == "approximate":
             return reduce(mix, [arg.bits for arg in self.args], mix(self.params[0], self.params[1]))
         sizes = [mix(0, arg.bits << 1) for arg in self.args]
-        return mix(mix(self.op, reduce(np.add, sizes[:2])), sizes[2] if len(sizes) > 2 else 0)
+        label = self.params[1] if self.op == "result" else self.op
+        return mix(mix(label, reduce(np.add, sizes[:2])), sizes[2] if len(sizes) > 2 else 0)
 
 
 class Option(NamedTuple):
@@ -119,8 +120,13 @@ class Watched(Hardware):
     def doubts(self, shape: str) -> bool:
         return shape in self.doubted
 
-    def compute(self, template: Template, inputs: Sequence[Word], state: State) -> Sequence[Word]:
-        return _Instruction(self, template, state).compute(inputs)
+    def compute(self, template: Template, inputs: Sequence[Word], state: State, name: str) -> Sequence[Word | Array]:
+        is_watched = template.claim is not None or (
+            template.has_floats and (self.log or self.peer or self.lean or self.liberties)
+        )
+        if not (is_watched or any(x.loose is not None or x.sources for x in inputs)):
+            return super().compute(template, inputs, state, name)
+        return _Instruction(self, template, state, name).compute(inputs)
 
 
 def _magnitude(x: Array) -> Any:
@@ -147,8 +153,8 @@ def _with_sign_flipped(x: Word, sign: Array, loose: Array | None = None) -> Word
 class _Instruction:
     """One execution of one instruction."""
 
-    def __init__(self, hardware: Watched, template: Template, state: State) -> None:
-        self.hardware, self.template, self.state = hardware, template, state
+    def __init__(self, hardware: Watched, template: Template, state: State, name: str) -> None:
+        self.hardware, self.template, self.state, self.name = hardware, template, state, name
         instruction = template.instruction
         self.flags = instruction.definitions[0].flags if instruction.definitions else frozenset()
         self.lanes = state.running if template.opcode.is_salu else state.active
@@ -195,7 +201,8 @@ class _Instruction:
             return self._signed_zero(args[0]) if is_free else args[0]
         if term.op not in _OPERATIONS:
             return apply(term.op, term.width, term.params, *args)
-        operation = Operation(term.op, term.width, term.params, tuple(args))
+        params = (*term.params, self.name, self.template.opcode.name) if term.op == "result" else term.params
+        operation = Operation(term.op, term.width, params, tuple(args))
         if self.hardware.log:
             self.hardware.log.add(operation, self.lanes)
         if term.op == "approximate":
@@ -276,7 +283,8 @@ class _Instruction:
                 unordered = reduce(np.bitwise_or, [is_nan(x.bits) for x in operands])
                 if template.instruction.clamp or template.instruction.omod:
                     value = value.loosened(unordered)
-                value = self._chosen(operation, value, [(_NON_FINITE, x, unordered, None) for x in operands])
+                options = [(_NON_FINITE, x, unordered, operation._replace(args=(x,))) for x in operands]
+                value = self._chosen(operation, value, options)
             if self.may(Permit.DENORMAL, bits) and self._mode_flushes(bits):
                 value = self._chosen(operation, value, [(_DENORMAL, apply("flush", bits, (), value), True, None)])
         if self.may(Permit.SIGNED_ZERO, bits):
@@ -413,5 +421,6 @@ class Undecided:
     def choose(self, operation: Operation, value: Word, options: Sequence[Option], state: State) -> Word:
         for option in options:
             differs = option.value.bits ^ value.bits | option.value.open_bits
+            differs = differs | everywhere(is_nan(option.value.bits) != is_nan(value.bits), differs.dtype)
             value = value.loosened(everywhere(option.lanes, differs.dtype) & differs)
         return value

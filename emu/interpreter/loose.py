@@ -19,6 +19,7 @@ _INDEXED_MOVES = frozenset({"shl", "lshr", "ashr", "read_lane"})
 _FLOAT_ARGUMENTS = {"fadd": 2, "fmul": 2, "fma": 3, "fmin": 2, "fmax": 2, "flt": 2, "feq": 2, "approximate": 1}
 _FLOAT_ARGUMENTS |= dict.fromkeys(("ldexp", "convert", "round_integral", "to_integer", "clamp", "flush", "is_nan"), 1)
 """These are monotonic in each such argument while no sign changes, so their extremes lie at the corners."""
+_FRACTIONS = {16: [0x3FF], 32: [0x3FF, 0x3FF0000, 0x7FFFFF, 0xFFFFF], 64: [(1 << 52) - 1]}
 _MONOTONIC = frozenset({"rcp", "rsq", "sqrt", "exp", "log"})
 
 
@@ -44,7 +45,21 @@ def spanning(a: Array, b: Array) -> Any:
 
 def is_surely_nan(x: Word) -> Any:
     """A NaN whose sign and payload may be loose is a NaN all the same."""
-    return is_nan(x.bits) & (x.open_bits & FORMATS[bits_of(x.bits)].infinity == 0)
+    form, loose = FORMATS[bits_of(x.bits)], x.open_bits
+    has_payload = (loose & form.min_normal - 1 == form.min_normal - 1) | is_nan(x.bits & ~loose)
+    return is_nan(x.bits) & (loose & form.infinity == 0) & has_payload
+
+
+def either(a: Word, b: Word) -> Any:
+    """The loose bits of a value that may be one or the other.
+
+    A whole fraction that is loose under a firm exponent stands for any NaN. Here one of the two may be an infinity, so
+    the exponent is made loose with it.
+    """
+    loose = a.bits ^ b.bits | a.open_bits | b.open_bits
+    for fraction in _FRACTIONS.get(bits_of(loose), ()) if loose.dtype != np.bool_ else ():
+        loose = loose | (loose & fraction == fraction) * loose.dtype.type(1 << fraction.bit_length())
+    return loose
 
 
 def _loose_bits(op: str, width: int, params: Params, args: Sequence[Word], bits: Array) -> Any:
@@ -73,11 +88,11 @@ def _loose_bits(op: str, width: int, params: Params, args: Sequence[Word], bits:
         case "or":
             return (a.open_bits | b.open_bits) & (~a.bits | a.open_bits) & (~b.bits | b.open_bits)
         case "add" | "sub" | "mul":
-            either = a.open_bits | b.open_bits
-            return either | np.negative(either)
+            loose = a.open_bits | b.open_bits
+            return loose | np.negative(loose)
         case "eq":
-            either = a.open_bits | b.open_bits
-            return (either != 0) & ((a.bits ^ b.bits) & ~either == 0)
+            loose = a.open_bits | b.open_bits
+            return (loose != 0) & ((a.bits ^ b.bits) & ~loose == 0)
         case "ult" | "slt":
             sign = a.bits.dtype.type(1 << bits_of(a.bits) - 1 if op == "slt" else 0)
             (a0, a1), (b0, b1) = (((x.bits ^ sign) & ~x.open_bits, x.bits ^ sign | x.open_bits) for x in args)
@@ -85,7 +100,7 @@ def _loose_bits(op: str, width: int, params: Params, args: Sequence[Word], bits:
         case "select":
             _, yes, no = args
             own = pick(a.bits, yes.open_bits, no.open_bits)
-            return own | if_loose(a) & (yes.bits ^ no.bits | yes.open_bits | no.open_bits)
+            return own if a.loose is None else own | if_loose(a) & either(yes, no)
         case "nan_from":
             payload = if_loose(*args[1:]) & ~UNSIGNED[width](FORMATS[width].infinity)
             return a.open_bits | everywhere(is_nan(bits), bits.dtype) & payload

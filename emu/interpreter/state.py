@@ -33,8 +33,8 @@ class Hardware:
     tracks_undefined = False
     """Whether what the program leaves undefined is loose, rather than plain garbage."""
 
-    def compute(self, template: Template, inputs: Sequence[Word], state: "State") -> Sequence[Word | Array]:
-        """The value in each slot."""
+    def compute(self, template: Template, inputs: Sequence[Word], state: "State", name: str) -> Sequence[Word | Array]:
+        """The value in each slot. `name` is that of the result."""
         return template.run([word.bits for word in inputs])
 
     def doubts(self, shape: str) -> bool:

@@ -17,7 +17,7 @@ class _Computation:
         self.instruction, self.template = instruction, template
         self.reads = [operand.source for operand in instruction.operands if isinstance(operand.source, Temp)]
         self.writes = [definition.temp for definition in instruction.definitions]
-        self.name = next((f"{temp.name}.operand" for temp in self.writes if temp.name), "operand")
+        self.name = next((temp.name for temp in self.writes if temp.name), "")
 
     def _input(self, state: State, operands: list[list[Word]], kind: str, position: int, index: int) -> Word:
         match kind:
@@ -31,7 +31,7 @@ class _Computation:
                 old = state.held(self.writes[position])[index]
                 return old.loosened(state.running) if state.hardware.tracks_undefined else old
             case "undefined":
-                return state.undefined(self.name, index, bool(position))
+                return state.undefined(f"{self.name}.operand", index, bool(position))
         m0 = next((x for x in self.instruction.operands if x.temp and not x.is_vgpr), None)
         return attribute(state, kind, m0) if m0 else Word(state.environment.read(kind, 0, True))
 
@@ -39,7 +39,7 @@ class _Computation:
         template = self.template
         operands = [state.read(temp, template.crosses_lanes) for temp in self.reads]
         inputs = [self._input(state, operands, *source) for _, source in template.inputs]
-        slots = state.hardware.compute(template, inputs, state)
+        slots = state.hardware.compute(template, inputs, state, self.name)
 
         def word(slot: int) -> Word:
             value = slots[slot]

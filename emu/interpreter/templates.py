@@ -59,6 +59,8 @@ class Template:
     writes: list[Write] = field(default_factory=list)
     floats: list[int] = field(default_factory=list)
     """The float operands, as the opcode's function gets them."""
+    has_floats: bool = False
+    """Whether any operand or result is a float."""
     claim: int | None = None
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
@@ -196,6 +198,7 @@ def _compile(
     found = _lay_out(template, list(marked.values()), ports.inputs)
     slots = {term: found[new] for term, new in marked.items()}
     template.floats = [slots[term] for term in markers.floats]
+    template.has_floats = bool(markers.floats or markers.results) or any(x.op == "approximate" for x in found)
     template.claim = None if claim is TRUE else slots[claim]
     for (definition, _, lanes), own, terms in zip(ports.writes, chunks, words, strict=True):
         masks = tuple(sum(0xFF << 8 * i for i, byte in enumerate(chunk) if byte) for chunk in own)

@@ -1,17 +1,47 @@
-"""Numbers as people write them, to bits and back."""
+"""Inputs and outputs as a user gives and gets them: numbers to bits, and back."""
 
 import math
 import re
 import reprlib
-from typing import TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from emu.kernels.arrays import UNSIGNED, Array
 from ir.aco.syntax import float_bits
 from ir.errors import InputError
 from ir.isa.types import FORMATS, Type
 
 Scalar: TypeAlias = int | float | str | np.number
+
+Input: TypeAlias = Scalar | Sequence[Scalar] | Array
+
+
+@dataclass(frozen=True)
+class Value:
+    """An output, or what an instruction defined. The arrays are (waves, lanes), or (waves, 1) for an SGPR."""
+
+    parts: tuple[Array, ...]
+    """Unsigned integers, lowest part first. There are several only if no numpy type has the width."""
+    width: int
+    active: Array
+    defined: Array
+    """False where it depends on a value that is undefined and was not given."""
+    approximate: bool
+
+    @cached_property
+    def bits(self) -> Array:
+        """The whole value. Above 64 bits it is made of Python integers, which is much slower than `parts`."""
+        bits, *higher = self.parts
+        shift = 8 * bits.itemsize
+        for part in higher:
+            bits = bits.astype(object) | part.astype(object) << shift
+            shift += 8 * part.itemsize
+        return bits
+
 
 _BITS = re.compile(r"\s*[-+]?0[xXb]")
 _INTEGER = re.compile(r"\s*[-+]?\d[\d_]*\s*")
@@ -98,3 +128,56 @@ def _format_float(pattern: int, bits: int) -> str:
         return "NaN"
     shortest = repr(float(str(np.array(pattern, f"u{bits // 8}").view(f"f{bits // 8}")[()])))
     return f"{shortest} denormal" if 0 < pattern & layout.sign - 1 < layout.min_normal else shortest
+
+
+def input_bits(given: Input, width: int, lanes: int, type_: Type | None) -> Any:
+    """As (waves, lanes), where either may be 1."""
+    array: Any
+    if isinstance(given, np.ndarray):
+        array = _array_bits(given, width, type_)
+        array = array.reshape(-1, 1) if lanes == 1 and array.ndim < 2 else np.atleast_2d(array)
+        if array.ndim > 2 or array.shape[1] not in (1, lanes):
+            raise InputError(f"the array's shape is {given.shape}, where (waves, {lanes}) is expected")
+    else:
+        is_list = isinstance(given, Sequence) and not isinstance(given, str | bytes)
+        items: Any = given if is_list else [given]
+        if len(items) > lanes:
+            raise InputError(f"{len(items)} values for {lanes} lanes" if lanes > 1 else "an SGPR has one value")
+        if any(isinstance(item, float) for item in items) and any(isinstance(x, int) and x for x in items):
+            raise InputError("the list mixes floats with integers, which stand for bits; write 1.0 for 1")
+        numbers = [to_bits(item, width, type_) for item in items]
+        array = np.array([numbers + [0] * (lanes - len(numbers)) * is_list], object)
+    return array
+
+
+def _array_bits(given: Array, width: int, type_: Type | None) -> Array:
+    """The array as integers that fit `width` bits."""
+    if not given.size:
+        raise InputError("the array is empty")
+    if given.dtype.kind == "f":
+        if 8 * given.itemsize != (wanted := float_width(width, type_)):
+            raise InputError(
+                f"an array of {given.dtype} is given for {wanted} bits; convert it, or pass bits as integers"
+            )
+        bits = given.astype(given.dtype.newbyteorder("="), copy=False).view(f"u{given.itemsize}")
+        copies = copies_of_float(width, type_)
+        return bits if copies == 1 else bits.astype(np.uint32) * copies
+    if given.dtype.kind == "O":
+        return np.array([to_bits(item, width, type_) for item in given.flat], object).reshape(given.shape)
+    if given.dtype.kind not in "iub":
+        raise InputError(f"an array holds integers or floats, not {given.dtype}")
+    if given.dtype.kind != "b" and 8 * given.itemsize > width:
+        to_bits(int(given.min()), width, None)
+        to_bits(int(given.max()), width, None)
+    return given
+
+
+def exec_masks(given: int | Array | None, wave: int) -> Array:
+    """One row for each wave."""
+    if not isinstance(given, np.ndarray):
+        return np.array([[to_mask(-1 if given is None else given, wave)]], UNSIGNED[wave])
+    if given.dtype.kind not in "iu" or not given.size or given.shape[1:] not in ((), (1,)):
+        raise InputError(f"exec is one integer for each wave, not an array of {given.dtype} with shape {given.shape}")
+    to_mask(int(given.min()), wave)
+    to_mask(int(given.max()), wave)
+    return given.astype(UNSIGNED[wave], copy=False).reshape(-1, 1)

@@ -74,7 +74,8 @@ def _print(checked: "Checked", outcome: ReportEntry, saved: str | None, run: lis
     else:
         notes = {"known": "accepted by --known" * outcome.is_known, "saved": saved}
         example = found.counterexample
-        can_run = bool(example and example.replay and not found.provenance)
+        can_run = bool(example and example.replay and not is_shader(found.file))
+        run = [*run, "--only", found.name] if found.provenance else run
         if example and not (can_run or saved):
             notes["replay"] = "--save-failing DIR writes this as a pair of its own"
         lines = result_lines(found, run if can_run else None)

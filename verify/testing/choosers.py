@@ -36,7 +36,9 @@ class Follower:
                 lanes = _within(self.log.has(option.operation, is_open & option.lanes), options)
                 value, is_open = merge(lanes, option.value, value), is_open & ~lanes
         for option in options if self.eager else ():
-            if not option.operation:
+            # A med3 gives the least of its operands if one is a NaN, as a max does whose min handed the NaN on.
+            is_min = operation.op == "result" and ("min" in operation.params[2]) != self.restless
+            if not option.operation or is_min:
                 lanes = is_open & option.lanes & (self.restless | ~is_done)
                 value, is_open = merge(lanes, option.value, value), is_open & ~lanes
         return value

@@ -126,12 +126,12 @@ def _trace(
     steps, lane, lines = run.state.trace or [], difference.lane, list[_Line]()
     if cell := difference.cell:
         stores = [
-            position
+            (position, int(hit))
             for position, step in enumerate(steps)
             for space, at, _ in step.stored
-            if space == cell.space and (step.lanes & (at + 3 - np.uint64(cell.address) < 7)).any()
+            for hit in np.flatnonzero(step.lanes & (at + 3 - np.uint64(cell.address) < 7) & (space == cell.space))
         ]
-        end = stores[-1] if stores else -1
+        end, lane = stores[-1] if stores else (-1, lane)
     else:
         end = min(event.position, len(steps) - 1) if event else -1
     if end < 0:

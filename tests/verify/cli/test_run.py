@@ -165,7 +165,7 @@ def test_a_bad_case_does_not_stop_a_batch(line: str | dict, cause: str) -> None:
 
 def test_batch_statuses() -> None:
     assert run_lines(CASE | {"id": float("nan")})[0] == 0
-    assert run_lines(CASE, CASE | {"program": "v1: %r = ds_read_b32 %a"})[0] == 3
+    assert run_lines(CASE, CASE | {"program": "s_setreg_b32 %a imm:1"})[0] == 3
     assert run_lines("") == (2, [])
 
 
