@@ -40,7 +40,6 @@ _BUILDERS: dict[str, Callable[[Instruction, Machine], Step]] = {
     **dict.fromkeys(("p_spill", "p_reload"), lanes.spill),
     "ds_bpermute_b32": lanes.permute,
     "ds_swizzle_b32": lanes.swizzle,
-    "p_permlane64_shared_vgpr": lanes.swap_halves,
 }
 _STEPS: dict[str, Callable[[Instruction, State], None]] = {
     **dict.fromkeys(("p_exit_early_if", "p_exit_early_if_not"), exit_early),

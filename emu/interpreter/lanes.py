@@ -135,16 +135,6 @@ def permute(instruction: Instruction, machine: Machine) -> Step:
     return run
 
 
-def swap_halves(instruction: Instruction, machine: Machine) -> Step:
-    source, result = np.arange(machine.wave)[None] ^ 32, instruction.definitions[0].temp
-
-    def run(state: State) -> None:
-        value = _from_lane(state.operand(instruction.operands[0], across=True)[0], source, state.wave)
-        state.define(result, [value], state.active)
-
-    return run
-
-
 def load_parameter(instruction: Instruction, machine: Machine) -> Step:
     """Lanes 0 to 2 of each quad that has an active lane get P0, P10 and P20."""
     if not (instruction.memory.attribute and instruction.operands):

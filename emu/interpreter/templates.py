@@ -23,6 +23,7 @@ from emu.kernels.floating import ANY_NAN_KERNELS
 from emu.terms.evaluate import seen_bit_for_bit
 from emu.terms.term import TRUE, Term, const, make, postorder, rebuild, rewrite, variable
 from ir.aco.program import NULL, SCC, Definition, Instruction, Operand, Register, Temp
+from ir.isa.matrix import is_matrix
 from ir.isa.mode import FloatMode
 from ir.isa.opcodes import Opcode, find_opcode
 from ir.isa.target import Target
@@ -149,7 +150,8 @@ def _anonymous(instruction: Instruction) -> Instruction:
 
     def renamed(temp: Temp) -> Temp:
         register = temp.register
-        if register and (register.is_vgpr or register.number < NULL):
+        # Whether the registers of a matrix instruction overlap is part of its meaning.
+        if register and (register.is_vgpr or register.number < NULL) and not is_matrix(instruction.opcode):
             number = numbers.setdefault(register.number, len(numbers))
             register = Register(register.is_vgpr, 4 * number + register.start % 4, register.size)
         return Temp(names.setdefault(temp.name, str(len(names))), temp.reg_class, register)

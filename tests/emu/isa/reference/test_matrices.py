@@ -171,3 +171,11 @@ def test_encoding(line, problem):
     source = ir.parse(f".target gfx12\n.wave 32\n{start}\n{line}")
     found = problems(list(source.before.instructions())[-1], source.targets[0], 32)
     assert problem in found[0] if problem else found == []
+
+
+@pytest.mark.parametrize("registers, expected", [("16-23", "tested"), ("8-15", "tested"), ("0-7", "unsupported")])
+def test_the_interpreter_sees_which_registers_overlap(registers, expected):
+    start = "v4: %a:v[0-3], v4: %b:v[4-7], v8: %c:v[8-15] = p_startpgm"
+    program = f"{start}; v8: %r:v[{{0}}] = {F16} %a:v[0-3], %b:v[4-7], %c:v[8-15]; p_unit_test 0, %r:v[{{0}}]"
+    sides = program.format("24-31"), program.format(registers)
+    assert verdict(*sides, ".target gfx12; .wave 32", method="test", waves=8) == expected
