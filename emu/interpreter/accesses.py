@@ -16,6 +16,7 @@ from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.memory import MemorySemantics
 from ir.aco.program import Instruction, Undef
+from ir.isa.target import Gfx
 
 CONSTANT_DATA = 0xC0DE_0000_0000
 """Where `p_constaddr` points."""
@@ -101,8 +102,8 @@ class MemoryInstruction:
         if access.verb in ("load", "store"):
             fits = fits and (access.verb == "load") == bool(result)
         if result:
-            is_padded = self.is_scalar and access.size == 12
-            fits = fits and result.reg_class.size <= max(4, access.size * len(access.offsets)) + 4 * is_padded
+            padding = 4 if self.is_scalar and access.size == 12 else access.size * (access.verb == "cmpswap")
+            fits = fits and result.reg_class.size <= max(4, access.size * len(access.offsets)) + padding
             fits = fits and result.reg_class.is_vgpr != self.is_scalar
         if not fits or (self.is_scalar and any(x.is_vgpr for x in operands)):
             raise UnsupportedError(f"such operands of {self.instruction.opcode}")
@@ -207,7 +208,9 @@ class MemoryInstruction:
         returned: list[Word] = []
         if access.verb != "store":
             count = access.size // 4
-            words = data[0] + data[-1] if access.kind != "ds" else data[access.verb == "cmpswap"] + data[0]
+            # Before GFX11, the value that an LDS atomic compares comes first.
+            is_reversed = access.kind == "ds" and access.verb == "cmpswap" and not self.machine.since(Gfx.GFX11)
+            words = data[-1] + data[0] if is_reversed else data[0] + data[-1]
             old = joined(self._load(state, addresses[0], phases, lanes))
             keys = state.memory.keys(addresses[0], phases)
             seen, left = run_atomic(access.verb, keys, lanes, old, joined(words[:count]), joined(words[count:][:count]))
@@ -225,8 +228,8 @@ class MemoryInstruction:
         """A load writes whole dwords. A d16 form writes a half, and with SRAM ECC clears the other."""
         result, half, lanes = self.result, self.access.half, None if self.is_scalar else state.active
         assert result
-        if len(words) < result.reg_class.size // 4:
-            words = [*words, state.undefined(result.name or "", len(words), False)]
+        padding = range(len(words), result.reg_class.size // 4)
+        words = [*words, *(state.undefined(result.name or "", index, not self.is_scalar) for index in padding)]
         is_placed = bool(result.register) and (state.allocated or not result.name)
         if half is not None and (is_placed or result.reg_class.size > 2):
             moved = words[0].map(lambda x: (x & 0xFFFF) << 8 * half)

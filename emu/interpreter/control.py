@@ -77,7 +77,7 @@ class Control:
         arrived = paths.waiting.get(node, nothing)
         paths.waiting[node] = arrived * ~state.running
         state.at_top_level = not node or "top-level" in self.flow.nodes[node].blocks[0].kind
-        if self.follows_edges and node:
+        if self.follows_edges and self.flow.nodes[node].logical:
             drops_quads = state.in_wqm and (state.at_top_level or not self.program.dialect.fine_float_flags)
             state.set_exec(arrived & whole_quads(state.exact) if drops_quads else arrived)
         for phi in self.phis[node]:
@@ -160,6 +160,9 @@ class Control:
             is_free = self.follows_edges and not flow.keeps_together(node) and not self._tests_scc(node)
             first = self._as_masks_would(paths, node, running) if is_free else self._goes_first(state, node)
             chosen = [(ways[0], running & first), (ways[1], running & ~first)]
+            if is_free:
+                # A block with no logical edge keeps the exec of the one before it, which lowered boolean phis read.
+                state.set_exec(np.zeros_like(state.exec))
         for temp in branch.writes() if branch else ():
             state.clobber(temp)
         chosen = [(way, waves) for way, waves in chosen if waves.any()]

@@ -183,18 +183,18 @@ class Interpreter:
                 node = int(at[state.alive].min())
                 state.set_running(state.alive & (at == node))
                 visited[:, node] |= state.running[:, 0]
-                for way, waves in self._run_node(state, paths, node):
+                for way, waves in self._run_node(state, paths, node, deadline):
                     at[waves] = way
                     made += waves & (way <= node)
                 is_over = state.alive & ((made > trips) | (time.monotonic() > deadline))
                 cut_off, state.alive = cut_off | is_over, state.alive & ~is_over
         return Run(state, cut_off, int((made * ~cut_off).max()), visited)
 
-    def _run_node(self, state: State, paths: Paths, node: int) -> list[tuple[int, Array]]:
+    def _run_node(self, state: State, paths: Paths, node: int, deadline: float) -> list[tuple[int, Array]]:
         control, has_left = self.control, False
         control.enter(state, paths, node)
         for instruction, step in self._bodies[node]:
-            if not state.running.any():
+            if state.has_ended or time.monotonic() > deadline:
                 return []
             active = state.active
             if step:
@@ -209,6 +209,8 @@ class Interpreter:
                 values = [own_bytes(state.read(temp), offset_of(temp), temp.reg_class.size) for temp in temps]
                 state.trace.append(Traced(instruction, values, active, state.stored))
                 state.stored = []
+        if state.has_ended:
+            return []
         if not self.flow.linear_successors[node]:
             self._end(state)
             return []

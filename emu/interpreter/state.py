@@ -108,7 +108,7 @@ class State:
         self.set_running(self.alive)
 
     def set_running(self, running: Array) -> None:
-        self.running, self._all_run = running, bool(running.all())
+        self.running, self._all_run, self.has_ended = running, bool(running.all()), not running.any()
         self.set_exec(self.exec)
 
     def set_exec(self, mask: Array) -> None:

@@ -36,8 +36,6 @@ _FIRST_BATCH = 32
 _BATCH_VALUES = 1 << 18
 """A batch has so many waves that their number times that of the instructions is about this."""
 _MOST_TRIPS = 2560
-_SHORT = 400
-"""Only for a pair of up to so many instructions are choices tried one by one."""
 _COPIES = 64
 _SHRINKING_SECONDS = 10.0
 
@@ -200,15 +198,16 @@ class _Search:
         differing = pick(waves, rows)
         if (refuted := np.flatnonzero(self.sides.refuted(differing))).size:
             return self._differs(pick(differing, refuted[:1]), None, 1)
-        left, compared, offered = self.sides.unexplained(differing, self.sides.liberties)
-        if self.sides.size <= _SHORT and offered:
+        unmatched, left, compared, offered = self.sides.explain(differing, self.sides.liberties)
+        if self.sides.is_short and offered:
             step = max(8, min(128, _BATCH_VALUES // self.sides.size // 8))
             for some in np.array_split(hard := np.flatnonzero(left.any(axis=1)), len(hard) // step + 1):
                 if some.size and not self.suspect:
-                    left[some] &= self.sides.unexplained(pick(differing, some), self.sides.liberties, 8)[0]
-            # Unexplained waves come first. A few others follow, as one choice may have been made in two ways.
-            some = np.argsort(~left.any(axis=1), kind="stable")[: max(4, min(32, int(left.any(axis=1).sum())))]
-            tried, _, _ = self.sides.unexplained(pick(differing, some), self.sides.liberties, _COPIES)
+                    left[some] &= self.sides.explain(pick(differing, some), self.sides.liberties, 8).suspect
+            # A few waves that seem to match are tried too, as `after` may have made one choice in two ways.
+            doubt = left.any(axis=1) * 2 + unmatched.any(axis=1)
+            some = np.argsort(-doubt, kind="stable")[: max(4, min(16, int(left.any(axis=1).sum())))]
+            tried = self.sides.explain(pick(differing, some), self.sides.liberties, _COPIES).unmatched
             if found := self._try_each_choice(pick(differing, some), tried):
                 return found
             left[some] &= tried
@@ -253,12 +252,12 @@ class _Search:
         if offered <= self.needed:
             return
         waves = pick(waves, np.arange(min(len(waves.exec), max(4, 20_000 // self.sides.size))))
-        copies = 8 if self.sides.size <= _SHORT else 1
+        copies = 8 if self.sides.is_short else 1
         waves = pick(waves, np.arange(min(len(waves.exec), 32))) if copies > 1 else waves
 
         def unexplained(liberties: set[str]) -> Array:
-            left = self.sides.unexplained(waves, liberties)[0]
-            return left & self.sides.unexplained(waves, liberties, copies)[0] if copies > 1 and left.any() else left
+            left = self.sides.explain(waves, liberties).suspect
+            return left & self.sides.explain(waves, liberties, copies).suspect if copies > 1 and left.any() else left
 
         left = unexplained(self.needed)
         if not left.any():

@@ -58,14 +58,26 @@ class Comparison:
         self._events = {key: self._of_events(key) for key in {**self.before.events, **self.after.events}}
         names = sorted({*self.before.memory.spaces, *self.after.memory.spaces} - {"vgpr_spill"})
         self._cells = {name: self._of_space(name) for name in names}
-        self.lanes: Array = np.zeros(self.shape, np.bool_)
+        self.lanes = self._lanes()
         """The lanes with a difference."""
-        for lanes in self._events.values():
-            self.lanes |= lanes
-        for cells in self._cells.values():
-            self.lanes[cells["wave"], cells["lane"]] = True
-        self.lanes &= self.counted
         self.compared &= self.counted
+
+    def _lanes(self) -> Array:
+        found = np.zeros(self.shape, np.bool_)
+        for lanes in self._events.values():
+            found |= lanes
+        for cells in self._cells.values():
+            found[cells["wave"], cells["lane"]] = True
+        return np.asarray(found & self.counted)
+
+    def keep_common(self, other: "Comparison") -> None:
+        """Keep only the differences that another comparison of the same waves has too."""
+        self._events = {key: lanes & other._events.get(key, False) for key, lanes in self._events.items()}
+        for name, cells in self._cells.items():
+            common = np.isin(cells["key"], other._cells[name]["key"] if name in other._cells else ())
+            self._cells[name] = {column: x[common] for column, x in cells.items()}
+        self.counted = self.counted & other.counted
+        self.lanes = self._lanes()
 
     @property
     def waves(self) -> Array:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,21 @@ from verify.testing.inputs import Waves, pick
 from verify.testing.outputs import Comparison
 
 _EXACT = Hardware()
+_SHORT = 400
+_WAYS_TO_FOLLOW = ((True, False), (False, False), (True, True), (False, True))
+
+
+class Explanation(NamedTuple):
+    """The first three are sets of lanes."""
+
+    unmatched: Array
+    """No one behaviour was found that matches in all of the lane's outputs."""
+    suspect: Array
+    """One of them was matched by no behaviour."""
+    compared: Array
+    """A behaviour matches, and some output is not loose."""
+    offered: set[str]
+    """The liberties that could have changed a value."""
 
 
 class Sides:
@@ -36,6 +52,8 @@ class Sides:
         self.liberties: Collection[str] = (NAN_BITS,) if strict else LIBERTIES
         self.trips, self.deadline = 40, np.inf
         self.size = sum(1 for program in (before, after) for _ in program.instructions())
+        self.is_short = self.size <= _SHORT
+        """Only then are choices tried one by one."""
         self._check_outputs()
         opcodes = {part.opcode for program in (before, after) for x in program.instructions() for part in x.parts}
         self.is_approximate = any(name in SEMANTICS and SEMANTICS[name].approximate for name in opcodes)
@@ -121,23 +139,26 @@ class Sides:
             found[left] = differs.reshape(-1, copies).all(axis=1)
         return found
 
-    def unexplained(self, waves: Waves, liberties: Collection[str], copies: int = 1) -> tuple[Array, Array, set[str]]:
-        """The lanes for which no behaviour of `before` was found that matches; those that had an output which is not
-        loose; and the liberties that made a difference on the way."""
+    def explain(self, waves: Waves, liberties: Collection[str], copies: int = 1) -> Explanation:
+        """Look for behaviours of `before` that match: by following `after`, or choice by choice in copies of a wave."""
         count, wave = len(waves.exec), self.machine.wave
         waves = pick(waves, np.repeat(np.arange(count), copies))
         after = self.run_after(waves, Watched(log=(log := self._log(waves))))
-        left, compared, offered = np.ones((count, wave), np.bool_), np.zeros((count, wave), np.bool_), set[str]()
-        for eager, restless in ((True, False), (False, False), (False, True), (True, True))[: 4 if copies == 1 else 1]:
+        left, compared = np.ones((count, wave), np.bool_), np.zeros((count, wave), np.bool_)
+        offered, comparison = set[str](), None
+        for eager, restless in _WAYS_TO_FOLLOW[: None if copies == 1 else 1]:
             chooser: Chooser = Follower(log, eager, restless)
             if copies > 1:
                 numbers = np.arange(count * copies)[:, None] % copies
                 chooser = Enumerator(numbers, copies, np.ones((count * copies, wave), np.bool_), chooser)
-            hardware = Watched(liberties=liberties, chooser=chooser)
+            hardware, previous = Watched(liberties=liberties, chooser=chooser), comparison
             comparison = Comparison(self.run_before(waves, hardware), after)
             matches = ~comparison.lanes.reshape(count, copies, wave)
             compared |= left & (matches & comparison.compared.reshape(count, copies, wave)).any(axis=1)
             left, offered = left & ~matches.any(axis=1), offered | hardware.offered
-            if not (left.any() and offered):
+            if previous:
+                comparison.keep_common(previous)
+            if not (offered and (left.any() if self.is_short else comparison.lanes.any())):
                 break
-        return left, compared, offered
+        assert comparison
+        return Explanation(left, left & comparison.lanes.reshape(count, copies, wave).all(axis=1), compared, offered)
