@@ -37,6 +37,8 @@ class Operation(NamedTuple):
     width: int
     params: tuple[Any, ...]
     args: tuple[Word, ...]
+    name: str = ""
+    """That of the instruction's result, which ACO mostly keeps."""
 
     def run(self) -> Word:
         return self.args[0] if self.op == "result" else apply(self.op, self.width, self.params, *self.args)
@@ -46,8 +48,7 @@ class Operation(NamedTuple):
         if self.op == "approximate":
             return reduce(mix, [arg.bits for arg in self.args], mix(self.params[0], self.params[1]))
         sizes = [mix(0, arg.bits << 1) for arg in self.args]
-        label = self.params[1] if self.op == "result" else self.op
-        return mix(mix(label, reduce(np.add, sizes[:2])), sizes[2] if len(sizes) > 2 else 0)
+        return mix(mix(self.op, reduce(np.add, sizes[:2])), sizes[2] if len(sizes) > 2 else 0)
 
 
 class Option(NamedTuple):
@@ -81,17 +82,22 @@ class Log:
 
     def __init__(self, waves: int, wave: int) -> None:
         self._places = np.arange(waves * wave, dtype=np.uint64).reshape(waves, wave) * 0x9E3779B97F4A7C15
-        self._parts: list[Array] = [np.zeros(1, np.uint64)]
+        self._keys: dict[str | None, list[Array]] = {}
+        """By name; and under None, all but the results."""
+        self._sorted: dict[str | None, Array] = {}
 
     def add(self, operation: Operation, lanes: Array) -> None:
         keys = self._places + operation.digest()
-        self._parts.append(keys[np.broadcast_to(lanes, keys.shape)])
+        keys = keys[np.broadcast_to(lanes, keys.shape)]
+        for name in (operation.name, None)[: 1 if operation.op == "result" else 2]:
+            self._keys.setdefault(name, []).append(keys)
 
-    def has(self, operation: Operation, lanes: Array) -> Array:
-        """Of the given lanes, those in which it did the same."""
-        if len(self._parts) > 1:
-            self._parts = [np.sort(np.concatenate(self._parts))]
-        keys, known = self._places + operation.digest(), self._parts[0]
+    def has(self, operation: Operation, lanes: Array, named: bool = False) -> Array:
+        """Of the given lanes, those in which it did the same, and if `named` for a result of the same name."""
+        name = operation.name if named else None
+        if name not in self._sorted:
+            self._sorted[name] = np.sort(np.concatenate([np.zeros(1, np.uint64), *self._keys.get(name, ())]))
+        keys, known = self._places + operation.digest(), self._sorted[name]
         lanes, found = np.broadcast_to(lanes, keys.shape), np.zeros(keys.shape, np.bool_)
         found[lanes] = known.take(np.searchsorted(known, keys[lanes]), mode="clip") == keys[lanes]
         return found
@@ -147,7 +153,7 @@ def _is_power_of_two(x: Array) -> Any:
 
 
 def _with_sign_flipped(x: Word, sign: Array, loose: Array | None = None) -> Word:
-    return Word(x.bits ^ sign, x.loose).loosened(loose)
+    return Word(x.bits ^ sign, x.loose, x.sources).loosened(loose)
 
 
 class _Instruction:
@@ -161,7 +167,7 @@ class _Instruction:
         results = template.opcode.results
         self.has_liberties = hardware.chooser is not None and bool(results and results[0].bits)
         self.is_fine = self.has_liberties and state.program.dialect.fine_float_flags
-        self.sources: tuple[Source, ...] = ()
+        self.own: list[Source] = []
         self.values: list[Any] = []
 
     def may(self, permit: Permit, bits: int, *others: Source) -> bool:
@@ -174,10 +180,12 @@ class _Instruction:
         values = self.values = [None if x is None else Word(x) for x in template.constants]
         for (slot, *_), word in zip(template.inputs, inputs, strict=True):
             values[slot] = word
-        self.sources = inherited = all_sources(inputs)
         for slot, term, _, arguments in template.steps:
-            values[slot] = self._step(term, [values[argument] for argument in arguments])
-        sources = self.sources[: None if _LOOKED_THROUGH.search(template.opcode.name) else -len(inherited) or None]
+            args, known = [values[argument] for argument in arguments], len(self.own)
+            value = self._step(term, args)
+            inherited = () if term.op == "fadd" else all_sources(args[: 1 if term.op == "nan_from" else None])
+            values[slot] = Word(value.bits, value.loose, (*self.own[known:], *inherited))
+        is_looked_through = _LOOKED_THROUGH.search(template.opcode.name)
         free = self._special_operands()
         if state.broken.any() and (loose := any_loose([x for x in inputs if x.bits.shape[1] > 1])) is not None:
             # All that depends on a broken promise is excused, and not only the bits that it could change.
@@ -186,6 +194,7 @@ class _Instruction:
             for slot in write.words:
                 is_vgpr = template.instruction.definitions[write.definition].temp.reg_class.is_vgpr
                 word = values[slot] if is_vgpr or free is None else self._for_wave(values[slot], free)
+                sources = tuple(x for x in word.sources if is_looked_through or x in self.own)
                 values[slot] = (word.loosened(free) if is_vgpr else word)._replace(sources=sources)
         return values
 
@@ -201,8 +210,8 @@ class _Instruction:
             return self._signed_zero(args[0]) if is_free else args[0]
         if term.op not in _OPERATIONS:
             return apply(term.op, term.width, term.params, *args)
-        params = (*term.params, self.name, self.template.opcode.name) if term.op == "result" else term.params
-        operation = Operation(term.op, term.width, params, tuple(args))
+        params = (*term.params, self.template.opcode.name) if term.op == "result" else term.params
+        operation = Operation(term.op, term.width, params, tuple(args), self.name)
         if self.hardware.log:
             self.hardware.log.add(operation, self.lanes)
         if term.op == "approximate":
@@ -325,7 +334,7 @@ class _Instruction:
 
     def _other_forms(self, operation: Operation) -> Iterator[tuple[str, Operation, Array]]:
         """Contractions."""
-        op, bits, params, args = operation
+        op, bits, params, args, _ = operation
         contract, one = Permit.CONTRACT.liberty, FORMATS[bits].one
         if op == "fadd":
             yield from self._fused(operation, args[0], args[1], True)
@@ -341,9 +350,9 @@ class _Instruction:
                 first = self.template.mode.rounding(bits) if params[0] == "odd" else params[0]
                 for flush in {flushes, flushes and not self.may(Permit.DENORMAL, bits)}:
                     product = apply("fmul", bits, (first, flush), *args[:2])
-                    yield contract, Operation("fadd", bits, params, (product, args[2])), self.lanes
+                    yield contract, operation._replace(op="fadd", args=(product, args[2])), self.lanes
         elif op == "convert" and bits == 16:
-            for source in self.sources:
+            for source in args[0].sources:
                 if self.may(Permit.CONTRACT, bits, source) and (lanes := self._is_from(source, args[0])).any():
                     for form, holds in source.forms:
                         exact = form._replace(params=("odd", False)).run()
@@ -354,12 +363,12 @@ class _Instruction:
         self, operation: Operation, product: Word, addend: Word, where: Any
     ) -> Iterator[tuple[str, Operation, Array]]:
         bits = operation.width
-        for source in self.sources:
+        for source in product.sources:
             if source.factors and (lanes := where & source.factors[2] & self._is_from(source, product)).any():
                 x, y, _ = source.factors
                 sign = None if product.loose is None else _sign(product.loose)
                 x = _with_sign_flipped(x, _sign(x.bits ^ y.bits ^ product.bits) * ~is_nan(product.bits), sign)
-                fused = Operation("fma", bits, operation.params, (x, y, addend))
+                fused = operation._replace(op="fma", args=(x, y, addend))
                 if self.may(Permit.CONTRACT, bits, source):
                     yield Permit.CONTRACT.liberty, fused, lanes
                 elif self.may(Permit.FUSE_POWER_OF_TWO, bits, source):
@@ -367,7 +376,7 @@ class _Instruction:
                     yield Permit.FUSE_POWER_OF_TWO.liberty, fused, lanes & (large[0] | large[1])
 
     def _zero_product(self, operation: Operation) -> Iterator[tuple[str, Word, Array, None]]:
-        op, bits, params, args = operation
+        op, bits, params, args, _ = operation
         if op in ("fmul", "fma") and self.may(Permit.ZERO_PRODUCT, bits):
             a, b = args[:2]
             lanes = (_magnitude(a.bits & ~a.open_bits) == 0) | (_magnitude(b.bits & ~b.open_bits) == 0)
@@ -377,7 +386,7 @@ class _Instruction:
 
     def _noted(self, operation: Operation, value: Word, forms: list[tuple[Operation, Array]]) -> Word:
         """Remember a result for those that may absorb it."""
-        op, bits, params, args = operation
+        op, bits, params, args, _ = operation
         is_reciprocal = op == "approximate" and params[0] == "rcp"
         if not self.has_liberties or not (op in ("fadd", "fmul", "fma") or is_reciprocal):
             return value
@@ -394,7 +403,7 @@ class _Instruction:
                 self.hardware.offered.add(Permit.REASSOCIATE.liberty)
                 value = value.loosened(is_near)
         own = () if is_reciprocal else ((operation, self.lanes), *forms)
-        self.sources = (Source(self.flags, value.bits, own, factors, scaling), *self.sources)
+        self.own.append(Source(self.flags, value.bits, own, factors, scaling))
         return value
 
     def _scaling(self, args: Sequence[Word], value: Word) -> tuple[Array, Array, Array]:
@@ -406,7 +415,7 @@ class _Instruction:
         for arg in args:
             is_exact = is_exact | (_magnitude(arg.bits) == 0) | (_magnitude(arg.bits) >= form.infinity)
             shift = shift + _is_power_of_two(arg.bits) * np.abs(_exponent(arg.bits) - form.bias)
-            for source in self.sources:
+            for source in arg.sources:
                 if source.scaling:
                     lanes = self._is_from(source, arg)
                     reach, is_chain = np.maximum(reach, source.scaling[0] * lanes), is_chain | lanes

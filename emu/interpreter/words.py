@@ -91,7 +91,8 @@ def joined(words: Sequence[Word]) -> Word:
     low, high = words
     concat = KERNELS["concat"]
     is_firm = low.loose is None and high.loose is None
-    return Word(concat(64, high.bits, low.bits), None if is_firm else concat(64, high.open_bits, low.open_bits))
+    loose = None if is_firm else concat(64, high.open_bits, low.open_bits)
+    return Word(concat(64, high.bits, low.bits), loose, all_sources(words))
 
 
 def dwords(value: Word) -> list[Word]:

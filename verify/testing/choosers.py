@@ -18,8 +18,8 @@ def _within(lanes: Array, options: Sequence[Option]) -> Array:
 class Follower:
     """Does in each lane what `after` did there. The sign of a zero is left loose, as no operation shows it.
 
-    Where `after` did neither thing, it takes an option that needs no operation if it is `eager`. Where `after` did
-    both, it takes the option if it is `restless`.
+    What `after` did for a result of the same name counts first. Where it did neither thing, an `eager` follower takes
+    an option that needs no operation. Where it did both under other names, a `restless` one takes the option.
     """
 
     def __init__(self, log: Log, eager: bool, restless: bool) -> None:
@@ -29,17 +29,18 @@ class Follower:
         if operation.op == "zero":
             return Undecided().choose(operation, value, options, state)
         is_open = np.logical_or.reduce([option.lanes for option in options])
-        is_done = _within(self.log.has(operation, is_open), options)
-        is_open = is_open if self.restless else is_open & ~is_done
-        for option in options:
-            if option.operation:
-                lanes = _within(self.log.has(option.operation, is_open & option.lanes), options)
-                value, is_open = merge(lanes, option.value, value), is_open & ~lanes
+        for named in (True, False):
+            if named or not self.restless:
+                is_open = is_open & ~_within(self.log.has(operation, is_open, named), options)
+            for option in options:
+                if option.operation and is_open.any():
+                    lanes = _within(self.log.has(option.operation, is_open & option.lanes, named), options)
+                    value, is_open = merge(lanes, option.value, value), is_open & ~lanes
+        # A med3 gives the least of its operands if one is a NaN, as a max does whose min handed the NaN on.
+        hands_nan_on = operation.op == "result" and ("min" in operation.params[1]) != self.restless
         for option in options if self.eager else ():
-            # A med3 gives the least of its operands if one is a NaN, as a max does whose min handed the NaN on.
-            is_min = operation.op == "result" and ("min" in operation.params[2]) != self.restless
-            if not option.operation or is_min:
-                lanes = is_open & option.lanes & (self.restless | ~is_done)
+            if not option.operation or hands_nan_on:
+                lanes = is_open & option.lanes
                 value, is_open = merge(lanes, option.value, value), is_open & ~lanes
         return value
 

@@ -74,15 +74,18 @@ def compare(
     hints: Sequence[Hint] = (),
     strict: bool = False,
     explains: bool = True,
+    only_refutes: bool = False,
 ) -> Trial:
     """Try the hints, and then so many seeded waves, or as many as can be run before the `time.monotonic` deadline.
 
     `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that
-    agrees lists no liberties. Raises InputError, with no file name, if the sides do not name the same outputs.
+    agrees lists no liberties. One that `only_refutes` looks for no behaviour of `before` that matches, and so finds
+    few suspects: that suits a pair which is proved. Raises InputError, with no file name, if the sides do not name
+    the same outputs.
     """
     try:
         sides = Sides(before, after, target, answers, strict)
-        trial = _Search(sides, seed, deadline, explains).run(waves, hints)
+        trial = _Search(sides, seed, deadline, explains, only_refutes).run(waves, hints)
     except UnsupportedError as error:
         return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
     if trial.counterexample:
@@ -108,7 +111,8 @@ def compare(
 
 
 class _Search:
-    def __init__(self, sides: Sides, seed: int, deadline: float, explains: bool) -> None:
+    def __init__(self, sides: Sides, seed: int, deadline: float, explains: bool, only_refutes: bool) -> None:
+        self.only_refutes = only_refutes
         self.sides, self.seed, self.deadline, self.explains = sides, seed, deadline, explains
         self.usage = usage_of(sides.before.program, sides.after.program)
         self.waves = self.lanes = self.cut_off = 0
@@ -198,6 +202,8 @@ class _Search:
         differing = pick(waves, rows)
         if (refuted := np.flatnonzero(self.sides.refuted(differing))).size:
             return self._differs(pick(differing, refuted[:1]), None, 1)
+        if self.only_refutes:
+            return None
         unmatched, left, compared, offered = self.sides.explain(differing, self.sides.liberties)
         if self.sides.is_short and offered:
             step = max(8, min(128, _BATCH_VALUES // self.sides.size // 8))
