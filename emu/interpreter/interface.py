@@ -12,6 +12,7 @@ from ir.aco.program import SCC, Instruction, Operand, Program, Temp
 from ir.isa.constants import Constant
 
 _REGISTER_NAME = re.compile(r"[sv]\d+|vcc_(lo|hi)|exec_(lo|hi)|m0|scc")
+_HAS_OTHER_OUTPUTS = re.compile(r"^(p_unit_test|s_endpgm|exp)$|_store|^ds_write")
 _DISCARDS = re.compile(r"p_(discard|demote|exit_early)")
 
 
@@ -45,7 +46,7 @@ class Interface:
         self.results: dict[str, tuple[Instruction, Temp]] = {}
         """In a fragment with no `p_unit_test`: what both sides define and neither reads."""
         self._shows_exec = any(map(_DISCARDS.match, opcodes)) and not opcodes & {"exp", "p_jump_to_epilog"}
-        if not (program.stage or program.has_control_flow or opcodes & {"p_unit_test", "s_endpgm"}):
+        if not (program.stage or program.has_control_flow or any(map(_HAS_OTHER_OUTPUTS.search, opcodes))):
             names = program.unread_temps().keys() & (peer or program).unread_temps().keys()
             own = ((x, temp) for x in program.instructions() for temp in x.writes() if temp.name in names)
             self.results = {f"%{temp.name}": (x, temp) for x, temp in own}

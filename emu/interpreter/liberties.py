@@ -43,6 +43,11 @@ class Operation(NamedTuple):
     def run(self) -> Word:
         return self.args[0] if self.op == "result" else apply(self.op, self.width, self.params, *self.args)
 
+    @property
+    def sign(self) -> Any:
+        """Whether it fuses a negative product. Of a - a, either product may have been fused."""
+        return np.bool_(False) if self.op != "fma" else _sign(self.args[0].bits ^ self.args[1].bits) != 0
+
     def digest(self) -> Array:
         """Equal for two that differ only in signs and in the order of factors or summands."""
         if self.op == "approximate":
@@ -88,16 +93,17 @@ class Log:
 
     def add(self, operation: Operation, lanes: Array) -> None:
         keys = self._places + operation.digest()
-        keys = keys[np.broadcast_to(lanes, keys.shape)]
-        for name in (operation.name, None)[: 1 if operation.op == "result" else 2]:
-            self._keys.setdefault(name, []).append(keys)
+        lanes = np.broadcast_to(lanes, keys.shape)
+        self._keys.setdefault(operation.name, []).append((keys + operation.sign)[lanes])
+        if operation.op != "result":
+            self._keys.setdefault(None, []).append(keys[lanes])
 
     def has(self, operation: Operation, lanes: Array, named: bool = False) -> Array:
         """Of the given lanes, those in which it did the same, and if `named` for a result of the same name."""
         name = operation.name if named else None
         if name not in self._sorted:
             self._sorted[name] = np.sort(np.concatenate([np.zeros(1, np.uint64), *self._keys.get(name, ())]))
-        keys, known = self._places + operation.digest(), self._sorted[name]
+        keys, known = self._places + operation.digest() + (operation.sign & named), self._sorted[name]
         lanes, found = np.broadcast_to(lanes, keys.shape), np.zeros(keys.shape, np.bool_)
         found[lanes] = known.take(np.searchsorted(known, keys[lanes]), mode="clip") == keys[lanes]
         return found
@@ -127,7 +133,7 @@ class Watched(Hardware):
         return shape in self.doubted
 
     def compute(self, template: Template, inputs: Sequence[Word], state: State, name: str) -> Sequence[Word | Array]:
-        is_watched = template.claim is not None or (
+        is_watched = template.has_promises or (
             template.has_floats and (self.log or self.peer or self.lean or self.liberties)
         )
         if not (is_watched or any(x.loose is not None or x.sources for x in inputs)):
@@ -205,6 +211,8 @@ class _Instruction:
         if term.op == "assume":
             is_promised = self.hardware.tracks_undefined
             return args[0].loosened(~args[1].bits | args[1].open_bits) if is_promised else args[0]
+        if term.op == "literal":
+            return args[0]
         if term.op == "operand":
             is_free = _SEES_ZERO_SIGNS.search(self.template.opcode.name) and self.may(Permit.ZERO_OPERAND, term.width)
             return self._signed_zero(args[0]) if is_free else args[0]
@@ -324,11 +332,11 @@ class _Instruction:
         return reduce(np.bitwise_or, lanes) if lanes else None
 
     def _is_from(self, source: Source, value: Word) -> Any:
-        """The lanes in which an operand is that result, give or take its sign."""
+        """The lanes in which an operand is that result, give or take its sign and a flush that may be skipped."""
         if source.value.dtype != value.bits.dtype:
             return np.zeros((1, 1), np.bool_)
         size, found = _magnitude(source.value), _magnitude(value.bits)
-        if self.may(Permit.DENORMAL, bits_of(size)):
+        if self.may(Permit.DENORMAL, bits_of(size)) or self.may(Permit.CONTRACT, bits_of(size), source):
             return (found == size) | (found == 0) & (_exponent(size) == 0)
         return found == size
 

@@ -19,7 +19,12 @@ _INDEXED_MOVES = frozenset({"shl", "lshr", "ashr", "read_lane"})
 _FLOAT_ARGUMENTS = {"fadd": 2, "fmul": 2, "fma": 3, "fmin": 2, "fmax": 2, "flt": 2, "feq": 2, "approximate": 1}
 _FLOAT_ARGUMENTS |= dict.fromkeys(("ldexp", "convert", "round_integral", "to_integer", "clamp", "flush", "is_nan"), 1)
 """These are monotonic in each such argument while no sign changes, so their extremes lie at the corners."""
-_FRACTIONS = {16: [0x3FF], 32: [0x3FF, 0x3FF0000, 0x7FFFFF, 0xFFFFF], 64: [(1 << 52) - 1]}
+_FRACTIONS = {
+    16: [0x3FF],
+    32: [0x3FF, 0xFFFFF, 0x7FFFFF, 0x3FF0000],
+    64: [0x3FF << 32, (1 << 52) - 1, 0x7FFFFF << 32, 0x3FF << 48],
+}
+"""In rising order, as a bit above one may complete the next."""
 _MONOTONIC = frozenset({"rcp", "rsq", "sqrt", "exp", "log"})
 
 

@@ -12,16 +12,16 @@ import numpy as np
 
 import emu.isa.ops  # noqa: F401  (registers every opcode's function)
 from emu.isa.execute import Execution
-from emu.isa.freedom import Freedom
+from emu.isa.freedom import UNDEFINED, Freedom
 from emu.isa.machine import Machine, Query, UnsupportedError
 from emu.isa.pseudo import MOVES, Mover
 from emu.isa.semantics import SEMANTICS
-from emu.isa.storage import Byte, Bytes, Storage, assemble, bytes_of
+from emu.isa.storage import Byte, Bytes, Storage, assemble, bytes_of, map_terms
 from emu.kernels import KERNELS
 from emu.kernels.arrays import UNSIGNED, Array
 from emu.kernels.floating import ANY_NAN_KERNELS
 from emu.terms.evaluate import seen_bit_for_bit
-from emu.terms.term import TRUE, Term, const, make, postorder, rebuild, rewrite, variable
+from emu.terms.term import FALSE, TRUE, Term, const, make, postorder, rebuild, rewrite, variable
 from ir.aco.program import NULL, SCC, Definition, Instruction, Operand, Register, Temp
 from ir.isa.matrix import is_matrix
 from ir.isa.mode import FloatMode
@@ -62,6 +62,8 @@ class Template:
     """The float operands, as the opcode's function gets them."""
     has_floats: bool = False
     """Whether any operand or result is a float."""
+    has_promises: bool = False
+    """Whether a result can be undefined, as it is where a flag does not hold."""
     claim: int | None = None
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
@@ -79,7 +81,7 @@ class _Markers(Freedom):
 
     def __init__(self) -> None:
         self.floats: list[Term] = []
-        self.results = 0
+        self.results = self.undefined_values = 0
 
     def alias(self, derived: Term, source: Term) -> None:
         self.floats.append(derived)
@@ -87,6 +89,13 @@ class _Markers(Freedom):
     def float_result(self, value: Term, *_: Any, **__: Any) -> Term:
         self.results += 1
         return make("result", value.width, (value,), (self.results - 1,))
+
+    def flag(self, kind: str, purpose: str = "") -> Term:
+        return self.undefined(FALSE, varying=False) if kind == UNDEFINED else FALSE
+
+    def undefined(self, actual: Term, *guesses: Term, varying: bool) -> Term:
+        self.undefined_values += 1
+        return make("assume", actual.width, (actual, FALSE), (self.undefined_values,))
 
     def assume(self, value: Term, condition: Term) -> Term:
         return make("assume", value.width, (value, condition))
@@ -98,6 +107,7 @@ class _Ports(Storage):
     def __init__(self, instruction: Instruction, wave: int, allocated: bool, freedom: Freedom) -> None:
         super().__init__(wave, allocated, freedom)
         self.reads, self.definitions = list(instruction.reads()), list(instruction.writes())
+        self.has_floats = any(type_.is_float for type_ in find_opcode(instruction.opcode).operands)
         self.inputs: dict[Term, tuple[str, int, int]] = {self.exec: ("exec", 0, 0), self.active: ("active", 0, 0)}
         self.writes: list[tuple[int, list[Byte | None], Term]] = []
 
@@ -122,6 +132,10 @@ class _Ports(Storage):
     def arbitrary(self, name: str, size: int, varying: bool) -> Bytes:
         terms = [self._input("undefined", varying, len(self.inputs), varying) for _ in range(0, size, 4)]
         return bytes_of(*terms)[:size]
+
+    def on_active_lanes(self, data: Bytes) -> list[Byte]:
+        """Every operand passes through here. Arithmetic on constants would be folded, and its liberties with it."""
+        return map_terms(data, lambda x: make("literal", x.width, (x,)) if self.has_floats and x.op == "const" else x)
 
     def set_exec(self, data: Bytes) -> None:
         """Only the first call does anything: an instruction that writes exec has it among its definitions."""
@@ -201,6 +215,7 @@ def _compile(
     slots = {term: found[new] for term, new in marked.items()}
     template.floats = [slots[term] for term in markers.floats]
     template.has_floats = bool(markers.floats or markers.results) or any(x.op == "approximate" for x in found)
+    template.has_promises = any(term.op == "assume" for term in found)
     template.claim = None if claim is TRUE else slots[claim]
     for (definition, _, lanes), own, terms in zip(ports.writes, chunks, words, strict=True):
         masks = tuple(sum(0xFF << 8 * i for i, byte in enumerate(chunk) if byte) for chunk in own)
@@ -210,8 +225,6 @@ def _compile(
 
 
 def _with_operands_marked(roots: list[Term], floats: list[Term]) -> list[Term]:
-    """Constants are left as they are: the opcode's function may have folded them."""
-
     def step(term: Term, args: list[Term]) -> Term:
         new = rebuild(term, args)
         return make("operand", new.width, (new,)) if term in floats and term.op != "const" else new
@@ -231,7 +244,7 @@ def _lay_out(template: Template, roots: list[Term], inputs: dict[Term, tuple[str
         template.constants.append(np.full((1, 1), term.value, UNSIGNED[term.width]) if term.op == "const" else None)
         if term in inputs or term.op == "input":
             template.inputs.append((slot, inputs.get(term) or (term.params[0], 0, 0)))
-        elif term.op in ("operand", "result", "assume"):
+        elif term.op in ("literal", "operand", "result", "assume"):
             template.steps.append((slot, term, _first, [slots[arg] for arg in term.args]))
         elif term.op != "const":
             kernel = KERNELS[term.op] if term in exact_nans else ANY_NAN_KERNELS.get(term.op, KERNELS[term.op])

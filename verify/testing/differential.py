@@ -53,7 +53,7 @@ class Trial:
     cut_off: int = 0
     """How many other waves went round loops too often, or ran out of time."""
     coverage: float = 0.0
-    """The share of the blocks of both sides that some wave ran."""
+    """The share of the logical blocks of both sides that some wave ran."""
     liberties: tuple[str, ...] = ()
     """Those that `before` needed."""
     outputs: tuple[str, ...] = ()
@@ -162,11 +162,17 @@ class _Search:
             return self._trial("agreed")
         if not self.waves:
             return self._trial("suspect", "no wave ran to its end within the limits on loops and time")
-        if not self.outputs and not all(visits.all() for visits in self.visits):
+        if not self.outputs and self._coverage() < 1:
             return self._trial("suspect", "no input was found that reaches an output")
         return self._trial(
             "vacuous", "no input was found that meets its assumptions" if self.outputs else "the pair has no outputs"
         )
+
+    def _coverage(self) -> float:
+        """A block with no logical edge only leads the wave round others, and some of those can never run."""
+        flows = (self.sides.before.flow, self.sides.after.flow)
+        is_logical = [bool(node.logical or not index) for flow in flows for index, node in enumerate(flow.nodes)]
+        return float((np.concatenate(self.visits) > 0)[is_logical].mean())
 
     def _trial(self, verdict: str, detail: str = "", example: Counterexample | None = None) -> Trial:
         return Trial(
@@ -176,7 +182,7 @@ class _Search:
             self.waves,
             self.lanes,
             self.cut_off,
-            float((np.concatenate(self.visits) > 0).mean()),
+            self._coverage(),
             tuple(liberty for liberty in LIBERTIES if liberty in self.needed),
             tuple(self.outputs),
             tuple(self.sides.machine.open_questions),

@@ -12,8 +12,8 @@ from emu.interpreter.state import Event, State
 from emu.interpreter.words import ALL, Word, constant, joined, lanes_of
 from emu.kernels.arrays import Array
 
-_NAN_FIELDS = ((0x7F800000, 0x007FFFFF), (0x7C00, 0x03FF), (0x7C000000, 0x03FF0000))
-"""The exponent and the fraction of an f32, and of the f16 in each half."""
+_NAN_FIELDS = ((1 << 31, 0x7F800000, 0x007FFFFF), (1 << 15, 0x7C00, 0x03FF), (1 << 31, 0x7C000000, 0x03FF0000))
+"""The sign, exponent and fraction of an f32, and of the f16 in each half."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +30,12 @@ class Difference:
 
 
 def differing_bits(old: Word, new: Word) -> Array:
-    """A NaN whose payload is loose matches any NaN, but not the infinity that has the same exponent."""
+    """A NaN whose sign and payload are loose matches any NaN, but not the infinity that has the same exponent."""
     loose = old.open_bits | new.open_bits
     differing: Array = (old.bits ^ new.bits) & ~loose
-    for exponent, fraction in _NAN_FIELDS if old.loose is not None else ():
-        is_nan = (
-            (loose & (exponent | fraction) == fraction) & (old.bits & exponent == exponent) & (old.bits & fraction != 0)
-        )
-        if fraction == 0x3FF or fraction == 0x3FF0000:
-            is_nan = is_nan & (loose & 0x7FFFFF != 0x7FFFFF)
+    for sign, exponent, fraction in _NAN_FIELDS if old.loose is not None else ():
+        is_marked = loose & (sign | exponent | fraction) == sign | fraction
+        is_nan = is_marked & (old.bits & exponent == exponent) & (old.bits & fraction != 0)
         differing = differing | (is_nan & (new.bits & fraction == 0)) * np.uint32(fraction)
     return differing
 

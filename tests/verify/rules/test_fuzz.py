@@ -1,14 +1,22 @@
 """`fuzz` finds what is wrong with a rule or the engine, and shrinks it."""
 
+import re
+from dataclasses import replace
 from random import Random
 
+import hypothesis
 import pytest
 
 import ir
 import opt
 import verify
+from ir.aco.flow import Flow
+from ir.isa.mode import FloatMode
 from tests.commands import records, wavecheck
+from verify.rules.fuzzing.builder import ProgramBuilder
 from verify.rules.fuzzing.programs import Generator
+from verify.rules.fuzzing.structure import Region, structures
+from verify.testing.differential import compare
 
 [FOLD_DPP] = (rule for rule in opt.RULES if rule.name == "fold_dpp")
 WRONG = "v_xor(v_bfrev(a), v_bfrev(b)) -> v_xor(a, b)"
@@ -70,10 +78,60 @@ def test_programs_reach_the_rare_cases():
     generator = Generator(opt.RULES)
     builders = filter(None, (generator.program(FOLD_DPP, Random(seed)) for seed in range(80)))
     text = "".join(ir.format_source(builder.source()) for builder in builders)
-    for wanted in (":v[0]", "saveexec", "(precise)", "clamp", "|%", "p_unit_test 2", ".wave 32"):
+    for wanted in (
+        ":v[0]",
+        "saveexec",
+        "(precise)",
+        "clamp",
+        "|%",
+        "p_unit_test 2",
+        ".wave 32",
+        "p_cbranch_z",
+        "_store",
+    ):
         assert wanted in text
 
 
 def test_a_run_needs_a_limit():
     with pytest.raises(ir.InputError, match="needs a limit"):
         verify.fuzz()
+
+
+def structured(regions):
+    body = ir.parse(
+        ".target gfx10\nv1: %a, s1: %n = p_startpgm\n%x = v_add_u32 %n, %a\n%y = v_xor_b32 %x, %a\n%z = v_not_b32 %y"
+    )
+    start, *rest = body.before.instructions()
+    outputs = tuple(rest[-1].writes())
+    builder = ProgramBuilder(body.targets[0], 64, FloatMode(), tuple(start.writes()), tuple(rest), outputs)
+    return ir.parse(ir.format_source(replace(builder, structure=regions).source()))
+
+
+@hypothesis.settings(database=None, deadline=None, derandomize=True, max_examples=60)
+@hypothesis.given(structures)
+def test_every_structure_is_a_program_whose_blocks_all_run(regions):
+    source = structured(regions)
+    trial = compare(source.before, source.before, source.targets[0], {}, waves=256)
+    assert not list(Flow(source.before).undominated_reads())
+    assert (trial.verdict, trial.cut_off) == ("agreed", 0)
+    # A region within another may test the same bit, and so never take one of its ways.
+    assert trial.coverage == 1 or any(region.inner for region in regions)
+
+
+@pytest.mark.parametrize("wanted", ["kind: invert", "kind: break", "p_linear_phi", "p_phi", "buffer_load", "ds_read"])
+def test_structures_reach_each_form_and_shrink_to_one_region(wanted):
+    quietly = hypothesis.settings(database=None, derandomize=True, max_examples=500)
+    found = hypothesis.find(structures, lambda x: wanted in ir.format_source(structured(x)), settings=quietly)
+    assert len(found) == 1
+
+
+def test_a_divergent_loop_shows_a_scalar_that_is_read_too_late():
+    """The engine may not read a scalar where lanes that left a loop earlier would see its last value."""
+    loop = (Region("divergent loop", 0, 1, 0),)
+    source = structured(loop)
+    text = ir.format_source(source)
+    counter = re.search(r"v_add_u32 (%\w+), %a", text)[1]
+    wrong = ir.parse(
+        text.replace("v1: %y = v_xor_b32 %x, %a", f"v1: %late = v_add_u32 {counter}, %a\nv1: %y = v_xor_b32 %late, %a")
+    )
+    assert compare(source.before, wrong.before, source.targets[0], {}, waves=32).verdict == "differs"

@@ -16,7 +16,7 @@ from verify.results import Verdict, tally
 from verify.rules.fuzzing.builder import ProgramBuilder
 from verify.rules.fuzzing.programs import Generator
 from verify.rules.fuzzing.shrink import shrink
-from verify.rules.fuzzing.trial import Fault, Trial, try_out
+from verify.rules.fuzzing.trial import Attempt, Fault, try_out
 from verify.settings import Settings
 
 QUICK = Settings(method="test", waves=128, timeout=1.0)
@@ -108,12 +108,12 @@ def fuzz(
 
 
 def _failure(
-    builder: ProgramBuilder, trial: Trial, rules: Sequence[Rule], settings: Settings, seconds: float
+    builder: ProgramBuilder, trial: Attempt, rules: Sequence[Rule], settings: Settings, seconds: float
 ) -> Failure:
     fault = trial.fault
     assert fault
 
-    def failing(candidate: ProgramBuilder, using: Sequence[Rule]) -> Trial | None:
+    def failing(candidate: ProgramBuilder, using: Sequence[Rule]) -> Attempt | None:
         again = try_out(candidate, using, settings)
         return again if again and again.fault == fault else None
 

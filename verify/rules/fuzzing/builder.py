@@ -9,6 +9,7 @@ from ir.isa.mode import FloatMode
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
 from ir.legality import problems
+from verify.rules.fuzzing.structure import STRUCTURE_INPUTS, Layout, Region
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,8 @@ class ProgramBuilder:
     outputs: tuple[Temp, ...] = ()
     switch: tuple[int, FloatMode] | None = None
     """The place in the body from which another mode holds."""
+    structure: tuple[Region, ...] = ()
+    """Only for a body with no registers, no write of exec and one mode."""
 
     def source(self) -> Source:
         """Inputs that nothing reads are left out."""
@@ -30,6 +33,12 @@ class ProgramBuilder:
             Instruction("p_unit_test", (), (Operand(Constant(str(number))), Operand(temp)))
             for number, temp in enumerate(self.outputs)
         )
+        if self.structure:
+            start = replace(start, definitions=(*start.definitions, *map(Definition, STRUCTURE_INPUTS)))
+            laid_out = Layout(self.target.gfx, self.wave, self.mode).lay_out(
+                start, self.body, list(ends), self.structure
+            )
+            return Source(Program(laid_out, self.wave), None, (self.target,), file="fuzz")
         whole = (start, *self.body, *ends)
         blocks = [Block(whole, self.mode)]
         if self.switch:

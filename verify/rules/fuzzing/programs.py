@@ -19,6 +19,7 @@ from opt.language.readers import READERS
 from verify.rules.fuzzing.builder import ProgramBuilder, illegalities, renamed
 from verify.rules.fuzzing.disturbances import disturbed
 from verify.rules.fuzzing.registers import allocated
+from verify.rules.fuzzing.structure import structures
 from verify.rules.instances import instantiate
 from verify.rules.preconditions.space import computes_floats
 from verify.rules.strategies import dressings, flags, modes
@@ -80,7 +81,10 @@ class Generator:
             if instance := focus if turn == place else _instance(rewrite, builder, draw):
                 wiring.add(instance, shared)
         builder = disturbed(wiring.builder, rng)
-        return allocated(builder, rng) if rule.after_allocation and rng.random() < 0.5 else builder
+        if rule.after_allocation and rng.random() < 0.5:
+            return allocated(builder, rng)
+        is_plain = not builder.switch and all(t.name for x in builder.body for t in (*x.reads(), *x.writes()))
+        return replace(builder, structure=draw(structures)) if is_plain and rng.random() < 0.5 else builder
 
     def _neighbour(self, builder: ProgramBuilder, rng: Random) -> tuple[Rewrite, Instruction | None]:
         """Half the time, a pattern that can share an instruction with what is there."""

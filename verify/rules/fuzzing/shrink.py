@@ -7,6 +7,7 @@ from typing import Any
 from ir.aco.program import Definition, Instruction, Operand, Temp
 from ir.isa.mode import FloatMode
 from verify.rules.fuzzing.builder import ProgramBuilder, with_operand
+from verify.rules.fuzzing.structure import simpler
 
 _PLAIN: dict[str, Any] = {"omod": 0, "clamp": False, "opsel_hi": False, "sdwa": None}
 
@@ -21,6 +22,7 @@ def shrink(builder: ProgramBuilder, fails: Callable[[ProgramBuilder], bool]) -> 
 
 
 def _smaller(builder: ProgramBuilder) -> Iterator[ProgramBuilder]:
+    yield from (replace(builder, structure=structure) for structure in ((), *simpler(builder.structure)))
     if len(builder.outputs) > 1:
         yield from (_without_dead_code(replace(builder, outputs=(output,))) for output in builder.outputs)
         yield from (_without_dead_code(replace(builder, outputs=_without(builder.outputs, o))) for o in builder.outputs)
