@@ -1,22 +1,28 @@
 """Lane-operations a second on one core, as a ratio to a bare in-place `np.add` on float32 in the same run.
 
-python benchmarks/speed.py            the mixed block
+python benchmarks/speed.py            the mixed block, also on the interpreter
 python benchmarks/speed.py --opcodes  and every exact vector opcode, in every rounding mode
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 import emu
 import ir
+from emu.interpreter.environment import Given
+from emu.interpreter.interpreter import Interpreter
 from emu.isa.semantics import SEMANTICS
 from emu.isa.support import support
 from emu.kernels.arrays import UNSIGNED, Array
 from ir.isa.mode import ROUND_MODES
 from ir.isa.opcodes import OPCODES
+from verify.rules.fuzzing.builder import ProgramBuilder
+from verify.rules.fuzzing.structure import Kind, Region
 from verify.testing.examples import example_program
 
 # Default mode: f32 denormals are flushed.
@@ -49,6 +55,12 @@ MIXED_INSTRUCTIONS = 20
 BARE_LANES = 1 << 14
 """In the cache, where bare add is at its fastest."""
 _DATA = ("tame", "random bits")
+WAVES, BATCH, REPEATS = 8192, 1024, 15
+LAYOUTS: dict[str, tuple[Kind | None, int]] = {
+    "straight": (None, 1),
+    "in a divergent branch": ("divergent if", 1),
+    "in a divergent loop of four trips": ("divergent loop", 4),
+}
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -111,6 +123,38 @@ def opcode_slowdowns(pattern: str) -> Iterator[tuple[float, str]]:
                     yield ratio, f"{name} ({rounding}, {denorm}, {data})"
 
 
+def _run(interpreter: Interpreter, batches: list[Given]) -> None:
+    for batch in batches:
+        interpreter.run(batch)
+
+
+def interpreter_shares() -> Iterator[tuple[str, float]]:
+    """The interpreter's speed on the mixed block, as a share of the straight-line emulator's."""
+    source = ir.parse(MIXED_BLOCK)
+    emulator = emu.Emulator(source)
+    start, *body, _ = source.before.instructions()
+    mode, outputs = source.before.blocks[0].mode, tuple(body[-1].writes())
+    builder = ProgramBuilder(source.targets[0], 64, mode, tuple(start.writes()), tuple(body), outputs)
+    inputs = inputs_for(emulator, WAVES, "tame")
+    inputs_of_flow = {("flow_v", 0): np.arange(64, dtype=np.uint32)[None]}
+    batches = [
+        Given(
+            np.full((BATCH, 1), (1 << 64) - 1, np.uint64),
+            {(name, 0): bits[first : first + BATCH] for name, bits in inputs.items()} | inputs_of_flow,
+        )
+        for first in range(0, WAVES, BATCH)
+    ]
+    for name, (kind, trips) in LAYOUTS.items():
+        structure = (Region(kind, 0, MIXED_INSTRUCTIONS, 0),) if kind else ()
+        interpreter = Interpreter(replace(builder, structure=structure).source().before, emulator.machine)
+        timings = [
+            (_seconds(partial(emulator.run, inputs)), _seconds(partial(_run, interpreter, batches)))
+            for _ in range(REPEATS)
+        ]
+        straight, stepped = (min(column) for column in zip(*timings, strict=True))
+        yield name, trips * straight / stepped
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--opcodes", nargs="?", const="", metavar="TEXT", help="those with TEXT in their name")
@@ -118,6 +162,8 @@ def main() -> None:
     for data in _DATA:
         ratio, bare = _measure(ir.parse(MIXED_BLOCK), MIXED_INSTRUCTIONS, 8192, data, 20)
         print(f"mixed block, {data}: {bare / ratio / 1e6:.0f} M/s, 1/{ratio:.1f} of bare add ({bare / 1e6:.0f} M/s)")
+    for layout, share in interpreter_shares():
+        print(f"mixed block on the interpreter, {layout}: {share:.2f} of the straight-line emulator's speed")
     if pattern is not None:
         results = sorted(opcode_slowdowns(pattern), reverse=True)
         print(f"{len(results)} cases; median 1/{results[len(results) // 2][0]:.0f}; the slowest case of each opcode:")
