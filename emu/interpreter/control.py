@@ -163,8 +163,6 @@ class Control:
             if is_free:
                 # A block with no logical edge keeps the exec of the one before it, which lowered boolean phis read.
                 state.set_exec(np.zeros_like(state.exec))
-        for temp in branch.writes() if branch else ():
-            state.clobber(temp)
         chosen = [(way, waves) for way, waves in chosen if waves.any()]
         for way, waves in chosen:
             if len(chosen) > 1:
@@ -173,6 +171,9 @@ class Control:
                 self.take_logical_edge(state, paths, node, way, state.exec)
             for phi, words in self._copies(state, node, way, linear=True):
                 state.define(phi.definitions[0].temp, words, None)
+            # A long jump uses these registers, after the copies for phis have read them.
+            for temp in branch.writes() if branch else ():
+                state.clobber(temp)
         return chosen
 
     def _tests_scc(self, node: int) -> bool:

@@ -28,8 +28,8 @@ class Dialect:
 
 _WITH_SPECIAL_VALUES = ("special", "special", "special", "keep", "flush", "nearest", "towards_zero")
 MESA_22_3 = Dialect((22, 3), None, None, implies_flags=True)
-MESA_24_3 = Dialect((24, 3), _WITH_SPECIAL_VALUES, "stage")
-MESA_25_0 = Dialect((25, 0), _WITH_SPECIAL_VALUES, "subgroup_size")
+MESA_24_3 = Dialect((24, 3), _WITH_SPECIAL_VALUES, "stage", assumes_full_waves=True)
+MESA_25_0 = Dialect((25, 0), _WITH_SPECIAL_VALUES, "subgroup_size", assumes_full_waves=True)
 MESA_26_2 = Dialect(
     (26, 2), _WITH_SPECIAL_VALUES[3:], "max_subgroup_size", fine_float_flags=True, assumes_full_waves=True
 )
