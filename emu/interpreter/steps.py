@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from emu.interpreter.lanes import Step, attribute
-from emu.interpreter.state import State
+from emu.interpreter.loose import either
+from emu.interpreter.state import State, own_bytes
 from emu.interpreter.templates import Template
 from emu.interpreter.words import Word, dwords, joined, pick, whole_quads
 from emu.kernels.arrays import Array
@@ -70,21 +71,19 @@ def computing(parts: Sequence[tuple[Instruction, Template]]) -> Step:
 
 def as_uniform(instruction: Instruction, first_lane: Step) -> Step:
     """In `before` it may also act as a copy, so it is loose in the bits in which the active lanes differ."""
-    result = instruction.definitions[0].temp
+    result, operand = instruction.definitions[0].temp, instruction.operands[0]
+    if not (operand.temp and operand.is_vgpr):
+        return first_lane
+    size = min(operand.temp.reg_class.size, result.reg_class.size)
 
     def run(state: State) -> None:
-        source = state.operand(instruction.operands[0]) if state.hardware.tracks_undefined else []
+        source = state.operand(operand) if state.hardware.tracks_undefined else []
         first_lane(state)
-        if source and instruction.operands[0].is_vgpr:
-            words = state.held(result)
-            for index, (old, new) in enumerate(zip(source, words, strict=False)):
-                own = np.uint32((1 << 8 * min(4, instruction.operands[0].source.reg_class.size - 4 * index)) - 1)  # type: ignore[union-attr]
-                varies = ((old.bits ^ new.bits) & own | old.open_bits) * state.active
-                words = [
-                    *words[:index],
-                    new.loosened(np.bitwise_or.reduce(varies, 1, keepdims=True)),
-                    *words[index + 1 :],
-                ]
+        if source:
+            words = list(state.held(result))
+            for index, (own, first) in enumerate(zip(source, own_bytes(words, 0, size), strict=False)):
+                varies = np.bitwise_or.reduce(either(own, first) * state.active, axis=1, keepdims=True)
+                words[index] = words[index].loosened(varies)
             state.write(result, words, None)
 
     return run
@@ -129,7 +128,7 @@ def demote(instruction: Instruction, state: State) -> None:
     removed = _remove(instruction, state)
     if not state.in_wqm:
         state.set_exec(state.exec & ~removed)
-    elif state.at_top_level or not state.program.dialect.fine_float_flags:
+    elif state.at_top_level or not state.program.dialect.keeps_dead_quads:
         state.set_exec(state.exec & whole_quads(state.exact))
 
 

@@ -8,6 +8,7 @@ what `after` did. If none is found, the difference is a suspect.
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -32,6 +33,7 @@ from verify.testing.usage import usage_of
 
 __all__ = ["Cell", "Hint", "Trial", "compare"]
 
+TrialVerdict = Literal["agreed", "differs", "suspect", "unsupported", "vacuous"]
 _FIRST_BATCH = 32
 _BATCH_VALUES = 1 << 18
 """A batch has so many waves that their number times that of the instructions is about this."""
@@ -42,7 +44,7 @@ _SHRINKING_SECONDS = 10.0
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    verdict: Literal["agreed", "differs", "suspect", "unsupported", "vacuous"]
+    verdict: TrialVerdict
     detail: str = ""
     """Where a suspect difference lies, or what is not supported."""
     counterexample: Counterexample | None = None
@@ -88,26 +90,34 @@ def compare(
         trial = _Search(sides, seed, deadline, explains, only_refutes).run(waves, hints)
     except UnsupportedError as error:
         return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
-    if trial.counterexample:
-        found = trial.counterexample
-        cells = {name: x for name, x in found.inputs.items() if "[" in name}
-        values = {name: x for name, x in found.inputs.items() if name not in cells}
-        hint = Hint(
-            {name: int(x, 0) if isinstance(x, str) else [int(y, 0) for y in x] for name, x in values.items()},
-            int(found.exec, 0),
-            {Cell.parse(name): int(str(x), 0) for name, x in cells.items()},
-        )
-        lifting, deadline = [], time.monotonic() + _SHRINKING_SECONDS
-        for name in trial.questions:
-            for answer in QUESTIONS[name].answers.keys() - {sides.machine.answer(name)}:
-                other = {**answers, name: answer}
-                retried = compare(
-                    before, after, target, other, waves=min(waves, 256), seed=seed, deadline=deadline, hints=[hint],
-                    strict=strict, explains=False,
-                )  # fmt: skip
-                lifting += [f"{name}={answer}"] * (retried.verdict == "agreed" and time.monotonic() < deadline)
-        trial = replace(trial, counterexample=replace(found, lifted_by=tuple(sorted(lifting))))
-    return trial
+    if not (example := trial.counterexample):
+        return trial
+    hints, deadline = [hint_from(example)], min(deadline, time.monotonic() + _SHRINKING_SECONDS)
+
+    def is_lifted(name: str, answer: str) -> bool:
+        if answer == sides.machine.answer(name) or time.monotonic() > deadline:
+            return False
+        other = Sides(before, after, target, {**answers, name: answer}, strict)
+        retried = _Search(other, seed, deadline, explains=False, only_refutes=False).run(min(waves, 256), hints)
+        return retried.verdict == "agreed" and time.monotonic() < deadline
+
+    lifting = []
+    for name, answer in ((name, answer) for name in trial.questions for answer in QUESTIONS[name].answers):
+        with suppress(UnsupportedError):
+            lifting += [f"{name}={answer}"] * is_lifted(name, answer)
+    return replace(trial, counterexample=replace(example, lifted_by=tuple(lifting)))
+
+
+def hint_from(example: Counterexample) -> Hint:
+    """The inputs of a counterexample, to try on another pair."""
+    values: dict[str, int | list[int]] = {}
+    cells = {}
+    for name, given in example.inputs.items():
+        if isinstance(given, str) and "[" in name:
+            cells[Cell.parse(name)] = int(given, 0)
+        else:
+            values[name] = int(given, 0) if isinstance(given, str) else [int(x, 0) for x in given]
+    return Hint(values, int(example.exec, 0), cells)
 
 
 class _Search:
@@ -174,9 +184,9 @@ class _Search:
         is_logical = [bool(node.logical or not index) for flow in flows for index, node in enumerate(flow.nodes)]
         return float((np.concatenate(self.visits) > 0)[is_logical].mean())
 
-    def _trial(self, verdict: str, detail: str = "", example: Counterexample | None = None) -> Trial:
+    def _trial(self, verdict: TrialVerdict, detail: str = "", example: Counterexample | None = None) -> Trial:
         return Trial(
-            verdict,  # type: ignore[arg-type]
+            verdict,
             detail,
             example,
             self.waves,
