@@ -160,11 +160,15 @@ class Interpreter:
         hardware: Hardware = _HARDWARE,
         *,
         trips: int = TRIPS,
+        patience: float = math.inf,
         only: Array | None = None,
         trace: bool = False,
         deadline: float = math.inf,
     ) -> Run:
-        """Run the waves of an environment, or those that `only` marks. At the deadline, the rest are cut off."""
+        """Run the waves of an environment, or those that `only` marks. At the deadline, the rest are cut off.
+
+        After `patience` trips, so are waves that keep the others waiting: those that loop on while most do not.
+        """
         state, paths = State(self.program, self.allocated, environment, hardware), Paths()
         state.trace = [] if trace else None
         state.memory.unphased = self.unphased
@@ -186,6 +190,8 @@ class Interpreter:
                 for way, waves in self._run_node(state, paths, node, deadline):
                     at[waves] = way
                     made += waves & (way <= node)
+                    if way <= node and 4 * waves.sum() <= state.waves:
+                        made[waves & (made > patience)] = trips + 1
                 is_over = state.alive & ((made > trips) | (time.monotonic() > deadline))
                 cut_off, state.alive = cut_off | is_over, state.alive & ~is_over
         return Run(state, cut_off, int((made * ~cut_off).max()), visited)

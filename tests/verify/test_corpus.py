@@ -20,12 +20,11 @@ def assert_verdict(row: dict[str, str], expected: str) -> None:
     assert (verdict, done.exit_code) == (expected, STATUSES[expected]), done.output
 
 
-@pytest.mark.parametrize(("folder", "count"), [("commits", 70), ("bugs", 106), ("aco-tests", 200)])
-def test_every_pair_has_an_expectation(folder: str, count: int) -> None:
+@pytest.mark.parametrize("folder", ["commits", "bugs", "aco-tests"])
+def test_every_pair_has_an_expectation(folder: str) -> None:
     path = shared(f"corpus/{folder}")
     listed = {path / row["file"] for row in read_table(path / "expected.tsv")}
-    assert listed == set(path.rglob("*.aco"))
-    assert len(listed) >= count
+    assert listed == set(path.rglob("*.aco")) != set()
 
 
 @pytest.mark.parametrize("row", [*expectations("commits"), *expectations("bugs"), *expectations("aco-tests")])

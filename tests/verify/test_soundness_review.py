@@ -6,7 +6,7 @@ import pytest
 
 from ir import InputError, Overrides, parse
 from ir.aco.liberties import Permit
-from opt.engine.optimiser import optimise
+from opt.engine.optimiser import Optimised, optimise
 from opt.language.declaration import Rewrite, Rule, rewrite
 from opt.language.guards import needs, when
 from verify import Settings, Verdict, check, prove
@@ -285,16 +285,31 @@ RISKY_RULES: dict[str, tuple[Rewrite, str, str, str]] = {
 }
 
 
-@pytest.mark.parametrize("name", RISKY_RULES)
-def test_a_proved_rule_breaks_no_program(name: str) -> None:
-    """The rule may be refused, go unproved, or leave the program alone."""
+REFUSED = {"a claim in the pattern": "has no flags", "a result that is defined on inactive lanes": "cannot use"}
+LEFT_ALONE = ("undefined lanes that another reader sees", "a liberty of the operands' width")
+
+
+def applied(name: str) -> tuple[Verdict, Optimised]:
+    """The rule's verdict, and what it makes of its program."""
     risky, target, mode, body = RISKY_RULES[name]
     rule = Rule("risky", name, lambda: [risky])
-    try:
-        risky.pattern(64)
-    except InputError:
-        return
-    if prove(rule, SETTINGS, Overrides(targets=("gfx12", target))).verdict == Verdict.PROVED:
-        source = parse(f".target {target}\n.mode {mode}\n{program('v1: %a, v1: %b, v2: %wide', body)}")
-        (result,) = check(optimise(source, [rule]).source, SETTINGS)
-        assert result.verdict == Verdict.PROVED
+    source = parse(f".target {target}\n.mode {mode}\n{program('v1: %a, v1: %b, v2: %wide', body)}")
+    return prove(rule, SETTINGS, Overrides(targets=("gfx12", target))).verdict, optimise(source, [rule])
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_rule_whose_proof_would_not_cover_its_use_is_refused(name: str) -> None:
+    with pytest.raises(InputError, match=REFUSED[name]):
+        RISKY_RULES[name][0].pattern(64)
+
+
+@pytest.mark.parametrize("name", LEFT_ALONE)
+def test_a_proved_rule_leaves_alone_a_program_that_it_would_break(name: str) -> None:
+    verdict, optimised = applied(name)
+    assert (verdict, optimised.fired) == (Verdict.PROVED, {})
+
+
+@pytest.mark.parametrize("name", [name for name in RISKY_RULES if name not in (*REFUSED, *LEFT_ALONE)])
+def test_a_rule_that_breaks_a_program_is_refuted(name: str) -> None:
+    verdict, optimised = applied(name)
+    assert (verdict, check(optimised.source, SETTINGS)[0].verdict) == (Verdict.REFUTED, Verdict.REFUTED)

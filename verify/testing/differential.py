@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -38,6 +39,8 @@ _FIRST_BATCH = 32
 _BATCH_VALUES = 1 << 18
 """A batch has so many waves that their number times that of the instructions is about this."""
 _MOST_TRIPS = 2560
+_PATIENCE = 8000
+"""About so many instructions are spent on the few waves of a batch that loop longest."""
 _COPIES = 64
 _SHRINKING_SECONDS = 10.0
 
@@ -102,7 +105,7 @@ def compare(
         return retried.verdict == "agreed" and time.monotonic() < deadline
 
     lifting = []
-    for name, answer in ((name, answer) for name in trial.questions for answer in QUESTIONS[name].answers):
+    for name, answer in ((x, answer) for x in trial.questions for answer in QUESTIONS[x].answers):
         with suppress(UnsupportedError):
             lifting += [f"{name}={answer}"] * is_lifted(name, answer)
     return replace(trial, counterexample=replace(example, lifted_by=tuple(lifting)))
@@ -172,10 +175,10 @@ class _Search:
             return self._trial("agreed")
         if not self.waves:
             return self._trial("suspect", "no wave ran to its end within the limits on loops and time")
-        if not self.outputs and self._coverage() < 1:
-            return self._trial("suspect", "no input was found that reaches an output")
+        if self._coverage() < 1 or (self.outputs and not self.sides.is_short):
+            return self._trial("suspect", "no input was found that reaches an output and meets its assumptions")
         return self._trial(
-            "vacuous", "no input was found that meets its assumptions" if self.outputs else "the pair has no outputs"
+            "vacuous", "no input was found that defines an output" if self.outputs else "the pair has no outputs"
         )
 
     def _coverage(self) -> float:
@@ -201,10 +204,11 @@ class _Search:
     def _run_exactly(self, waves: Waves) -> tuple[Run, Run]:
         """The bound on loops rises while it cuts off nearly every wave."""
         sides = self.sides
-        before = sides.run_before(waves)
+        run = partial(sides.before.run, waves, patience=max(3, _PATIENCE // sides.size), deadline=self.deadline)
+        before = run(trips=sides.trips)
         while before.cut_off.mean() > 0.9 and sides.trips < _MOST_TRIPS and time.monotonic() < self.deadline:
             sides.trips *= 4
-            before = sides.run_before(waves)
+            before = run(trips=sides.trips)
         return before, sides.run_after(waves, only=~before.cut_off)
 
     def _try(self, waves: Waves) -> Trial | None:

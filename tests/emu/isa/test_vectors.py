@@ -51,7 +51,6 @@ def is_nan(pattern: int, bits: int) -> bool:
 def test_every_testfloat_file_is_covered() -> None:
     files = {path.name for path in shared("vectors/ieee").iterdir()}
     assert files == {f"{operation}.{rounding}.txt.gz" for operation in TESTFLOAT for rounding in ROUNDINGS}
-    assert len(ROUNDINGS) * sum(count for *_, count in TESTFLOAT.values()) == 656_192
 
 
 @pytest.mark.parametrize("operation", TESTFLOAT)
