@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from emu.interpreter.atomics import ATOMICS, run_atomic
-from emu.interpreter.ordering import PRIVATE_SPACES, is_private, is_volatile, space_of
+from emu.interpreter.ordering import PRIVATE_SPACES, is_private, is_volatile, scalar_view, space_of
 from emu.interpreter.state import State, own_bytes
 from emu.interpreter.templates import offset_of
 from emu.interpreter.words import ALL, Word, any_loose, constant, dwords, in_any_lane, joined, mix
@@ -168,10 +168,11 @@ class MemoryInstruction:
         if not lanes.any():
             return
         addresses, loose = self._addresses(state)
-        is_turn = self.has_phases and is_volatile(self.instruction)
+        is_turn = self.has_phases and is_volatile(self.instruction) and not self.is_scalar
         if is_turn:
             state.memory.next_phase(self.space, in_any_lane(lanes))
-        phases = state.memory.phase(self.space) if self.has_phases else state.memory.first_phase
+        view = scalar_view(self.space) if self.is_scalar else self.space
+        phases = state.memory.phase(view) if self.has_phases else state.memory.first_phase
         if self.access.verb == "load":
             words = [word for at in addresses for word in self._load(state, at, phases, lanes)]
         else:

@@ -15,7 +15,16 @@ from emu.interpreter.control import BRANCHES, Control, Paths
 from emu.interpreter.environment import Environment
 from emu.interpreter.interface import Interface, branch_as_output
 from emu.interpreter.lanes import Step
-from emu.interpreter.ordering import acquired, is_private, is_volatile, released, space_of, unfixed, waits_for_others
+from emu.interpreter.ordering import (
+    acquired,
+    is_private,
+    is_volatile,
+    released,
+    scalar_view,
+    space_of,
+    unfixed,
+    waits_for_others,
+)
 from emu.interpreter.state import Event, Hardware, State, Traced, own_bytes
 from emu.interpreter.steps import as_uniform, computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
 from emu.interpreter.templates import offset_of, template_for
@@ -254,6 +263,8 @@ def _synchronise(instruction: Instruction, step: Step, state: State) -> None:
     step(state)
     for space in acquired(instruction) | released(instruction):
         state.memory.next_phase(space, state.running)
+        if space not in state.memory.unphased and instruction.opcode.startswith("p_barrier"):
+            state.memory.next_phase(scalar_view(space), state.running)
 
 
 def _barrier(instruction: Instruction, state: State) -> None:

@@ -65,6 +65,7 @@ class Memory:
             self._phases[space] = self.phase(space) + (waves & self.environment.shared)
 
     def count(self, what: str) -> Array:
+        """How many stores with no model each wave has made to a space."""
         return self._counts.get(what, self.first_phase)
 
     def note(self, what: str, waves: Array) -> None:

@@ -7,25 +7,26 @@ shows. ACO may sink an access below an acquire, or lift it above a release, so o
 from collections.abc import Callable, Iterator, Sequence
 
 from ir.aco.flow import Flow
-from ir.aco.memory import NO_FIELDS, MemorySemantics, Scope, StorageClass
+from ir.aco.memory import NO_FIELDS, MemorySemantics, Scope
 from ir.aco.program import Instruction
 
-_BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "shared", "task_payload"})
+_BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "image", "shared", "task_payload"})
 PRIVATE_SPACES = frozenset({"scratch", "vgpr_spill"})
 _Spaces = Callable[[Instruction], frozenset[str]]
-
-
-def _space(storage: StorageClass) -> str:
-    return "buffer" if storage is StorageClass.IMAGE else str(storage)
 
 
 def space_of(instruction: Instruction) -> str:
     """The address space of an access."""
     if storage := instruction.memory.storage:
-        return _space(min(storage))
+        return str(min(storage))
     if instruction.opcode.startswith("ds_"):
         return "gds" if instruction.memory.gds else "shared"
     return "scratch" if instruction.opcode.startswith("scratch_") else "buffer"
+
+
+def scalar_view(space: str) -> str:
+    """The name of the phases that scalar loads see. They may pass a vector atomic, so only barriers count for them."""
+    return f"scalar {space}"
 
 
 def waits_for_others(instruction: Instruction) -> bool:
@@ -34,14 +35,14 @@ def waits_for_others(instruction: Instruction) -> bool:
 
 def acquired(instruction: Instruction) -> frozenset[str]:
     fields = instruction.memory
-    own = frozenset(map(_space, fields.storage) if MemorySemantics.ACQUIRE in fields.semantics else ())
+    own = frozenset(map(str, fields.storage) if MemorySemantics.ACQUIRE in fields.semantics else ())
     waits = waits_for_others(instruction) and instruction.opcode != "p_barrier_signal"
     return own | _BEHIND_CONTROL_BARRIERS if waits else own
 
 
 def released(instruction: Instruction) -> frozenset[str]:
     fields = instruction.memory
-    return frozenset(map(_space, fields.storage) if MemorySemantics.RELEASE in fields.semantics else ())
+    return frozenset(map(str, fields.storage) if MemorySemantics.RELEASE in fields.semantics else ())
 
 
 def is_volatile(instruction: Instruction) -> bool:

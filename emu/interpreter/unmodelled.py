@@ -23,7 +23,6 @@ _UPSETS_STATE = re.compile(
 TAKES_DERIVATIVES = re.compile(r"image_(get_lod|(sample|gather4)(?!.*_(l|lz|d|cd)(_|$)))")
 _TAKES_FLOATS = re.compile(r"image_(get_lod|sample|gather4)|p_interp")
 _ONLY_READS = re.compile(r"_(load|read|sample|gather|get_|bvh(?!_stack)|msaa)|^p_(interp|init_scratch|resume|callee)")
-_IMAGE_WRITES = "image writes"
 
 
 def _fields(instruction: Instruction) -> MemoryFields:
@@ -52,7 +51,8 @@ class Unmodelled:
             raise UnsupportedError(reason)
         self.instruction, self.reason, self.has_fixed_phase = instruction, reason, has_fixed_phase
         self.is_memory = opcode.format == "MEMORY"
-        self.is_alu = bool(instruction.definitions) and not self.is_memory and not _ONLY_READS.search(name)
+        is_special = self.is_memory or _ONLY_READS.search(name) or name.startswith(("p_dual_src_export", "s_sendmsg"))
+        self.is_alu = bool(instruction.definitions) and not is_special
         self.shape = _shape(instruction, self.is_alu)
         only_reads = instruction.definitions and _ONLY_READS.search(name) and not instruction.memory.lds
         self.has_effect = not self.is_alu and (not only_reads or is_volatile(instruction))
@@ -94,7 +94,7 @@ class Unmodelled:
         is_doubted = state.hardware.doubts(self.shape)
         if self.sees_writes:
             unfixed = state.environment.shared & (not self.has_fixed_phase and state.hardware.tracks_undefined)
-            words += [Word(memory.phase(self.space)).loosened(unfixed), Word(memory.count(_IMAGE_WRITES))]
+            words += [Word(memory.phase(self.space)).loosened(unfixed), Word(memory.count(self.space))]
         words = [Word(mix(0, self.shape).astype(np.uint32)), *words]
         if self.has_effect:
             if is_doubted:
@@ -103,7 +103,7 @@ class Unmodelled:
             event = Event(instruction, happens, lanes, words, 32 * len(words), not self.is_scalar, not self.is_scalar)
             state.emit(channel, event)
             if self.is_memory:
-                memory.note(_IMAGE_WRITES, happens)
+                memory.note(self.space, happens)
         digest, loose = mix(0, 0), any_loose(words)
         for word in words:
             digest = mix(digest, word.bits)

@@ -132,6 +132,7 @@ class _Search:
         self.visits = [np.zeros(len(side.flow.nodes), np.int64) for side in (sides.before, sides.after)]
         self.parents: dict[int, tuple[Batch, int]] = {}
         """For each block of `before`, a wave that ran it."""
+        self.patience = max(3, _PATIENCE // sides.size)
         self.outputs: dict[str, None] = {}
         self.needed: set[str] = set()
         self.suspect = "the sides differ in their barriers" * sides.barriers_differ
@@ -204,7 +205,7 @@ class _Search:
     def _run_exactly(self, waves: Waves) -> tuple[Run, Run]:
         """The bound on loops rises while it cuts off nearly every wave."""
         sides = self.sides
-        run = partial(sides.before.run, waves, patience=max(3, _PATIENCE // sides.size), deadline=self.deadline)
+        run = partial(sides.before.run, waves, patience=self.patience, deadline=self.deadline)
         before = run(trips=sides.trips)
         while before.cut_off.mean() > 0.9 and sides.trips < _MOST_TRIPS and time.monotonic() < self.deadline:
             sides.trips *= 4
@@ -254,6 +255,10 @@ class _Search:
         self.outputs |= dict.fromkeys(exact.outputs)
         for visits, run in zip(self.visits, (before, after), strict=True):
             visits += (run.visited & exact.counted).sum(axis=0)
+        if (before.visited.any(axis=0) & (self.visits[0] == 0)).any():
+            # Only waves that were cut off ran some block.
+            self.patience *= 3
+            self.sides.trips = min(max(self.sides.trips, self.patience), _MOST_TRIPS)
         if isinstance(waves, Sample):
             # A wave that was cut off still shows the way to a block.
             scores = before.visited * (1 + exact.counted)

@@ -133,6 +133,17 @@ def test_accesses_pass_barriers_only_as_their_semantics_permit(before, after, ve
     assert trial(*("; ".join([LDS, *side, "p_unit_test 0, %r"]) for side in (before, after))).verdict == verdict
 
 
+def test_a_scalar_load_may_pass_a_vector_atomic_but_not_a_barrier():
+    def program(*steps):
+        return "; ".join(["s4: %d, v1: %x = p_startpgm", *steps, "p_unit_test 0, %r"])
+
+    load = "s1: %r = s_buffer_load_dword %d, 64 storage:buffer"
+    atomic = "buffer_atomic_add %d, v1: undef, 0, %x storage:buffer semantics:volatile,atomic,rmw"
+    barrier = BARRIER.replace("shared", "buffer")
+    assert trial(program(atomic, load), program(load, atomic)).verdict == "agreed"
+    assert trial(program(barrier, load), program(load, barrier)).verdict == "differs"
+
+
 def test_a_sample_is_a_function_of_its_operands_and_another_form_of_it_is_unsupported():
     assert trial(SAMPLE, SAMPLE).verdict == "agreed"
     assert trial(SAMPLE, {"undef, %x": "undef, %y"}).verdict == "differs"
