@@ -150,7 +150,8 @@ class _Search:
             if hint.exec is None or self._may_start_with(hint.exec % (1 << wave)):
                 yield hint.environment(wave)
                 yield hint.environment(wave, self._batch(8, 0))
-        most, count, number = max(8, min(1024, _BATCH_VALUES // self.sides.size)), _FIRST_BATCH, 0
+        most, number = max(8, min(1024, _BATCH_VALUES // self.sides.size)), 0
+        count = max(_FIRST_BATCH, min(4 * _FIRST_BATCH, most // 8))
         while waves > 0:
             number, count = number + 1, min(count, most, waves)
             yield self._batch(count, number)

@@ -12,6 +12,8 @@ from ir.isa.types import FORMATS
 from verify.testing.waves import Waves
 
 _POOL = 4096
+_POOL_SEEDS = 4
+"""Pools take longer to fill than a small batch takes to run, so seeds share them."""
 _FLOAT_READERS = frozenset(
     {"fadd", "fmul", "fma", "ldexp", "convert", "round_integral", "to_integer", "approximate"}
     | {"is_nan", "flush", "clamp", "flt", "feq", "fmin", "fmax", "fneg", "fabs"}
@@ -107,7 +109,7 @@ def _values(term: Term, float_widths: frozenset[int], constants: list[int], shap
     rng = np.random.default_rng([seed, crc32(term.params[0].encode())])
     if term.width == 1:
         return rng.random(shape) < 0.5
-    pools = pools_of(term.width, float_widths, seed)
+    pools = pools_of(term.width, float_widths, seed % _POOL_SEEDS)
     nearby = [
         (x + step ^ sign << term.width - 1) % (1 << term.width)
         for x in constants
@@ -212,7 +214,7 @@ def draw(
         if term.width > 1:
             _relate(values, earlier.setdefault(term.width, []), rng)
             if term.width in float_widths:
-                targets = _targets(term.width, float_widths, seed)
+                targets = _targets(term.width, float_widths, seed % _POOL_SEEDS)
                 _aim(values, earlier[term.width], targets, rng)
                 if own := [x for x in float_constants if x.width == term.width]:
                     picked = rng.choice(np.array([x.params[0] for x in own], values.dtype), (count, 1))
