@@ -82,7 +82,9 @@ class MemoryInstruction:
     def __init__(self, instruction: Instruction, access: Access, machine: Machine, has_fixed_phase: bool) -> None:
         self.instruction, self.access, self.machine = instruction, access, machine
         self.space, self.has_fixed_phase = space_of(instruction), has_fixed_phase
-        self.has_phases = not (is_private(instruction) or self.space in PRIVATE_SPACES)
+        # No barrier orders an access that names no storage, as the loads of descriptors do before Mesa 26.
+        self.is_ordered = bool(instruction.memory.storage) or access.kind == "ds"
+        self.has_phases = self.is_ordered and not (is_private(instruction) or self.space in PRIVATE_SPACES)
         self.is_scalar = access.kind in ("s", "s_buffer")
         self.result = next(instruction.writes(), None)
         self._check_operands()
@@ -188,10 +190,11 @@ class MemoryInstruction:
 
     def _load(self, state: State, address: Array, phases: Array, lanes: Array) -> list[Word]:
         words: list[Word] = []
+        is_stale = self.is_stale or bool(state.program.stage and not self.is_ordered and self.access.verb == "load")
         for at, size in self._steps(address):
             reader = (self.result.name or "" if self.result else "", len(words))
-            word, was_stored = state.memory.load(self.space, at, phases, lanes, size, reader, self.is_stale)
-            if self.is_stale and state.hardware.tracks_undefined:
+            word, was_stored = state.memory.load(self.space, at, phases, lanes, size, reader, is_stale)
+            if is_stale and state.hardware.tracks_undefined:
                 word = word.loosened(was_stored)
             if data := state.program.constant_data:
                 word = _with_constant_data(word, at, size, data)

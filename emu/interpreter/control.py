@@ -76,10 +76,8 @@ class Control:
         nothing = np.zeros_like(state.exec)
         arrived = paths.waiting.get(node, nothing)
         paths.waiting[node] = arrived * ~state.running
-        state.at_top_level = not node or "top-level" in self.flow.nodes[node].blocks[0].kind
         if self.follows_edges and self.flow.nodes[node].logical:
-            drops_quads = state.in_wqm and (state.at_top_level or not self.program.dialect.keeps_dead_quads)
-            state.set_exec(arrived & whole_quads(state.exact) if drops_quads else arrived)
+            state.set_exec(arrived & whole_quads(state.exact) if state.in_wqm else arrived)
         for phi in self.phis[node]:
             temp = phi.definitions[0].temp
             if temp not in paths.staged:

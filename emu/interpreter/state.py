@@ -88,7 +88,7 @@ class State:
         self.exact: Array = ~np.zeros_like(self.exec)
         """Where the interpreter itself adds helper lanes: the lanes that are none."""
         self.launched: Array = self.exec
-        self.in_wqm, self.at_top_level = False, True
+        self.in_wqm = False
         self.with_helpers: Array | None = None
         """While an instruction runs without the helper lanes: the lanes that were active before."""
         self.alive: Array = np.ones((self.waves, 1), np.bool_)

@@ -124,12 +124,14 @@ def discard(instruction: Instruction, state: State) -> None:
 
 
 def demote(instruction: Instruction, state: State) -> None:
-    """A quad runs on while it has a live lane. Mesa 26 drops dead quads only once all branches have merged."""
+    """A quad runs on while it has a live lane. When a dead one stops differs between versions of Mesa."""
     removed = _remove(instruction, state)
     if not state.in_wqm:
         state.set_exec(state.exec & ~removed)
-    elif state.at_top_level or not state.program.dialect.keeps_dead_quads:
-        state.set_exec(state.exec & whole_quads(state.exact))
+        return
+    if state.hardware.tracks_undefined:
+        state.lose(removed & ~whole_quads(state.exact))
+    state.set_exec(state.exec & whole_quads(state.exact))
 
 
 def end_wqm(_: Instruction, state: State) -> None:

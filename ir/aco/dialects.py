@@ -19,8 +19,6 @@ class Dialect:
     """DPP fetches inactive lanes from GFX10 on, a `p_phi` of lane masks is boolean, and a borrow is always `s2`."""
     fine_float_flags: bool = False
     """A missing `SzPreserve`, `InfPreserve`, `NaNPreserve` or `no-reassoc` frees more than a result's last bits."""
-    keeps_dead_quads: bool = False
-    """A quad whose lanes are all demoted in a branch runs on until the branches have merged."""
     assumes_full_waves: bool = False
     """A compute wave starts with every lane if the workgroup is a whole number of waves."""
 
@@ -37,7 +35,6 @@ MESA_26_2 = Dialect(
     _WITH_SPECIAL_VALUES[3:],
     "max_subgroup_size",
     fine_float_flags=True,
-    keeps_dead_quads=True,
     assumes_full_waves=True,
 )
 DIALECTS = (MESA_22_3, MESA_24_3, MESA_25_0, MESA_26_2)
