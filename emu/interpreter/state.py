@@ -94,6 +94,8 @@ class State:
         self.alive: Array = np.ones((self.waves, 1), np.bool_)
         self.lost: Array = ~self.alive
         """The waves in which a branch, exec or the address of a store was loose."""
+        self.had_dead_quad: Array = ~self.alive
+        """The waves in which a whole quad was demoted, which may then run on for a while or stop."""
         self.broken: Array = np.zeros((self.waves, self.wave), np.bool_)
         """The lanes that broke a promise, such as `(nuw)`."""
         self.memory = Memory(environment)

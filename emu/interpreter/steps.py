@@ -130,7 +130,7 @@ def demote(instruction: Instruction, state: State) -> None:
         state.set_exec(state.exec & ~removed)
         return
     if state.hardware.tracks_undefined:
-        state.lose(removed & ~whole_quads(state.exact))
+        state.had_dead_quad = state.had_dead_quad | state.running & (removed & ~whole_quads(state.exact) != 0)
     state.set_exec(state.exec & whole_quads(state.exact))
 
 

@@ -49,6 +49,7 @@ class Comparison:
         self.before, self.after = before.state, after.state
         self.shape = (self.before.waves, self.before.wave)
         self.counted: Array = ~(before.cut_off | after.cut_off | self.before.lost | self.after.lost)
+        self.counted &= ~self.before.had_dead_quad
         """The waves that ran to their end on both sides, along a path that nothing loose decided."""
         self.compared: Array = np.zeros(self.shape, np.bool_)
         """The lanes that had an output."""

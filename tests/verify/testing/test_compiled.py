@@ -31,8 +31,9 @@ SHADERS = {
     "discard in a loop": "for (uint i = 0; i < (k & 3); i++) { if (data[i + k] == 1) discard; c += v; } data[9] = k;",
     "discard without helpers": "while (data[k] < 2) { k++; if (data[k + 7] == 1) discard; } c.x = k;",
     "demote": "if ((k & 1) == 0) demote; data[k] = 1; c = texture(image, texture(image, v.xy).xy);",
-    "demote in a branch": "if ((k & 1) == 0) { data[k] = 1; if ((k & 2) == 0) demote; data[k + 1] = 2; } c = dFdy(c * c);",
-    "demote in a loop": "for (uint i = 0; i < (k & 3); i++) { if (data[i + k] == 1) demote; data[i] = k; } c = dFdx(c);",
+    "demote in a branch": "if ((k & 1) == 0) { data[k] = 1; if ((k & 2) == 0) demote; data[k + 1] = 2; }"
+    "c = dFdy(c * c);",
+    "demote in a loop": "for (uint i = 0; i < (k & 3); i++) { if (data[i + k] == 1) demote; data[i] = k; }c = dFdx(c);",
     "lanes after a demote": """
         if ((k & 1) == 0) { data[k] = 1; if (k < 4) demote; c.x = subgroupBallot(true).x; }
         c.y = subgroupAdd(k); c.z = dFdx(c.x);""",
