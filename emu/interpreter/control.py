@@ -11,6 +11,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from emu.interpreter.lanes import uniform
 from emu.interpreter.loose import apply
 from emu.interpreter.state import State
 from emu.interpreter.words import Word, dwords, everywhere, joined, lanes_of, merge, splice, whole_quads
@@ -103,7 +104,10 @@ class Control:
                     phi.operands[(node.linear if linear else node.logical).index(source)],
                 )
                 if not isinstance(operand.source, Undef):
-                    copies.append((phi, state.operand(operand, temp.reg_class.size)))
+                    words = state.operand(operand, temp.reg_class.size)
+                    # Phi lowering puts a `p_as_uniform` on a VGPR that goes to a scalar phi.
+                    is_narrowed = operand.is_vgpr and not temp.reg_class.is_vgpr
+                    copies.append((phi, [uniform(state, word) for word in words] if is_narrowed else words))
                 elif temp.reg_class.is_vgpr or linear:
                     keeps = self.allocated and not state.hardware.tracks_undefined
                     copies += (

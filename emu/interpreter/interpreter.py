@@ -26,7 +26,7 @@ from emu.interpreter.ordering import (
     waits_for_others,
 )
 from emu.interpreter.state import Event, Hardware, State, Traced, own_bytes
-from emu.interpreter.steps import as_uniform, computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
+from emu.interpreter.steps import computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
 from emu.interpreter.templates import offset_of, template_for
 from emu.interpreter.unmodelled import TAKES_DERIVATIVES, Unmodelled, export
 from emu.interpreter.words import constant, whole_quads
@@ -47,6 +47,7 @@ _BUILDERS: dict[str, Callable[[Instruction, Machine], Step]] = {
     **dict.fromkeys(expand("p_bpermute{,_readlane,_shared_vgpr,_permlane,_gfx6,_gfx10w64,_gfx11w64}"), lanes.permute),
     **dict.fromkeys(("lds_param_load", "ds_param_load"), lanes.load_parameter),
     **dict.fromkeys(("p_spill", "p_reload"), lanes.spill),
+    "p_as_uniform": lanes.as_uniform,
     "ds_bpermute_b32": lanes.permute,
     "ds_swizzle_b32": lanes.swizzle,
 }
@@ -151,7 +152,7 @@ class Interpreter:
         else:
             try:
                 parts = [(part, template_for(part, machine, self.allocated)) for part in instruction.parts]
-                return as_uniform(instruction, computing(parts)) if name == "p_as_uniform" else computing(parts)
+                return computing(parts)
             except UnsupportedError as error:
                 reason = error.cause
                 if instruction.dual:
@@ -241,7 +242,7 @@ def _starts_in_wqm(program: Program, peer: Program | None) -> bool:
         return True
     if not (program.stage and program.stage.is_fragment) or any(x.memory.disable_wqm for x in program.instructions()):
         return False
-    if any(TAKES_DERIVATIVES.match(name) or name.endswith("_param_load") for name in opcodes):
+    if any(map(TAKES_DERIVATIVES.match, opcodes)):
         return True
     writes_exec = (
         x for x in (peer.instructions() if peer else ()) if any(t.register and t.register.is_exec for t in x.writes())

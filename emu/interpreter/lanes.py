@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from emu.interpreter.loose import apply
+from emu.interpreter.loose import apply, either
 from emu.interpreter.state import State
 from emu.interpreter.words import Word, constant, dwords, joined, lanes_of, merge, whole_quads
 from emu.isa.machine import Machine, UnsupportedError
@@ -24,6 +24,27 @@ _INTEGER_OPERATIONS |= {"iand": "and", "ior": "or", "ixor": "xor"}
 
 def _from_lane(value: Word, source: Array, wave: int) -> Word:
     return apply("read_lane", 8 * value.bits.itemsize, (wave,), value, Word(source))
+
+
+def uniform(state: State, value: Word) -> Word:
+    """The value in the first active lane. In `before` it is loose in the bits in which the active lanes differ, as
+    `p_as_uniform` may also act as a copy."""
+    first = _from_lane(value, state.active.argmax(axis=1)[:, None], state.wave)
+    if not state.hardware.tracks_undefined:
+        return first
+    return first.loosened(np.bitwise_or.reduce(either(value, first) * state.active, axis=1, keepdims=True))
+
+
+def as_uniform(instruction: Instruction, machine: Machine) -> Step:
+    result, operand = instruction.definitions[0].temp, instruction.operands[0]
+
+    def run(state: State) -> None:
+        words = state.read(operand.temp) if operand.temp else state.operand(operand, result.reg_class.size)
+        if 4 * len(words) < result.reg_class.size:
+            raise UnsupportedError("p_as_uniform of a narrower operand", line=instruction.line)
+        state.define(result, [uniform(state, word) for word in words] if operand.is_vgpr else words, None)
+
+    return run
 
 
 def clobber_scratch(state: State, instruction: Instruction) -> None:

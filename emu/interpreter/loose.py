@@ -55,16 +55,25 @@ def is_surely_nan(x: Word) -> Any:
     return is_nan(x.bits) & (loose & form.infinity == 0) & has_payload
 
 
-def either(a: Word, b: Word) -> Any:
-    """The loose bits of a value that may be one or the other.
-
-    A whole fraction that is loose under a firm exponent stands for any NaN. Here one of the two may be an infinity, so
-    the exponent is made loose with it.
-    """
-    loose = a.bits ^ b.bits | a.open_bits | b.open_bits
+def _unmarked(loose: Array) -> Any:
+    """A whole fraction that is loose under a firm exponent stands for any NaN. Where it could as well be 0, and so an
+    infinity, the exponent is made loose with it."""
     for fraction in _FRACTIONS.get(bits_of(loose), ()) if loose.dtype != np.bool_ else ():
         loose = loose | (loose & fraction == fraction) * loose.dtype.type(1 << fraction.bit_length())
     return loose
+
+
+def either(a: Word, b: Word) -> Any:
+    """The loose bits of a value that may be one or the other."""
+    return _unmarked(a.bits ^ b.bits | a.open_bits | b.open_bits)
+
+
+def _after_logic(loose: Array, a: Word, b: Word) -> Any:
+    """Logic keeps a NaN a NaN if the other operand has only a sign."""
+    if loose.dtype == np.bool_:
+        return loose
+    has_more = [(x.bits | x.open_bits) << 1 != 0 for x in (a, b)]
+    return pick(has_more[0] & has_more[1], _unmarked(loose), loose)
 
 
 def _loose_bits(op: str, width: int, params: Params, args: Sequence[Word], bits: Array) -> Any:
@@ -87,11 +96,11 @@ def _loose_bits(op: str, width: int, params: Params, args: Sequence[Word], bits:
         case "not" | "fneg":
             return a.loose
         case "xor":
-            return a.open_bits | b.open_bits
+            return _after_logic(a.open_bits | b.open_bits, a, b)
         case "and":
             return (a.open_bits | b.open_bits) & (a.bits | a.open_bits) & (b.bits | b.open_bits)
         case "or":
-            return (a.open_bits | b.open_bits) & (~a.bits | a.open_bits) & (~b.bits | b.open_bits)
+            return _after_logic((a.open_bits | b.open_bits) & (~a.bits | a.open_bits) & (~b.bits | b.open_bits), a, b)
         case "add" | "sub" | "mul":
             loose = a.open_bits | b.open_bits
             return loose | np.negative(loose)

@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from emu.interpreter.lanes import Step, attribute
-from emu.interpreter.loose import either
-from emu.interpreter.state import State, own_bytes
+from emu.interpreter.state import State
 from emu.interpreter.templates import Template
 from emu.interpreter.words import Word, dwords, joined, pick, whole_quads
 from emu.kernels.arrays import Array
@@ -65,26 +62,6 @@ def computing(parts: Sequence[tuple[Instruction, Template]]) -> Step:
     def run(state: State) -> None:
         for write in [write for computation in computations for write in computation.compute(state)]:
             state.write(*write)
-
-    return run
-
-
-def as_uniform(instruction: Instruction, first_lane: Step) -> Step:
-    """In `before` it may also act as a copy, so it is loose in the bits in which the active lanes differ."""
-    result, operand = instruction.definitions[0].temp, instruction.operands[0]
-    if not (operand.temp and operand.is_vgpr):
-        return first_lane
-    size = min(operand.temp.reg_class.size, result.reg_class.size)
-
-    def run(state: State) -> None:
-        source = state.operand(operand) if state.hardware.tracks_undefined else []
-        first_lane(state)
-        if source:
-            words = list(state.held(result))
-            for index, (own, first) in enumerate(zip(source, own_bytes(words, 0, size), strict=False)):
-                varies = np.bitwise_or.reduce(either(own, first) * state.active, axis=1, keepdims=True)
-                words[index] = words[index].loosened(varies)
-            state.write(result, words, None)
 
     return run
 

@@ -11,6 +11,7 @@ from emu.interpreter.ordering import is_private, is_volatile, space_of
 from emu.interpreter.state import Event, State, dword_count
 from emu.interpreter.words import ALL, Word, any_loose, constant, in_any_lane, lanes_of, merge, mix
 from emu.isa.machine import Machine, UnsupportedError
+from emu.kernels.arrays import Array
 from ir.aco.memory import MemoryFields
 from ir.aco.printer import format_instruction
 from ir.aco.program import Definition, Instruction, Operand, Temp, Undef
@@ -21,6 +22,7 @@ _UPSETS_STATE = re.compile(
     r"|^p_(call|return|cbranch|reload_preserved|unit_test)|^unknown_"
 )
 TAKES_DERIVATIVES = re.compile(r"image_(get_lod|(sample|gather4)(?!.*_(l|lz|d|cd)(_|$)))")
+_EXPORTS = ("p_dual_src_export_gfx11", "p_jump_to_epilog")
 _TAKES_FLOATS = re.compile(r"image_(get_lod|sample|gather4)|p_interp")
 _ONLY_READS = re.compile(r"_(load|read|sample|gather|get_|bvh(?!_stack)|msaa)|^p_(interp|init_scratch|resume|callee)")
 
@@ -36,6 +38,12 @@ def _shape(instruction: Instruction, is_alu: bool) -> str:
     blank = Temp("_", instruction.definitions[0].temp.reg_class)
     operands = tuple(replace(x, source=blank, flags=frozenset()) for x in instruction.operands)
     return format_instruction(replace(instruction, definitions=(Definition(blank),), operands=operands, dual=None))
+
+
+def _covered(state: State) -> Array:
+    """The lanes that export. One that covers no sample writes no pixel, whatever exec says."""
+    stage = state.program.stage
+    return state.active & lanes_of(state.launched) if stage and stage.is_fragment else state.active
 
 
 def _canonical(word: Word) -> Word:
@@ -90,6 +98,8 @@ class Unmodelled:
     def __call__(self, state: State) -> None:
         instruction, memory = self.instruction, state.memory
         words, lanes = self._operands(state), state.running if self.is_scalar else state.active
+        if instruction.opcode in _EXPORTS:
+            lanes = _covered(state)
         happens = in_any_lane(lanes)
         is_doubted = state.hardware.doubts(self.shape)
         if self.sees_writes:
@@ -125,10 +135,7 @@ class Unmodelled:
 
 def export(instruction: Instruction, state: State) -> None:
     """Each channel is an output. An export with none still says which lanes are left."""
-    lanes, stage = state.active, state.program.stage
-    if stage and stage.is_fragment:
-        # A lane that covers no sample writes no pixel, whatever exec says.
-        lanes = lanes & lanes_of(state.launched)
+    lanes = _covered(state)
     fields, happens = _fields(instruction), in_any_lane(lanes)
     name = " ".join(("exp", *replace(fields, en=None).words()))
     enabled = 15 if fields.en is None else fields.en

@@ -132,7 +132,7 @@ def _aim(values: Array, earlier: list[Array], targets: Array, rng: Random) -> No
     floats = f"f{values.itemsize}"
     for number, other in enumerate(earlier[-2:]):
         for solved in (np.divide, np.subtract):
-            rows = rng.random(len(values)) < 0.025
+            rows = rng.random(len(values)) < 0.05
             known = other[rows, : values.shape[1]].view(floats)
             with np.errstate(all="ignore"):
                 if number and solved is np.subtract:

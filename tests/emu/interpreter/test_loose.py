@@ -52,3 +52,10 @@ def test_a_nan_or_else_an_infinity_is_not_surely_a_nan():
     nan, infinity = Word(np.array([[0xFFFFFFFF]], np.uint32)), Word(np.array([[0x7F800000]], np.uint32))
     assert is_surely_nan(nan.loosened(np.array([[0x807FFFFF]], np.uint32))).all()
     assert not is_surely_nan(nan.loosened(either(nan, infinity))).any()
+
+
+def test_logic_on_the_payload_of_a_nan_may_make_it_an_infinity():
+    nan = Word(np.array([[0x7FC00000]], np.uint32), np.array([[0x807FFFFF]], np.uint32))
+    sign, payload = (Word(np.array([[bits]], np.uint32)) for bits in (1 << 31, 1))
+    assert is_surely_nan(apply("xor", 32, (), nan, sign)).all()
+    assert not is_surely_nan(apply("xor", 32, (), nan, payload)).any()

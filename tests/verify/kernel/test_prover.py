@@ -126,7 +126,7 @@ def test_a_timeout_is_no_proof():
 
 
 def test_a_proof_that_the_emulator_contradicts_is_an_error(monkeypatch):
-    monkeypatch.setattr("verify.search.refinement.Group._learn", lambda *_: None)
+    monkeypatch.setattr("verify.search.refinement.Refinement._learn", lambda *_: None)
     monkeypatch.setattr(Prover, "prove", lambda *_: Attempt("z3"))
     with pytest.raises(UnsoundError, match=r"was proved \(z3\), but differs"):
         run("%r = v_add_u32 %a, %b", "%r = v_sub_u32 %a, %b")
