@@ -13,7 +13,7 @@ from pathlib import Path
 from ir import InputError, Overrides, Source, format_source, read_sources
 from verify import Settings, Verdict
 from verify.checker import decide
-from verify.search.comparison import Pair, machine_for, sharing_choices
+from verify.kernel.fragments import Pair, machine_for, sharing_choices
 from verify.search.refinement import Refinement
 from verify.testing.mutants import mutant_of
 from verify.testing.outcome import verdict_of_tests

@@ -1,36 +1,40 @@
-"""Check a pair. Short straight-line code is decided whole, and anything else from cut points."""
+"""Check a pair: look for a proof, and run both sides to confirm it or to find a difference."""
 
+import math
 import time
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, product
 
 from emu.isa.machine import Machine
 from emu.terms.term import TRUE, postorder
-from ir.aco.access import is_access
 from ir.aco.liberties import LIBERTIES
-from ir.aco.printer import format_source
 from ir.aco.program import Source
-from ir.aco.reader import parse
-from ir.errors import InputError
-from ir.isa.questions import QUESTIONS
+from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
+from verify.kernel.deadline import OutOfTimeError, within
+from verify.kernel.fragments import Pair, machine_for
 from verify.kernel.lanes import deep_recursion
-from verify.kernel.prover import METHODS
-from verify.results import Counterexample, Obligation, Outcome, Result, Verdict
+from verify.results import Obligation, Outcome, Result, Verdict
+from verify.routes import fragments, shaders
+from verify.routes.trials import cross_checked, run_both
 from verify.search.caveats import pair_warnings, source_warnings
-from verify.search.comparison import Pair, machine_for
-from verify.search.direct import find, outcome_of
-from verify.search.refinement import Finding
-from verify.search.shader.check import check_shader
+from verify.search.direct import find
 from verify.settings import Settings
-from verify.testing.outcome import tested
+from verify.testing.outcome import outcome_of
 
 DEFAULTS = Settings()
 _SMALL_CONE = 400
 """Outputs of up to so many terms are first tried whole."""
 _LONG = 800
 """A pair of more instructions than this never is."""
+_SHARE_FOR_PROOF = 0.9
+_MODES_OF_RADV = {
+    "denorm32": ("flush", "keep"),
+    "denorm16_64": ("keep", "flush"),
+    "round32": ("ne", "tz"),
+    "round16_64": ("ne", "tz"),
+}
 
 
 def check(source: Source, settings: Settings = DEFAULTS) -> list[Result]:
@@ -46,12 +50,13 @@ def check_pair(pair: Pair, settings: Settings) -> Result:
 def _check(source: Source, target: Target, settings: Settings, pair: Pair | None) -> Result:
     start = time.monotonic()
     machine = pair.machine if pair else machine_for(source, target)
-    outcome = decide(source, machine, settings, pair)
-    if outcome.verdict == Verdict.REFUTED and source.provenance and source.provenance.mode == "defaulted":
-        outcome = _unless_another_mode_repairs(outcome, source, target, settings)
-    example = outcome.counterexample
-    if example and not example.replay:
-        example = _completed(example, outcome.excerpt, source, machine, settings)
+    with within(settings.time_limit or math.inf):
+        outcome = decide(source, machine, settings, pair)
+        if outcome.verdict == Verdict.PROVED and settings.cross_check and (not pair or pair.given is TRUE):
+            outcome = cross_checked(outcome, source, replace(machine, asked={}), settings)
+        if outcome.verdict == Verdict.REFUTED and source.provenance:
+            outcome = _unless_the_log_leaves_a_way(outcome, source, target, settings)
+    assumes = [f"{name}={machine.answer(name)}" for name in machine.open_questions]
     return Result(
         file=source.file,
         target=str(target),
@@ -59,117 +64,92 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
         mode=str(machine.mode),
         obligations=tuple(outcome.obligations or [Obligation("", Verdict.VACUOUS, "the pair has no outputs")]),
         liberties=tuple(liberty for liberty in LIBERTIES if liberty in outcome.liberties),
-        assumes=tuple(f"{name}={machine.answer(name)}" for name in machine.open_questions),
+        assumes=(*assumes, *["launch=full"] * (source.before.launch == "full")),
         lanes_compared=outcome.lanes,
-        counterexample=example,
+        counterexample=outcome.counterexample,
         warnings=(*source_warnings(source, target), *outcome.warnings),
         seconds=time.monotonic() - start,
         unchecked=outcome.unchecked,
         provenance=source.provenance,
         mesa=source.mesa or str(source.before.dialect),
+        is_cut_short=outcome.is_cut_short,
     )
 
 
 @deep_recursion()
 def decide(source: Source, machine: Machine, settings: Settings, pair: Pair | None, explains: bool = True) -> Outcome:
-    """Whole, all choices are weighed together. From cut points each is made for good, but the cost stays small.
-
-    If not `explains`, only the verdicts are worked out.
-    """
+    """If not `explains`, only the verdicts are worked out."""
     if settings.method == "test" and explains and not pair:
-        return tested(source, machine, settings)
+        return outcome_of(run_both(source, machine, settings, settings.waves))
     instructions = [instruction for program in source.programs for instruction in program.instructions()]
     has_flow = any(program.has_control_flow for program in source.programs)
-    if source.provenance or has_flow or len(instructions) > _LONG or any(map(is_access, instructions)):
-        return check_shader(source, machine, settings, explains)
-    pair = pair or Pair(source, machine.target, settings.strict, machine=machine)
-    if pair.has_unmodelled:
-        return check_shader(source, machine, settings, explains)
-    can_sweep = pair.given is TRUE and not pair.unsupported
-    if can_sweep and any(len(postorder(comparison.before)) > _SMALL_CONE for comparison in pair.comparisons):
-        swept = check_shader(source, machine, settings, explains)
-        if swept.verdict in (Verdict.PROVED, Verdict.TESTED, Verdict.REFUTED):
-            return swept
-        can_sweep = False
-    can_sweep = can_sweep and settings.method != "test"
-    findings = list(find(pair, pair.comparisons, settings, cheaply=can_sweep))
-    if can_sweep and any(finding.verdict == Verdict.TESTED for finding in findings):
-        return _with_harder_proofs(findings, pair, settings, explains)
-    return outcome_of(findings, pair, settings, explains)
+    is_long = source.provenance or has_flow or len(instructions) > _LONG
+    if not (is_long or any(find_opcode(instruction.opcode).format == "MEMORY" for instruction in instructions)):
+        pair = pair or Pair(source, machine.target, settings.strict, machine=machine)
+        if not pair.has_unmodelled:
+            try:
+                with within(_SHARE_FOR_PROOF * (settings.time_limit or math.inf)):
+                    return _decide_fragment(pair, settings, explains)
+            except OutOfTimeError:
+                trial = run_both(source, machine, settings, settings.waves)
+                return replace(outcome_of(trial, "the time limit ended the search for a proof"), is_cut_short=True)
+    outcome, search = shaders.attempt_proof(source, machine, settings)
+    if isinstance(outcome, Outcome):
+        return outcome
+
+    def decide_excerpt(small: Source) -> Outcome:
+        return _decide_fragment(Pair(small, machine.target, settings.strict), replace(settings, waves=256), True, True)
+
+    return shaders.unproved(search, outcome, settings, decide_excerpt)
 
 
-def _with_harder_proofs(findings: list[Finding], pair: Pair, settings: Settings, explains: bool) -> Outcome:
-    """Exact arithmetic is asked of a solver one rewrite at a time, if that settles all; else for whole outputs."""
-    if all(finding.verdict in (Verdict.PROVED, Verdict.TESTED) for finding in findings):
-        swept = check_shader(pair.source, pair.machine, settings, explains=False)
-        if swept.verdict in (Verdict.PROVED, Verdict.TESTED):
-            details = [obligation.detail for obligation in swept.obligations if obligation.verdict == swept.verdict]
-            detail = max(details, key=METHODS.index) if swept.verdict == Verdict.PROVED else details[0]
-            outcome = outcome_of(findings, pair, settings, explains=False)
-            return replace(
-                swept,
-                obligations=[
-                    replace(o, verdict=swept.verdict, detail=detail) if o.verdict == Verdict.TESTED else o
-                    for o in outcome.obligations
-                ],
-                lanes=outcome.lanes,
-                warnings=list(pair_warnings(pair, settings)) if explains else [],
-            )
-    retried = (find(pair, f.comparisons, settings) if f.verdict == Verdict.TESTED else [f] for f in findings)
-    return outcome_of(list(chain.from_iterable(retried)), pair, settings, explains)
+def _decide_fragment(pair: Pair, settings: Settings, explains: bool, cheaply: bool = False) -> Outcome:
+    """Whole, all choices are weighed together. From cut points each is made for good, but the cost stays small."""
+
+    def from_cut_points() -> Outcome | None:
+        found, _ = shaders.attempt_proof(pair.source, pair.machine, settings)
+        is_proved = isinstance(found, Outcome) and found.verdict == Verdict.PROVED
+        warnings = list(pair_warnings(pair, settings)) if explains and is_proved else []
+        return replace(found, warnings=warnings) if isinstance(found, Outcome) and is_proved else None
+
+    can_cut = pair.given is TRUE and not (pair.unsupported or cheaply) and settings.method != "test"
+    is_large = any(len(postorder(comparison.before)) > _SMALL_CONE for comparison in pair.comparisons)
+    if can_cut and is_large and (outcome := from_cut_points()):
+        return outcome
+    findings = list(find(pair, pair.comparisons, settings, cheaply=can_cut or cheaply))
+    verdicts = {finding.verdict for finding in findings}
+    if can_cut and Verdict.TESTED in verdicts:
+        # Exact arithmetic is asked of a solver one rewrite at a time, if that settles all; else for whole outputs.
+        if verdicts <= {Verdict.PROVED, Verdict.TESTED} and not is_large and (outcome := from_cut_points()):
+            return replace(outcome, lanes=sum(finding.lanes for finding in findings))
+        retried = (find(pair, f.comparisons, settings) if f.verdict == Verdict.TESTED else [f] for f in findings)
+        findings = list(chain.from_iterable(retried))
+    return fragments.outcome(findings, pair, settings, explains)
 
 
-def _decided_by_tests(source: Source, target: Target, settings: Settings, explains: bool = True) -> Outcome:
-    testing = replace(settings, method="test", exhaustive=False)
-    return decide(source, machine_for(source, target), testing, None, explains)
+def _other_readings(source: Source) -> Iterator[tuple[Source, str]]:
+    """What a log may mean by what it does not say, each with how to tell."""
+    before, known = source.before, source.provenance
+    assert known and source.after
+    if before.launch == "any" and known.name.startswith("cs-") and known.launch == "defaulted":
+        full = [replace(program, launch="full") for program in source.programs]
+        advice = "it differs in a wave that starts without all its lanes; if none does, add `.launch full`"
+        yield replace(source, before=full[0], after=full[1]), advice
+    for values in product(*_MODES_OF_RADV.values()) if known.mode == "defaulted" else ():
+        mode = before.blocks[0].mode.updated(dict(zip(_MODES_OF_RADV, values, strict=True)))
+        old, new = (replace(p, blocks=tuple(replace(b, mode=mode) for b in p.blocks)) for p in source.programs)
+        if old != before:
+            advice = f"it differs in the default float mode, but maybe not with {mode}; give the true one with --mode"
+            yield replace(source, before=old, after=new), advice
 
 
-def _tested(source: Source, target: Target, settings: Settings) -> Verdict:
-    return _decided_by_tests(source, target, settings, explains=False).verdict
-
-
-def _completed(
-    example: Counterexample, excerpt: Source | None, source: Source, machine: Machine, settings: Settings
-) -> Counterexample:
-    """A long program's counterexample, with its excerpt if that is refuted on its own too."""
-    with suppress(InputError):
-        small = parse(format_source(replace(excerpt, targets=(machine.target,)))) if excerpt else None
-        if small and (found := _decided_by_tests(small, machine.target, settings).counterexample):
-            example, source = replace(example, excerpt=format_source(small), lifted_by=found.lifted_by), small
-            if found.replay:
-                return example
-    if sum(1 for program in source.programs for _ in program.instructions()) > _LONG:
-        return example
-    others = ((name, answer) for name in machine.open_questions for answer in QUESTIONS[name].answers)
-    lifting = [
-        f"{name}={answer}"
-        for name, answer in others
-        if answer != machine.answer(name)
-        and _tested(replace(source, answers={**source.answers, name: answer}), machine.target, settings)
-        == Verdict.TESTED
-    ]
-    return replace(example, lifted_by=tuple(lifting))
-
-
-def _unless_another_mode_repairs(outcome: Outcome, source: Source, target: Target, settings: Settings) -> Outcome:
-    """The log did not say its float mode. These are the ones that RADV sets."""
-    fields = {
-        "denorm32": ("flush", "keep"),
-        "denorm16_64": ("keep", "flush"),
-        "round32": ("ne", "tz"),
-        "round16_64": ("ne", "tz"),
-    }
-    for values in product(*fields.values()):
-        mode = source.before.blocks[0].mode.updated(dict(zip(fields, values, strict=True)))
-        before, after = (replace(p, blocks=tuple(replace(b, mode=mode) for b in p.blocks)) for p in source.programs)
-        if (
-            before != source.before
-            and _tested(replace(source, before=before, after=after), target, settings) != Verdict.REFUTED
-        ):
-            detail = f"it differs in the default float mode, but maybe not with {mode}; give the true one with --mode"
+def _unless_the_log_leaves_a_way(outcome: Outcome, source: Source, target: Target, settings: Settings) -> Outcome:
+    for other, advice in _other_readings(source):
+        trial = run_both(other, machine_for(other, target), settings, settings.waves, explains=False, only_refutes=True)
+        if trial.verdict != "differs":
             doubted = (
-                replace(o, verdict=Verdict.UNKNOWN, detail=detail) if o.verdict == Verdict.REFUTED else o
+                replace(o, verdict=Verdict.UNKNOWN, detail=advice) if o.verdict == Verdict.REFUTED else o
                 for o in outcome.obligations
             )
-            return replace(outcome, obligations=list(doubted), counterexample=None, excerpt=None)
+            return replace(outcome, obligations=list(doubted), counterexample=None)
     return outcome

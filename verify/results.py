@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ir.aco.dialects import DEFAULT_DIALECT
-from ir.aco.program import Provenance, Source
+from ir.aco.program import Provenance
 
 
 class Verdict(StrEnum):
@@ -97,8 +97,8 @@ class Outcome:
     unchecked: tuple[str, ...] = ()
     warnings: list[str] = field(default_factory=list)
     counterexample: Counterexample | None = None
-    excerpt: Source | None = None
-    """The pair at which long programs part. It is yet to be checked."""
+    is_cut_short: bool = False
+    is_from_lemmas: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -127,6 +127,8 @@ class Result:
     provenance: Provenance | None = None
     mesa: str = str(DEFAULT_DIALECT)
     """The version of Mesa by whose rules it was checked."""
+    is_cut_short: bool = False
+    """A limit or a fault ended the search, so another run may find more."""
 
     @property
     def name(self) -> str:

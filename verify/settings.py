@@ -42,6 +42,10 @@ class Settings:
     """A folder in which to save each query that goes to a solver."""
     progress: Progress | None = None
     """Is told how far a long exhaustive search has come."""
+    time_limit: float | None = None
+    """Seconds for one pair on one target."""
+    cross_check: bool = True
+    """Run each pair that is proved on the interpreter too."""
 
     def __post_init__(self) -> None:
         # Solutions are remembered by their settings, which must have a hash.
@@ -50,6 +54,8 @@ class Settings:
             raise InputError(f"the method is both, test or prove, not {self.method}")
         if self.seed < 0 or self.waves < 1 or not self.timeout > 0:
             raise InputError("the seed must not be negative, and the timeout and the number of waves must be positive")
+        if self.time_limit is not None and not self.time_limit > 0:
+            raise InputError("the time limit must be positive")
         if self.memory < 1:
             raise InputError("the memory limit must be positive")
         if self.exhaustive and self.method == "test":

@@ -28,12 +28,13 @@ from emu.interpreter.ordering import (
 from emu.interpreter.state import Event, Hardware, State, Traced, own_bytes
 from emu.interpreter.steps import computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
 from emu.interpreter.templates import offset_of, template_for
-from emu.interpreter.unmodelled import TAKES_DERIVATIVES, Unmodelled, export
+from emu.interpreter.unmodelled import Unmodelled, export
 from emu.interpreter.words import constant, whole_quads
 from emu.isa.lift import ENDS, MODE_WRITES, NO_EFFECT
 from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.flow import Flow, is_phi
+from ir.aco.helper_lanes import starts_in_wqm
 from ir.aco.program import Instruction, Program
 from ir.isa.opcodes import expand, find_opcode
 from ir.legality.memory import placement_problems
@@ -89,7 +90,7 @@ class Interpreter:
         self.unphased: frozenset[str] = frozenset()
         """The spaces in which a store may pass a barrier, so that what other waves see there is not fixed."""
         self._unfixed = unfixed(self.flow)
-        self._adds_helpers = not self.control.has_masks and _starts_in_wqm(program, peer)
+        self._adds_helpers = not self.control.has_masks and starts_in_wqm(program, peer)
         self._bodies = list(self._compile())
 
     def _compile(self) -> Iterator[list[tuple[Instruction, Step | None]]]:
@@ -233,21 +234,6 @@ class Interpreter:
         if not has_left:
             control.leave_logically(state, paths, node)
         return control.leave(state, paths, node)
-
-
-def _starts_in_wqm(program: Program, peer: Program | None) -> bool:
-    """A shader that never has to leave WQM has no `p_end_wqm`, and ACO does not print that it needs helper lanes."""
-    opcodes = {instruction.opcode for instruction in program.instructions()}
-    if opcodes & {"p_end_wqm", "p_wqm"}:
-        return True
-    if not (program.stage and program.stage.is_fragment) or any(x.memory.disable_wqm for x in program.instructions()):
-        return False
-    if any(map(TAKES_DERIVATIVES.match, opcodes)):
-        return True
-    writes_exec = (
-        x for x in (peer.instructions() if peer else ()) if any(t.register and t.register.is_exec for t in x.writes())
-    )
-    return any(instruction.opcode.startswith("s_wqm_") for instruction in writes_exec)
 
 
 def _with_mode(machine: Machine, instruction: Instruction) -> Machine:

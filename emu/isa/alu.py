@@ -132,6 +132,8 @@ class Alu:
                     fusions.append((self._fuses(Permit.CONTRACT, origin), *origin.factors, addend))
                 if self.may(Permit.FUSE_POWER_OF_TWO, a.width, origin):
                     exact = _is_large_power_of_two(origin.factors[0]) | _is_large_power_of_two(origin.factors[1])
+                    # Such a product is zero only if a factor is, unless it was flushed on the way here.
+                    exact &= ~is_zero(product) | is_zero(origin.factors[0]) | is_zero(origin.factors[1])
                     fusions.append((self._fuses(Permit.FUSE_POWER_OF_TWO, origin) & exact, *origin.factors, addend))
         if not fusions:
             return unfused

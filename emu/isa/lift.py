@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import emu.isa.ops  # noqa: F401  (registers every opcode's function)
@@ -14,6 +14,7 @@ from emu.isa.pseudo import MOVES, Mover
 from emu.isa.storage import Bytes, Storage, assemble, bytes_of, input_terms, piece_sizes, pieces
 from emu.terms.bits import all_of
 from emu.terms.term import TRUE, Term, const, make, variable
+from ir.aco.interface import Interface
 from ir.aco.printer import format_instruction
 from ir.aco.program import SCC, Definition, Instruction, Program, Temp
 from ir.isa.constants import Constant
@@ -35,7 +36,6 @@ _UPSETS_STATE = re.compile(
     r"^s_(c?branch|set(?!prio)|swappc|call|rfe|trap|subvector|mov_fed|(round|denorm)_mode)|movrel|swaprel|^p_.*phi"
 )
 _CHANGES_EXEC = re.compile(r"^p_(discard|demote|end_wqm)|^v_cmpx")
-_REGISTER_NAME = re.compile(r"[sv]\d+|vcc_(lo|hi)|exec_(lo|hi)|m0|scc")
 _LOADS = re.compile(r"_(load|read|sample|gather)")
 
 
@@ -91,7 +91,7 @@ class Lifter:
     """Runs straight-line code."""
 
     def __init__(self, program: Program, machine: Machine, storage: Storage, peer: Program | None, first: bool) -> None:
-        self.program, self.peer, self.first = program, peer, first
+        self.program = program
         self.machine = machine
         self.storage = storage
         self.lifted = Lifted()
@@ -99,15 +99,7 @@ class Lifter:
         self.effects = 0
         self.site = 0
         self._stated_mode: FloatMode | None = None
-        instructions = [i for side in (program, peer) if side for i in side.instructions()]
-        self.names_registers = any(temp.register for i in instructions for temp in (*i.reads(), *i.writes()))
-        self.results: Container[str] = ()
-        """With no `p_unit_test`, the outputs are the values that both sides define and neither reads."""
-        self.exec_is_a_result = False
-        if not any(instruction.opcode == "p_unit_test" for instruction in instructions):
-            written = (temp for i in instructions if i.opcode != "p_startpgm" for temp in i.writes())
-            self.exec_is_a_result = any(temp.register and temp.register.is_exec for temp in written)
-            self.results = program.unread_temps().keys() & (peer or program).unread_temps().keys()
+        self.interface = Interface(program, peer, first)
 
     def run(self) -> Lifted:
         if self.program.has_control_flow:
@@ -135,29 +127,15 @@ class Lifter:
         self.lifted.trusted_until = min(self.lifted.trusted_until, self.site)
 
     def _finish(self) -> None:
-        if self.exec_is_a_result:
+        if self.interface.exec_is_a_result:
             self.site -= 1
             self._output("exec", bytes_of(self.storage.exec), None)
 
     def _bind_inputs(self) -> None:
-        start = self.program.start
-        if start:
-            named = self.peer.start if self.peer and self.peer.start and not self.first else start
-            for position, (temp, namer) in enumerate(zip(start.writes(), named.writes(), strict=True)):
-                self._bind_input(namer.name or f"input{position}", temp)
-            return
-        shared = self.peer.free_temps() if self.peer and self.peer.is_allocated and self.storage.allocated else None
-        for name, temp in self.program.free_temps().items():
-            # Where both sides have registers, a name that only one of them uses says less than its register.
-            if shared is None or name in shared:
-                self._bind_input(name, temp)
+        for name, temp in self.interface.inputs.items():
+            self._bind_input(name, temp)
 
     def _bind_input(self, name: str, temp: Temp) -> None:
-        if temp.register and temp.register.is_exec:
-            self.storage.write(temp, self.storage.read(temp))
-            return
-        if name == "exec" or (self.names_registers and _REGISTER_NAME.fullmatch(name)):
-            name = f"%{name}"
         if temp.register and temp.register.is_special(SCC):
             terms = [variable(name, 1, False)]
             self.storage.write(temp, bytes_of(terms[0].resize(32)))
@@ -188,9 +166,9 @@ class Lifter:
         storage = self.storage
         values = tuple(pieces(storage.on_active_lanes(storage.read(temp))) for temp in instruction.writes())
         self.lifted.steps.append(Step(instruction, values, active, claim))
-        for temp in instruction.writes():
-            if temp.name and temp.name in self.results:
-                self._output(f"%{temp.name}", storage.read(temp), temp)
+        for name, (definer, temp) in self.interface.results.items():
+            if definer is instruction:
+                self._output(name, storage.read(temp), temp)
 
     def _execute(self, instruction: Instruction, opcodes: list[Opcode]) -> Term:
         name, site = opcodes[0].name, self._label(instruction)
@@ -199,7 +177,7 @@ class Lifter:
         elif name == "p_unit_test":
             self._unit_test(instruction)
         elif name in MODE_WRITES:
-            self._write_mode(instruction)
+            self.machine = replace(self.machine, mode=written_mode(instruction, self.machine.mode))
         elif name in ("p_branch", "p_cbranch_z", "p_cbranch_nz"):
             self._branch(instruction)
         elif name not in NO_EFFECT and name not in ENDS and name != "p_startpgm":
@@ -213,14 +191,6 @@ class Lifter:
     def _label(self, instruction: Instruction) -> str:
         """A name for the instruction's undefined values, which its counterpart on the other side is likely to share."""
         return next((f"{temp.name}.operand" for temp in instruction.writes() if temp.name), f"line{self.site}")
-
-    def _write_mode(self, instruction: Instruction) -> None:
-        stem, values = MODE_WRITES[instruction.opcode]
-        if not re.fullmatch(r"(imm:(\d|1[0-5]))?", " ".join(instruction.fields)):
-            raise UnsupportedError(f"{instruction.opcode} with such an immediate")
-        bits = instruction.number("imm") or 0
-        settings = {f"{stem}32": values[bits & 3], f"{stem}16_64": values[bits >> 2]}
-        self.machine = replace(self.machine, mode=self.machine.mode.updated(settings))
 
     def _operands(self, instruction: Instruction) -> list[tuple[Bytes, Temp | None]]:
         mover = Mover(instruction, self.storage, self._label(instruction))
@@ -295,6 +265,15 @@ class Lifter:
             storage.write(temp, data, storage.active if is_vgpr and opcode.format != "PSEUDO" else TRUE, offset)
         if _CHANGES_EXEC.search(opcode.name):
             storage.set_exec(bytes_of(unknown("exec", self.machine.wave, False)))
+
+
+def written_mode(instruction: Instruction, mode: FloatMode) -> FloatMode:
+    """The mode below an `s_round_mode` or `s_denorm_mode`."""
+    stem, values = MODE_WRITES[instruction.opcode]
+    if not re.fullmatch(r"(imm:(\d|1[0-5]))?", " ".join(instruction.fields)):
+        raise UnsupportedError(f"{instruction.opcode} with such an immediate")
+    bits = instruction.number("imm") or 0
+    return mode.updated({f"{stem}32": values[bits & 3], f"{stem}16_64": values[bits >> 2]})
 
 
 def _shape(instruction: Instruction) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from emu.isa.alu import Alu
-from emu.isa.machine import UnsupportedError
+from emu.isa.machine import Machine, UnsupportedError
 from emu.isa.routing import Route
 from emu.isa.storage import Bytes, Storage, assemble, bytes_of, map_terms
 from emu.terms import floats
@@ -12,6 +12,7 @@ from emu.terms.term import Term, const
 from ir.aco.program import Operand, Selection, Undef
 from ir.isa.constants import Constant
 from ir.isa.matrix import matrix_layout
+from ir.isa.opcodes import Opcode
 from ir.isa.target import Gfx
 from ir.isa.types import Type, parse_type
 from ir.legality.abilities import HALF_READS
@@ -35,9 +36,8 @@ class Fetcher:
 
     def fetch(self, index: int) -> Value:
         alu = self.alu
-        operand, type_ = alu.instruction.operands[index], alu.opcode.operands[index]
-        if alu.opcode.is_mix and operand.half:
-            type_ = _F16
+        operand = alu.instruction.operands[index]
+        type_ = operand_type(alu.opcode, index, operand)
         self._check_modifiers(operand, type_, index)
         stored = self._stored(operand, type_, index)
         move = self._lane_move(index)
@@ -125,32 +125,13 @@ class Fetcher:
                 raise UnsupportedError(f"{problem} in operand {index} of {opcode.name}")
 
     def _stored(self, operand: Operand, type_: Type, index: int) -> Bytes:
-        source, wave = operand.source, self.alu.machine.wave
-        size = max(type_.size(wave), 4)
+        source = operand.source
         if isinstance(source, Undef):
+            size = max(type_.size(self.alu.machine.wave), 4)
             return self.storage.arbitrary(f"{self.site}.{index}", size, source.reg_class.is_vgpr)
         if not isinstance(source, Constant):
             return self.storage.read_dwords(source)
-        if type_.kind == "matrix":
-            layout = matrix_layout(self.alu.opcode.name, self.alu.machine.target.gfx, wave)
-            return bytes_of(const(layout.constant_dword(source), 32)) * (size // 4)
-        if size > 8:
-            raise UnsupportedError(f"a constant as the {type_} operand of {self.alu.opcode.name}")
-        return bytes_of(const(self._constant_bits(source, type_), 8 * size))
-
-    def _constant_bits(self, constant: Constant, type_: Type) -> int:
-        machine, name = self.alu.machine, self.alu.opcode.name
-        bits = constant.bits(type_, machine.wave)
-        if constant.kind == "literal":
-            return bits
-        if name == "v_pk_fmac_f16" and machine.since(Gfx.GFX11):
-            return bits % (1 << 16) * 0x10001
-        if constant.kind == "float" and name == "v_cvt_f32_f16" and not machine.since(Gfx.GFX8):
-            return constant.bits(_F32) if machine.answer("cvt_f16_inline") == "f32" else bits
-        if constant.kind == "float" and "dot2" in name and type_.count == 2 and type_.takes_sign_modifiers:
-            half = constant.bits(_F32) >> 16 if type_.kind == "bf" else bits
-            return {"both_halves": half * 0x10001, "f32": constant.bits(_F32)}.get(machine.answer("dot_inline"), half)
-        return bits
+        return constant_bytes(source, type_, self.alu.opcode.name, self.alu.machine)
 
     def _reads_inactive(self, index: int) -> bool:
         return self.route.reads_inactive if self.route and self.route.operand == index else True
@@ -163,3 +144,32 @@ class Fetcher:
             source = table(map(lane_of, range(wave)), lane_id(wave), 8)
             return lambda term: read_lane(term, source, wave)
         return None
+
+
+def operand_type(opcode: Opcode, index: int, operand: Operand) -> Type:
+    return _F16 if opcode.is_mix and operand.half else opcode.operands[index]
+
+
+def constant_bytes(constant: Constant, type_: Type, name: str, machine: Machine) -> Bytes:
+    """The dwords that an operand of that type finds in a constant."""
+    size = max(type_.size(machine.wave), 4)
+    if type_.kind == "matrix":
+        layout = matrix_layout(name, machine.target.gfx, machine.wave)
+        return bytes_of(const(layout.constant_dword(constant), 32)) * (size // 4)
+    if size > 8:
+        raise UnsupportedError(f"a constant as the {type_} operand of {name}")
+    return bytes_of(const(_constant_bits(constant, type_, name, machine), 8 * size))
+
+
+def _constant_bits(constant: Constant, type_: Type, name: str, machine: Machine) -> int:
+    bits = constant.bits(type_, machine.wave)
+    if constant.kind == "literal":
+        return bits
+    if name == "v_pk_fmac_f16" and machine.since(Gfx.GFX11):
+        return bits % (1 << 16) * 0x10001
+    if constant.kind == "float" and name == "v_cvt_f32_f16" and not machine.since(Gfx.GFX8):
+        return constant.bits(_F32) if machine.answer("cvt_f16_inline") == "f32" else bits
+    if constant.kind == "float" and "dot2" in name and type_.count == 2 and type_.takes_sign_modifiers:
+        half = constant.bits(_F32) >> 16 if type_.kind == "bf" else bits
+        return {"both_halves": half * 0x10001, "f32": constant.bits(_F32)}.get(machine.answer("dot_inline"), half)
+    return bits

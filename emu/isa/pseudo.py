@@ -108,7 +108,9 @@ def _as_uniform(mover: Mover) -> list[Bytes]:
 
     def uniform(term: Term) -> Term:
         first = storage.freedom.read_bits(term, read_lane(term, lane, storage.exec.width))
-        return storage.freedom.written(copies, storage.for_bits(storage.on_active_lanes([(term, 0)]))[0][0], first)
+        return storage.freedom.written(
+            copies & storage.active, storage.for_bits(storage.on_active_lanes([(term, 0)]))[0][0], first
+        )
 
     return [map_terms(data, uniform)]
 

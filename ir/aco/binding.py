@@ -131,6 +131,11 @@ class _Binder:
         self.classes = {name: free.get(name, RegClass(True, 4)) for name in inputs}
         # A loop's phis read what a later block defines.
         self.later = {t.name: t.reg_class for i in program.instructions() for t in i.writes()}
+        for instruction in (i for i in program.instructions() if not all(t.reg_class.size for t in i.writes())):
+            for temp, opcode, type_, is_result in _typed_temps(instruction):
+                if is_result and not temp.reg_class.size:
+                    natural = natural_class(opcode, type_, wave, result=True)
+                    self.later[temp.name] = self._class_of_register(temp, type_) if temp.register else natural
 
     def bind(self) -> Program:
         return replace(self.program, blocks=tuple(map(self._block, self.program.blocks)), wave=self.wave)

@@ -116,6 +116,9 @@ class Flow:
         is_read_outside = (name for name in reversed(written) if any(i not in body for i in self._readers[name]))
         return list(filter(None, [*(temp.name for phi in phis for temp in phi.writes()), *is_read_outside]))
 
+    def is_read_outside(self, name: str | None, body: range) -> bool:
+        return any(index not in body for index in self._readers[name])
+
     @cached_property
     def _readers(self) -> defaultdict[str | None, set[int]]:
         readers: defaultdict[str | None, set[int]] = defaultdict(set)

@@ -218,10 +218,9 @@ class Parser:
 
 def _provenance(name: str, settings: Mapping[str, Any]) -> Provenance:
     for key, value in settings.items():
-        if key not in ("target", "wave", "mode", "mesa") or value not in get_args(Known):
-            raise InputError(
-                f"expected target, wave, mode or mesa, with one of {', '.join(get_args(Known))}; not {key}={value}"
-            )
+        if key not in ("target", "wave", "mode", "mesa", "launch") or value not in get_args(Known):
+            answers = ", ".join(get_args(Known))
+            raise InputError(f"expected target, wave, mode, mesa or launch, with one of {answers}; not {key}={value}")
     return Provenance(name, (), **settings)
 
 

@@ -126,7 +126,8 @@ def format_source(source: Source) -> str:
     if source.answers:
         text += f".assume {format_settings(source.answers)}\n"
     if known := source.provenance:
-        text += f".shader {known.name} target={known.target} wave={known.wave} mode={known.mode} mesa={known.mesa}\n"
+        text += f".shader {known.name} target={known.target} wave={known.wave} mode={known.mode} mesa={known.mesa}"
+        text += f" launch={known.launch}\n"
         text += f".spans {' '.join(name.replace(' ', '_') for name in known.spans)}\n" * bool(known.spans)
     if source.after is None:
         return text + format_program(source.before)

@@ -294,6 +294,7 @@ class Provenance:
     wave: Known = "defaulted"
     mode: Known = "defaulted"
     mesa: Known = "defaulted"
+    launch: Known = "defaulted"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from ir.aco.binding import bind, shown_wave
 from ir.aco.dialects import DEFAULT_DIALECT, MESA_22_3, dialect_of, format_version, parse_version
 from ir.aco.implied_flags import modernised, with_narrow_borrows, without_borrows
 from ir.aco.parser import Parser, check_length
-from ir.aco.program import Program, Provenance, Source
+from ir.aco.program import Launch, Program, Provenance, Source
 from ir.aco.stages import is_old_stage_line
 from ir.errors import InputError
 from ir.isa.mode import FloatMode
@@ -28,6 +28,7 @@ class Overrides:
     mode: Mapping[str, str] = field(default_factory=dict)
     assume: Mapping[str, str] = field(default_factory=dict)
     mesa: str | None = None
+    launch: Launch | None = None
 
     def __post_init__(self) -> None:
         for name in self.targets:
@@ -94,7 +95,14 @@ def directives_as_overrides(lines: Sequence[Line], overrides: Overrides, file: s
     mode = {**reader.mode_settings, **overrides.mode}
     targets = overrides.targets or [target.name for target in reader.targets]
     answers = {**reader.answers, **overrides.assume}
-    return Overrides(targets, overrides.wave or reader.wave, mode, answers, overrides.mesa or reader.mesa)
+    return Overrides(
+        targets,
+        overrides.wave or reader.wave,
+        mode,
+        answers,
+        overrides.mesa or reader.mesa,
+        overrides.launch or reader.launch,
+    )
 
 
 @contextmanager
@@ -169,7 +177,7 @@ def _read_for(
     dialect = dialect_of(reader.mesa) if reader.mesa else DEFAULT_DIALECT
     is_old = [old or dialect.implies_flags for old in is_old]
     stage = next((program.stage for program in programs if program.stage), None)
-    launch = reader.launch or ("merged" if stage and stage.is_merged else "any")
+    launch = overrides.launch or reader.launch or ("merged" if stage and stage.is_merged else "any")
     programs = [replace(program, dialect=dialect, stage=stage, launch=launch) for program in programs]
     shown = shown_wave(list(map(without_borrows, programs)) if any(is_old) else programs) or (printed and printed.wave)
     wave = (printed and shown) or overrides.wave or reader.wave or shown or 64

@@ -51,7 +51,8 @@ _OPERAND = re.compile(
 _COMMA = re.compile(r" ?, ?")
 _NAME = re.compile(r"[a-z]\w*")
 _OPCODE_FIRST = re.compile(r"[a-z][^\W_]*_\w+ ")
-_GROUP = re.compile(r"(?<![\w)])\(((?=[^ ]{0,80}%)[^ ]{1,80}(?:, (?=[^ ]{0,80}%)[^ ]{1,80}){1,64})\)(?=[ ,]|$)")
+_GROUPED = r"(?:\(\w{1,9}\)){0,4}[^ ()]{1,80}"
+_GROUP = re.compile(rf"(?<![\w)])\(({_GROUPED}(?:, {_GROUPED}){{1,64}})\)(?=[ ,]|$)")
 """Newer Mesa brackets operands that must sit in adjacent registers."""
 _LOOSE_SPACE = re.compile(r"(?<=[\d\[],) |(?<=\*) (?=\d)")
 _REGISTER = re.compile(r"([sv])\[(\d{1,3})(?:-(\d{1,3}))?\](?:\[(\d{1,3}):(\d{1,3})\])?")

@@ -88,3 +88,13 @@ class Dpp:
             text += f":[{numbers}]" if self.control in _GROUP_SIZES else f":{numbers}"
         masks = (("row_mask", self.row_mask), ("bank_mask", self.bank_mask))
         return text + "".join(f" {name}:{mask:#x}" for name, mask in masks if mask != 0xF)
+
+
+def swizzle_source(pattern: int, lane: int) -> int | None:
+    """The lane that `ds_swizzle_b32` reads, by its offset: in bit mode, quad mode or rotate mode. None in FFT mode."""
+    if pattern < 0x8000:
+        return lane & 32 | (lane & pattern | pattern >> 5) & 31 ^ pattern >> 10 & 31
+    if pattern < 0xC000:
+        return lane & ~3 | pattern >> 2 * (lane & 3) & 3
+    kept, distance = pattern & 31, (pattern >> 5 & 31) * (-1 if pattern & 0x400 else 1)
+    return lane & (32 | kept) | lane + distance & 31 & ~kept if pattern < 0xE000 else None

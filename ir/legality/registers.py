@@ -20,15 +20,15 @@ def register_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Ite
     temps = [*(d.temp for d in instruction.definitions), *(o.temp for o in instruction.operands if o.temp)]
     for temp in temps:
         if temp.register:
-            yield from _file_problems(temp, gfx)
+            yield from file_problems(temp, gfx)
     if not opcode.typed:
         return
-    yield from _result_problems(instruction, opcode, gfx)
+    yield from result_problems(instruction, opcode, gfx)
     if opcode.is_valu and any(temp.reg_class.size < 4 for temp in temps):
         yield from _placement_problems(instruction, opcode)
 
 
-def _file_problems(temp: Temp, gfx: Gfx) -> Iterator[str]:
+def file_problems(temp: Temp, gfx: Gfx) -> Iterator[str]:
     register = temp.register
     assert register is not None
     if register.is_special(NULL):
@@ -42,7 +42,7 @@ def _file_problems(temp: Temp, gfx: Gfx) -> Iterator[str]:
             yield f"{format_temp(temp)} must start at an SGPR whose number is a multiple of {alignment}"
 
 
-def _result_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Iterator[str]:
+def result_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Iterator[str]:
     kinds = [type_.kind for type_ in opcode.results]
     if opcode.name.endswith(("exec_b32", "exec_b64")):
         kinds[-1] = "exec"

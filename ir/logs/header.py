@@ -46,6 +46,7 @@ class Header:
     wave: int | None = None
     invocations: int | None = None
     """In each workgroup, if all workgroups are whole."""
+    shows_workgroup: bool = False
 
     @staticmethod
     def parse(lines: Iterable[str]) -> "Header":
@@ -57,7 +58,9 @@ class Header:
         if controls is not None and "source_blake3" not in values:
             dialect = None
         widths = {values.get(f"{end}_subgroup_size") for end in ("min", "max")}
-        sizes = re.fullmatch(r"(\d{1,5}), (\d{1,5}), (\d{1,5})", values.get("workgroup_size", ""))
+        sizes = re.fullmatch(
+            r"(\d{1,5}), (\d{1,5}), (\d{1,5})", values.get("workgroup_size") or values.get("workgroup-size", "")
+        )
         # RADV's own shaders are dispatched in parts of workgroups.
         is_whole = values.get("internal") != "true" and values.get("shader") == "MESA_SHADER_COMPUTE"
         return Header(
@@ -65,6 +68,7 @@ class Header:
             controls,
             32 if widths == {"32"} else 64 if widths == {"64"} else None,
             math.prod(map(int, sizes.groups())) or None if sizes and is_whole else None,
+            sizes is not None,
         )
 
     def mode(self, dialect: Dialect | None) -> FloatMode | None:

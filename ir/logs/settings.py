@@ -36,6 +36,7 @@ def read_pair(
         known,
         wave=_how(overrides.wave == sources[0].before.wave, is_wave_shown),
         mode=_how(is_mode_given(overrides), is_mode_read),
+        launch=_how(bool(overrides.launch), bool(headers) and all(header.shows_workgroup for header in headers)),
         mesa=_how(bool(overrides.mesa), bool(shown)),
     )
     return [
@@ -84,6 +85,4 @@ def logged_mode(headers: Collection[Header], overrides: Overrides) -> FloatMode 
 def _launched(program: Program, headers: Collection[Header]) -> Program:
     is_compute = program.stage is not None and program.stage.software == ("CS",)
     is_whole = bool(headers) and all(h.invocations and h.invocations % program.wave == 0 for h in headers)
-    return (
-        replace(program, launch="full") if is_compute and is_whole and program.dialect.assumes_full_waves else program
-    )
+    return replace(program, launch="full") if is_compute and is_whole and program.launch == "any" else program

@@ -8,7 +8,7 @@ import ir
 from ir.aco.program import Provenance
 from tests.pairs import edited, pair, result, verdict
 from verify import Settings, check
-from verify.search.shader import local
+from verify.search import lemmas
 
 
 def chain(length, fused, last="%x{}"):
@@ -20,10 +20,10 @@ def chain(length, fused, last="%x{}"):
 
 
 def test_equal_problems_are_solved_once():
-    local.solve.cache_clear()
+    lemmas.solve.cache_clear()
     found = result(chain(60, False), chain(60, True))
     assert (found.verdict, found.liberties[-1], len(found.obligations)) == ("proved", "contract", 61)
-    assert local.solve.cache_info().misses <= 3
+    assert lemmas.solve.cache_info().misses <= 3
     assert (found.obligations[0].before_line, found.obligations[0].after_line) == (5, 187)
 
 

@@ -25,6 +25,7 @@ from verify.settings import Settings
 Command = Callable[..., Any]
 
 _PIPE_CLOSED = 141
+_TIME_LIMIT = 60
 
 
 @contextmanager
@@ -124,6 +125,8 @@ def with_settings(command: Command) -> Command:
         click.option("--require-proof", is_flag=True, help="Exit with 3 unless everything is proved."),
         click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For test inputs."),
         click.option("--timeout", type=float, default=Settings().timeout, show_default=True, help="Seconds a query."),
+        click.option("--time-limit", type=float, metavar="SECONDS", help=f"For one pair.  [default: {_TIME_LIMIT}]"),
+        click.option("--no-cross-check", is_flag=True, help="Do not run what is proved on the interpreter too."),
         click.option("--solver", type=click.Choice(["z3", "bitwuzla"]), help="Use only this one for exact arithmetic."),
         click.option("--memory", type=int, default=Settings().memory, show_default=True, help="MiB for a solver."),
         click.option("--exhaustive", is_flag=True, help="Try every input where there are up to 2^32."),
@@ -133,8 +136,10 @@ def with_settings(command: Command) -> Command:
     @wraps(command)
     def run(method: Any, solver: str | None, **rest: Any) -> Any:
         plain = {name: rest.pop(name) for name in ("strict", "seed", "timeout", "memory", "exhaustive", "smt")}
+        limit, cross_check = rest.pop("time_limit"), not rest.pop("no_cross_check")
+        plain["time_limit"] = _TIME_LIMIT if limit is None and not rest["require_proof"] else limit
         solvers = [solver] if solver else Settings().solvers
-        settings = Settings(method or "both", solvers=solvers, progress=show_progress, **plain)
+        settings = Settings(method or "both", solvers=solvers, progress=show_progress, cross_check=cross_check, **plain)
         return command(settings=settings, **rest)
 
     return run

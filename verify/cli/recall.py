@@ -66,7 +66,7 @@ class Recall:
         return self.job(pair, [_moved(result, pair.file, lines) for result in record.results])
 
     def keep(self, pair: Unparsed, batch: list[Checked]) -> None:
-        """Errors are not kept: they are quick to find again, or worth another try."""
+        """Errors are not kept, nor what a limit cut short: they are quick to find again, or worth another try."""
         results = [replace(checked.found, file="") for checked in batch if isinstance(checked.found, Result)]
-        if pair.lines and len(results) == len(batch):
+        if pair.lines and len(results) == len(batch) and not any(result.is_cut_short for result in results):
             self.store.put(_content(pair), _Record([number for number, _ in pair.lines], results))

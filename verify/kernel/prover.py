@@ -50,6 +50,8 @@ class Attempt:
     witness: Waves | None = None
     """A wave on which the emulator finds the condition false."""
     reason: str = ""
+    is_doubted: bool = False
+    """A solver found the condition false, and the emulator does not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,14 +71,15 @@ class Prover:
             return Attempt("identity")
         if shared and any(map(self._holds_for_any, generalisations(normal, shared()))):
             return Attempt("z3")
-        reason = ""
+        reason, is_doubted = "", False
         for solver, answer in self._answers(normal, cheaply):
             if answer.status == "unsat":
                 return Attempt(solver)
             if answer.status == "sat" and (witness := self._replay(goal, answer)):
                 return Attempt(witness=witness)
             reason = answer.reason or "the solver's counterexample does not replay on the emulator"
-        return Attempt(reason=reason)
+            is_doubted = answer.status == "sat" and not cheaply
+        return Attempt(reason=reason, is_doubted=is_doubted)
 
     def _solve(self, condition: Term, solver: str = "z3") -> Answer:
         return _solve(condition, _lane(self.wave), self.settings.limits, solver)

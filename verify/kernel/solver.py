@@ -15,6 +15,7 @@ from typing import Literal
 
 from emu.terms.term import Term
 from ir.errors import InputError
+from verify.kernel.deadline import seconds_left
 from verify.kernel.smt import Query
 from verify.settings import Limits
 
@@ -83,7 +84,8 @@ def solve(query: Query, limits: Limits, solver: str = "z3", expects_model: bool 
         _save(query, Path(limits.folder), solver)
     worker, start = _worker(), time.monotonic()
     request = [solver, limits.memory, query.text, list(query.observed.values()), query.has_floats, expects_model]
-    reply = worker.exchange(request, limits.seconds)
+    reply = worker.exchange(request, min(limits.seconds, seconds_left()))
+    seconds_left()
     if not reply and time.monotonic() - start >= limits.seconds:
         return Answer("unknown", reason=f"{solver} gave no answer in {limits.seconds:g} s")
     try:

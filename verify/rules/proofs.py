@@ -13,11 +13,11 @@ from ir.aco.reader import Overrides
 from opt.language.declaration import Rewrite, Rule
 from opt.language.guards import when
 from verify.checker import DEFAULTS, check_pair
+from verify.kernel.fragments import Pair, sharing_choices
 from verify.kernel.lanes import deep_recursion
 from verify.results import Result, Verdict, tally, worst
 from verify.rules.cases import Cases, Instance, RuleCase
 from verify.search.choices import Strategy
-from verify.search.comparison import Pair, sharing_choices
 from verify.search.refinement import Refinement
 from verify.settings import Settings
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from verify.checker import decide
+from verify.kernel.fragments import Pair
 from verify.results import Verdict
-from verify.search.comparison import Pair
 from verify.settings import Settings
 
 HOLDS = (Verdict.PROVED, Verdict.TESTED)

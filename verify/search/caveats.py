@@ -8,10 +8,12 @@ from ir.aco.dialects import is_known_version
 from ir.aco.program import SCC, Program, Source
 from ir.isa.target import Target
 from ir.legality import problems
+from verify.kernel.fragments import Pair
 from verify.kernel.prover import Prover
-from verify.search.comparison import Pair, hardware
+from verify.kernel.refinement import hardware
 from verify.settings import Settings
 
+_CLAIMS = frozenset({"nuw", "is16bit", "is24bit"})
 UNPROVED_CLAIM = "(nuw), (is16bit) or (is24bit) in after could not be proved"
 
 
@@ -65,3 +67,16 @@ def _claim_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
         goal = ~all_of(stated) | step.claim
         if not prover.prove(goal).proved_by:
             yield f"line {step.instruction.line}: {UNPROVED_CLAIM}"
+
+
+def new_claims(source: Source) -> Iterator[str]:
+    """In a long program that a person wrote, the claims of `after` that `before` does not make of the same name."""
+
+    def claims(program: Program) -> dict[tuple[str | None, str], int]:
+        written = ((x, d.temp, d.flags) for x in program.instructions() for d in x.definitions)
+        read = ((x, o.temp, o.flags) for x in program.instructions() for o in x.operands if o.temp)
+        return {(temp.name, flag): x.line for x, temp, flags in (*written, *read) for flag in flags & _CLAIMS}
+
+    old, new = map(claims, source.programs)
+    unproved = sorted({line for claim, line in new.items() if claim not in old and not source.provenance})
+    return (f"line {line}: {UNPROVED_CLAIM}" for line in unproved)

@@ -10,12 +10,12 @@ from functools import cached_property
 
 from emu.isa.freedom import FUSE, SIGNED_ZERO, UNDEFINED
 from emu.isa.storage import UNDEFINED_PREFIX, Byte, assemble, bytes_of
-from emu.terms.bits import all_of, any_of, cases, select
-from emu.terms.floats import fabs, fneg, is_nan, is_zero
+from emu.terms.bits import all_of, cases
+from emu.terms.floats import fabs, fneg
 from emu.terms.term import TRUE, Term, const, postorder, rewrite, variable
 from ir.aco.liberties import NAN_BITS, Permit
 from ir.isa.types import FORMATS
-from verify.search.comparison import Comparison, hardware
+from verify.kernel.refinement import Behaviour, Claim, Comparison, behaving, hardware, permitted
 
 Picks = Mapping[str, str]
 """An option's label for each choice, by name, that departs from the hardware."""
@@ -44,83 +44,38 @@ def kind_of(name: str) -> str:
     return name.partition("@")[0]
 
 
-def permitted(choice: Term, actual: Term, target: Term) -> Term:
-    """The value of a choice that would like to be `target`, as far as its liberty goes."""
-    kind = choice.params[0]
-    if kind == NAN_BITS:
-        return select(is_nan(actual) & is_nan(target), target, actual)
-    if kind == SIGNED_ZERO and choice.width > 1:
-        return select(is_zero(actual) & is_zero(target), target, actual)
-    return target
-
-
 class Behaviours:
     """The choices under some comparisons, and the options for each."""
 
     def __init__(
-        self, comparisons: Sequence[Comparison], after: Mapping[str, Term], banned: Iterable[str] = ()
+        self, comparisons: Sequence[Comparison], after: Mapping[str, Term], wave: int, banned: Iterable[str] = ()
     ) -> None:
         self.comparisons = comparisons
         self._after = after
-        self._roots = [term for comparison in comparisons for term in comparison.before]
-        terms = postorder([*self._roots, *(comparison.compared for comparison in comparisons)])
-        self.choices = {t.params[1]: t for t in terms if t.op == "choice" and t.params[0] not in banned}
+        self.claim = Claim(comparisons, wave)
+        self.free_agreements = self.claim.agreements
+        self.choices = {name: choice for name, choice in self.claim.choices.items() if choice.params[0] not in banned}
         self._options: dict[Term, dict[str, _Option]] = {}
 
-    @cached_property
+    @property
     def local(self) -> frozenset[str]:
-        """The choices that each lane may make for itself without affecting another."""
-        conditions = [*self.free_agreements, *(comparison.assumed for comparison in self.comparisons)]
-        if not any(condition.varying for condition in conditions):
-            return frozenset(self.choices)
-        crossing = [term for term in postorder(self.free_agreements) if term.op in ("read_lane", "ballot")]
-        remote = set(postorder(crossing))
-        return frozenset(name for name, choice in self.choices.items() if choice.varying and choice not in remote)
+        return self.claim.local.intersection(self.choices)
 
-    @cached_property
-    def free_agreements(self) -> list[Term]:
-        """For each comparison, whether `before` matches, with the choices still in it."""
-        return [comparison.agrees(comparison.before) for comparison in self.comparisons]
+    def behaviour(self, picks: Picks) -> Behaviour:
+        picked = ((self.choices[name], label) for name, label in picks.items() if name in self.choices)
+        options = ((choice, self.options(choice).get(label)) for choice, label in picked)
+        return {choice.params[1]: option(list(choice.args)) for choice, option in options if option}
 
-    @staticmethod
-    def _resolved(roots: Sequence[Term], resolve: Callable[[Term, list[Term]], Term]) -> list[Term]:
-        return rewrite(roots, lambda t, args: resolve(t, args) if t.op == "choice" else hardware(t, args))
-
-    def _resolver(self, picks: Picks) -> Callable[[Term, list[Term]], Term]:
-        def resolve(choice: Term, args: list[Term]) -> Term:
-            label = picks.get(choice.params[1])
-            option = self.options(choice).get(label) if label else None
-            return permitted(choice, args[0], option(args)) if option else args[0]
-
-        return resolve
+    def of(self, strategy: Strategy) -> list[Behaviour]:
+        return [self.behaviour({**strategy.shared, **picks}) for picks in strategy.alternatives]
 
     def agreements(self, picks: Picks) -> list[Term]:
         """For each comparison, whether `before` matches when it makes these picks."""
-        return self._resolved(self.free_agreements, self._resolver(picks))
-
-    def values(self, picks: Picks) -> list[Term]:
-        """The outputs of `before` under these picks."""
-        return self._resolved(self._roots, self._resolver(picks))
-
-    def chosen(self, strategy: Strategy) -> dict[Term, Term]:
-        """The value of each choice that the strategy picks. A lane takes the first alternative that matches."""
-        alternatives = [{**strategy.shared, **picks} for picks in strategy.alternatives]
-        choices = [choice for name, choice in self.choices.items() if any(name in picks for picks in alternatives)]
-        values = [self._resolved(choices, self._resolver(picks)) for picks in alternatives]
-        matches = [all_of(self.agreements(picks)) for picks in alternatives[:-1]]
-        return {
-            choice: cases(*zip(matches, column[:-1], strict=True), otherwise=column[-1])
-            for choice, column in zip(choices, zip(*values, strict=True), strict=True)
-        }
+        return behaving(self.free_agreements, self.behaviour(picks))
 
     def goal(self, strategy: Strategy, excused: Sequence[Term]) -> Term:
         """Whether one behaviour in the strategy matches in every comparison that is not excused."""
-        if len(strategy.alternatives) > 1 and not all(self.local >= picks.keys() for picks in strategy.alternatives):
-            raise ValueError("lanes cannot differ in a choice that other lanes read")
-        return any_of(
-            all_of(map(Term.__or__, excused, self.agreements({**strategy.shared, **picks})))
-            for picks in strategy.alternatives
-        )
+        return all_of(self.claim.goals(self.of(strategy), excused))
 
     @cached_property
     def open_agreements(self) -> list[Term]:
@@ -133,7 +88,9 @@ class Behaviours:
             ]
             return cases(*branches, otherwise=args[0])
 
-        return self._resolved(self.free_agreements, resolve)
+        return rewrite(
+            self.free_agreements, lambda t, args: resolve(t, args) if t.op == "choice" else hardware(t, args)
+        )
 
     @cached_property
     def fusing(self) -> dict[str, str]:

@@ -19,11 +19,10 @@ from emu.kernels.arrays import Array
 from emu.terms.bits import ballot
 from emu.terms.term import TRUE, Term, postorder, rewrite
 from ir.aco.liberties import LIBERTIES, NAN_BITS
-from verify.kernel.normalise import normalise
-from verify.kernel.prover import METHODS, Attempt, Prover
+from verify.kernel.prover import Attempt, Prover
+from verify.kernel.refinement import Behaviour, Comparison, hardware
 from verify.results import Verdict
 from verify.search.choices import Behaviours, Picks, Strategy, kind_of
-from verify.search.comparison import Comparison, hardware
 from verify.search.residual import can_match, find_picks, seems_unmatched
 from verify.settings import Settings
 from verify.testing.samples import sample
@@ -73,6 +72,8 @@ class Finding:
     strategy: Strategy | None = None
     difference: Difference | None = None
     lanes: int = 0
+    behaviours: Sequence[Behaviour] = ()
+    """The strategy, as the kernel takes it."""
     suspect: tuple[Waves, int] | None = None
     """The wave and lane at which an impatient search gave up, if it took a solver to find them."""
 
@@ -84,14 +85,13 @@ class Refinement:
         self.pair = pair
         self.comparisons = tuple(comparisons)
         self.settings = settings
-        self.behaviours = Behaviours(comparisons, pair.after_values, banned)
+        self.behaviours = Behaviours(comparisons, pair.after_values, pair.wave, banned)
         self.prover = Prover(pair.wave, settings)
         self.strategy = Strategy()
         self._repairs = 0
         self._dropped: Counter[tuple[str, str]] = Counter()
         """How often each shared pick suited one lane and then not another. It costs more, so repairs do not cycle."""
-        # An assumption must hold in every lane of a wave for the wave to count.
-        self.excused = [~_in_all_lanes(c.assumed, pair.wave) for c in comparisons]
+        self.excused = [comparison.excused(pair.wave) for comparison in comparisons]
 
     def proves_untested(self, hint: Strategy | None) -> bool:
         """Try for a proof with a strategy that served a like pair or, given none, with the likeliest."""
@@ -130,10 +130,14 @@ class Refinement:
                 attempt = self._guess() or (attempt if cheaply else self._prove(self.strategy))
             if attempt.proved_by:
                 self._confirm(attempt.proved_by)
-                return Finding(self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy)
+                behaviours = self.behaviours.of(self.strategy)
+                return Finding(
+                    self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy, behaviours=behaviours
+                )
             witness = self._meeting_assumptions(attempt.witness) if attempt.witness else None
             if witness is None or not self._failing(self.strategy, witness).any():
-                return Finding(self.comparisons, Verdict.TESTED, attempt.reason or "no proof was found", self.strategy)
+                verdict = Verdict.UNKNOWN if attempt.is_doubted or witness else Verdict.TESTED
+                return Finding(self.comparisons, verdict, attempt.reason or "no proof was found", self.strategy)
             waves = witness.followed_by(waves)
 
     def _confirm(self, method: str) -> None:
@@ -253,34 +257,7 @@ class Refinement:
         return {c: x for c, x in picks.items() if c not in local}, {c: x for c, x in picks.items() if c in local}
 
     def _prove(self, strategy: Strategy, cheaply: bool = False) -> Attempt:
-        behaviours = self.behaviours
-
-        def shared() -> set[Term]:
-            # Targets are made of `after`'s terms, which must not count as shared for that.
-            before = [
-                normalise(value)
-                for picks in strategy.alternatives
-                for value in behaviours.values({c: x for c, x in {**strategy.shared, **picks}.items() if x == "yes"})
-            ]
-            after = (normalise(term) for comparison in self.comparisons for term in comparison.after)
-            return set(postorder(before)) & set(postorder(after))
-
-        # A lane's own assumption is a weaker hypothesis than the wave's, and enough unless lanes are crossed.
-        crosses = any(term.op in ("read_lane", "ballot") for term in postorder(behaviours.free_agreements))
-        excused = self.excused if crosses else [~comparison.assumed for comparison in self.comparisons]
-        if len(strategy.alternatives) > 1:
-            goals = [behaviours.goal(strategy, excused)]
-        else:
-            goals = list(
-                map(Term.__or__, excused, behaviours.agreements({**strategy.shared, **strategy.alternatives[0]}))
-            )
-        methods = []
-        for goal in goals:
-            attempt = self.prover.prove(goal, shared, cheaply)
-            if not attempt.proved_by:
-                return attempt
-            methods.append(attempt.proved_by)
-        return Attempt(max(methods, key=METHODS.index))
+        return self.behaviours.claim.prove(self.behaviours.of(strategy), self.prover, cheaply)
 
     def _examine(self, waves: Waves, failing: Array) -> Finding:
         """Look at lanes that no option repairs, with every permitted behaviour this time."""
@@ -349,10 +326,6 @@ def with_fewest_liberties(finding: Finding, pair: Context, settings: Settings, c
             retry = Refinement(pair, finding.comparisons, settings, banned).decide(patient=False, cheaply=cheaply)
             finding = retry if retry.verdict == finding.verdict else finding
     return finding
-
-
-def _in_all_lanes(condition: Term, wave: int) -> Term:
-    return ballot(condition, wave).eq(-1) if condition.varying else condition
 
 
 def _describe(wave: Waves, lane: int, comparisons: Sequence[Comparison]) -> str:

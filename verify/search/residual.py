@@ -14,9 +14,9 @@ from emu.terms.bits import all_of, select, table
 from emu.terms.floats import fmax, fmin, is_nan
 from emu.terms.term import FALSE, TRUE, Term, const, fold, make, rebuild, variable
 from verify.kernel.lanes import LaneView
+from verify.kernel.refinement import permitted
 from verify.kernel.smt import Query
 from verify.kernel.solver import solve
-from verify.search.choices import permitted
 from verify.settings import Limits
 from verify.testing.waves import Waves
 

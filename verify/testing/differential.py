@@ -7,7 +7,7 @@ what `after` did. If none is found, the difference is a suspect.
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -77,6 +77,7 @@ def compare(
     seed: int = 0,
     deadline: float = math.inf,
     hints: Sequence[Hint] = (),
+    fixed: Collection[str] = (),
     strict: bool = False,
     explains: bool = True,
     only_refutes: bool = False,
@@ -86,11 +87,11 @@ def compare(
     `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that
     agrees lists no liberties. One that `only_refutes` looks for no behaviour of `before` that matches, and so finds
     few suspects: that suits a pair which is proved. Raises InputError, with no file name, if the sides do not name
-    the same outputs.
+    the same outputs. The `fixed` inputs are not shrunk.
     """
     try:
         sides = Sides(before, after, target, answers, strict)
-        trial = _Search(sides, seed, deadline, explains, only_refutes).run(waves, hints)
+        trial = _Search(sides, seed, deadline, explains, only_refutes, fixed).run(waves, hints)
     except UnsupportedError as error:
         return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
     if not (example := trial.counterexample):
@@ -101,7 +102,9 @@ def compare(
         if answer == sides.machine.answer(name) or time.monotonic() > deadline:
             return False
         other = Sides(before, after, target, {**answers, name: answer}, strict)
-        retried = _Search(other, seed, deadline, explains=False, only_refutes=False).run(min(waves, 256), hints)
+        retried = _Search(other, seed, deadline, explains=False, only_refutes=False, fixed=()).run(
+            min(waves, 256), hints
+        )
         return retried.verdict == "agreed" and time.monotonic() < deadline
 
     lifting = []
@@ -124,8 +127,10 @@ def hint_from(example: Counterexample) -> Hint:
 
 
 class _Search:
-    def __init__(self, sides: Sides, seed: int, deadline: float, explains: bool, only_refutes: bool) -> None:
-        self.only_refutes = only_refutes
+    def __init__(
+        self, sides: Sides, seed: int, deadline: float, explains: bool, only_refutes: bool, fixed: Collection[str]
+    ) -> None:
+        self.only_refutes, self.fixed = only_refutes, fixed
         self.sides, self.seed, self.deadline, self.explains = sides, seed, deadline, explains
         self.usage = usage_of(sides.before.program, sides.after.program)
         self.waves = self.lanes = self.cut_off = 0
@@ -309,7 +314,7 @@ class _Search:
         if lane is None:
             lane = int(self.sides.beyond_doubt(wave).lanes[0].argmax())
         deadline = min(time.monotonic() + _SHRINKING_SECONDS, self.deadline)
-        small = Shrinker(self.sides, self.usage, wave, lane, copies, deadline).run()
+        small = Shrinker(self.sides, self.usage, wave, lane, copies, deadline, self.fixed).run()
         return self._trial("differs", example=describe(self.sides, small, lane if copies > 1 else None))
 
 

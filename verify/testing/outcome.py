@@ -1,11 +1,9 @@
 """A trial, as the checker reports it."""
 
 import time
+from typing import Any
 
-from emu.isa.machine import Machine
 from ir.aco.program import Source
-from ir.errors import InputError
-from ir.isa.target import Target
 from verify.results import Obligation, Outcome, Verdict
 from verify.settings import Settings
 from verify.testing.differential import Trial, compare
@@ -36,32 +34,14 @@ def outcome_of(trial: Trial, reason: str = "no proof was asked for") -> Outcome:
     return Outcome(obligations, set(trial.liberties), trial.lanes, warnings=warnings, counterexample=example)
 
 
-def _trial(source: Source, target: Target, settings: Settings, explains: bool) -> Trial:
-    before, after = source.programs
-    try:
-        return compare(
-            before,
-            after,
-            target,
-            source.answers,
-            waves=settings.waves,
-            seed=settings.seed,
-            deadline=time.monotonic() + settings.timeout,
-            strict=settings.strict,
-            explains=explains,
-        )
-    except InputError as error:
-        raise InputError(error.cause, source.file, error.line) from None
-
-
-def tested(source: Source, machine: Machine, settings: Settings) -> Outcome:
-    """What `--method test` finds. The machine is told which open questions the programs touch."""
-    trial = _trial(source, machine.target, settings, explains=True)
-    for name in trial.questions:
-        machine.answer(name)
-    return outcome_of(trial)
-
-
 def verdict_of_tests(source: Source, settings: Settings) -> Verdict:
-    """The same on the first target, without the work of a report."""
-    return _VERDICTS[_trial(source, source.targets[0], settings, explains=False).verdict]
+    """What `--method test` finds on the first target, without the work of a report."""
+    before, after = source.programs
+    deadline = time.monotonic() + settings.timeout
+    options: dict[str, Any] = {
+        "waves": settings.waves,
+        "seed": settings.seed,
+        "deadline": deadline,
+        "strict": settings.strict,
+    }
+    return _VERDICTS[compare(before, after, source.targets[0], source.answers, explains=False, **options).verdict]

@@ -4,7 +4,7 @@ Each step tries many changes at once, one in each wave of a batch.
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -86,9 +86,12 @@ def _zeroed(places: Sequence[Place]) -> Change:
 
 
 class Shrinker:
-    def __init__(self, sides: Sides, usage: Usage, wave: Waves, lane: int, copies: int, deadline: float) -> None:
+    def __init__(
+        self, sides: Sides, usage: Usage, wave: Waves, lane: int, copies: int, deadline: float, fixed: Collection[str]
+    ) -> None:
         """If `copies` is more than 1, the difference shows only when the choices of that lane are tried one by one."""
         self.sides, self.usage, self.lane, self.copies, self.deadline = sides, usage, lane, copies, deadline
+        self.fixed = fixed
         self.others, self.rest = bool(wave.shared[0, 0]), wave
         self.width = max(4, min(96, 60_000 // sides.size) // copies)
         self.example: Example = {}
@@ -137,7 +140,11 @@ class Shrinker:
             pending = pending[count + (count < len(steps) - 1) :]
 
     def _places(self, cells: bool) -> list[Place]:
-        return [p for p, x in self.example.items() if p and x.any() and (cells or not isinstance(p, Cell))]
+        return [
+            p
+            for p, x in self.example.items()
+            if p and p[0] not in self.fixed and x.any() and (cells or not isinstance(p, Cell))
+        ]
 
     def _first_lane(self, rest: Waves | None) -> int:
         if self.copies > 1:

@@ -11,13 +11,14 @@ from tests.commands import records, wavecheck
 from tests.shared import ROOT
 from tests.verify.test_checker import run
 from verify import Settings, Verdict
+from verify.kernel import lemmas as kernel_lemmas
 from verify.kernel import prover, solver
 from verify.kernel.exhaustive import InputSpace
 from verify.kernel.prover import Attempt, Prover
 from verify.kernel.smt import Query
 from verify.kernel.solver import solve
+from verify.search import lemmas
 from verify.search.refinement import UnsoundError
-from verify.search.shader import local
 from verify.settings import INSTALLED, Limits
 
 A, B, C = (variable(name, 32, True) for name in "abc")
@@ -36,7 +37,8 @@ EASY = ("%r = v_add_u32 %a, %a", "%r = v_lshlrev_b32 1, %a")
 @pytest.fixture(autouse=True)
 def no_remembered_answers():
     prover._solve.cache_clear()
-    local.solve.cache_clear()
+    lemmas.solve.cache_clear()
+    kernel_lemmas.prove.cache_clear()
 
 
 def doubled(x, rounding=NE):

@@ -8,6 +8,7 @@ from typing import Any
 from ir.aco.program import Source
 from ir.isa.target import Target
 from verify.checker import DEFAULTS
+from verify.kernel.fragments import Pair
 from verify.results import Verdict
 from verify.rules.preconditions.doubts import Doubt, find_doubts
 from verify.rules.preconditions.modifiers import ModifierTrial, Trials
@@ -16,7 +17,6 @@ from verify.rules.preconditions.regions import Region, Row
 from verify.rules.preconditions.space import Obstacle, Point, Space, is_possible
 from verify.rules.preconditions.wording import listed, sentence
 from verify.rules.verdicts import HOLDS
-from verify.search.comparison import Pair
 from verify.settings import Settings
 
 _TIMEOUTS, _LEAST_SECONDS = 3, 10

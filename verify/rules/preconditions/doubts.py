@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from ir.isa.questions import QUESTIONS
 from ir.isa.target import Target
+from verify.kernel.fragments import Pair
 from verify.results import Verdict
 from verify.rules.preconditions.oracle import Oracle
 from verify.rules.preconditions.regions import Region, Row, meets
 from verify.rules.preconditions.space import FLAGS, Point, Space
 from verify.rules.verdicts import HOLDS
-from verify.search.comparison import Pair
 
 _FEW_WAVES = 128
 

@@ -10,10 +10,10 @@ from typing import Any
 from emu.isa.machine import Machine, Query
 from ir.aco.program import Source
 from ir.isa.target import Target
+from verify.kernel.fragments import Pair
 from verify.results import Verdict
 from verify.rules.preconditions.space import FLAGS, Point, Space
 from verify.rules.verdicts import HOLDS, verdict_of
-from verify.search.comparison import Pair
 from verify.settings import Settings
 
 Flags = frozenset[str]

@@ -1,0 +1,82 @@
+"""A program's inputs, and those of its outputs that are values."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from ir.aco.printer import format_register
+from ir.aco.program import Instruction, Operand, Program, Register, Temp
+from ir.isa.constants import Constant
+
+_REGISTER_NAME = re.compile(r"[sv]\d+|vcc_(lo|hi)|exec_(lo|hi)|m0|scc")
+_SHOWS = re.compile(r"^exp$|_(store|write|atomic)(?!lane)")
+_DISCARDS = ("p_discard", "p_demote", "p_exit_early")
+
+
+def register_name(is_vgpr: bool, number: int) -> str:
+    return format_register(Register(is_vgpr, 4 * number, 4)).replace("[", "").replace("]", "")
+
+
+def is_exec(temp: Temp) -> bool:
+    return temp.register is not None and temp.register.is_exec
+
+
+def _bare_results(program: Program) -> dict[str, tuple[Instruction, Temp]]:
+    """The registers whose last write has no name, and is read by nothing."""
+    found: dict[str, tuple[Instruction, Temp]] = {}
+    for instruction in program.instructions():
+        for register in (temp.register for temp in (*instruction.reads(), *instruction.writes()) if temp.register):
+            for index in range(-(-register.size // 4)):
+                found.pop(register_name(register.is_vgpr, register.number + index), None)
+        for temp in instruction.writes() if instruction.opcode != "p_startpgm" else ():
+            if temp.register and not temp.name and not is_exec(temp):
+                found[register_name(temp.register.is_vgpr, temp.register.number)] = (instruction, temp)
+    return found
+
+
+class Interface:
+    """Of one program. In a pair, `peer` is the other side, and `first` says that this one is `before`."""
+
+    def __init__(self, program: Program, peer: Program | None, first: bool) -> None:
+        self.program, self.peer = program, peer or program
+        both = [instruction for side in (program, peer) if side for instruction in side.instructions()]
+        opcodes = {instruction.opcode for instruction in both}
+        self._names_registers = any(temp.register for x in both for temp in (*x.reads(), *x.writes()))
+        self.inputs = self._inputs(first)
+        self.results: dict[str, tuple[Instruction, Temp]] = {}
+        """In a fragment with no `p_unit_test`: what both sides define and neither reads."""
+        self.discards = any(opcode.startswith(_DISCARDS) for opcode in opcodes)
+        self.exec_is_a_result = False
+        has_other_outputs = program.start and any(_SHOWS.search(opcode) for opcode in opcodes)
+        if not (program.stage or program.has_control_flow or has_other_outputs or "p_unit_test" in opcodes):
+            names = program.unread_temps().keys() & self.peer.unread_temps().keys()
+            own = ((x, temp) for x in program.instructions() for temp in x.writes() if temp.name in names)
+            shared = _bare_results(self.peer)
+            self.results = {f"%{temp.name}": (x, temp) for x, temp in own}
+            self.results |= {name: found for name, found in _bare_results(program).items() if name in shared}
+            self.exec_is_a_result = any(is_exec(temp) for x in both if x.opcode != "p_startpgm" for temp in x.writes())
+
+    def _inputs(self, first: bool) -> dict[str, Temp]:
+        """Those of `p_startpgm` go by position, under the names that `before` gives them."""
+        program, peer, start = self.program, self.peer, self.program.start
+        if start:
+            pairs = zip(start.writes(), (start if first else peer.start or start).writes(), strict=True)
+            named = {namer.name or f"input{position}": temp for position, (temp, namer) in enumerate(pairs)}
+        else:
+            # Where both sides have registers, a name that only one of them uses says less than its register.
+            shared = peer.free_temps() if peer.is_allocated and program.is_allocated else program.free_temps()
+            named = {name: temp for name, temp in program.free_temps().items() if name in shared}
+        return {self._apart_from_registers(name): temp for name, temp in named.items() if not is_exec(temp)}
+
+    def _apart_from_registers(self, name: str) -> str:
+        return f"%{name}" if name == "exec" or (self._names_registers and _REGISTER_NAME.fullmatch(name)) else name
+
+
+def unit_test_outputs(instruction: Instruction, counts: Counter[str]) -> Iterator[tuple[str, Operand]]:
+    """The operands of a `p_unit_test`. A number that repeats is told apart by order: `1`, `1.1`, `1.2`."""
+    key, operands = "_", instruction.operands
+    if operands and isinstance(first := operands[0].source, Constant):
+        key, operands = str(int(first.text, 0)) if first.kind != "float" else first.text, operands[1:]
+    for operand in operands:
+        yield f"{key}.{counts[key]}" if counts[key] else key, operand
+        counts[key] += 1

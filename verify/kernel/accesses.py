@@ -1,0 +1,321 @@
+"""Memory instructions, and all else that has no template.
+
+A load is a function of its address and of its position among the side effects. An instruction with no model is a
+function of all its fields and operands, of the lanes that it reads, and of the memory that it may read.
+"""
+
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from emu.isa.machine import UnsupportedError
+from ir.aco.access import EXPORTS, LANE_FUNCTIONS, REDUCTIONS, TAKES_DERIVATIVES, Access, describe
+from ir.aco.memory import MemorySemantics, StorageClass
+from ir.aco.printer import format_instruction
+from ir.aco.program import Definition, Instruction, Operand, Temp, Undef
+from ir.isa.opcodes import find_opcode
+from verify.kernel.events import Event
+from verify.kernel.masks import Mask
+from verify.kernel.ordering import Order, Position, classes_of
+from verify.kernel.state import offset_of
+from verify.kernel.templates import hole
+from verify.kernel.values import Value
+
+if TYPE_CHECKING:
+    from verify.kernel.walk import Walk
+
+_SUMS = {size: hole(0, 8 * size) + hole(1, 8 * size) for size in (4, 8)}
+_ALIGNED = hole(0, 32) & ~3
+_UPSETS_STATE = re.compile(
+    r"^s_(c?branch|set(?!prio)|swappc|call|rfe|trap|subvector|mov_fed|(round|denorm)_mode)|movrel|swaprel|^v_cmpx"
+    r"|^p_(call|reload_preserved|startpgm|unit_test|\w*phi)|^unknown_[sp]_"
+)
+_FUNCTIONS = LANE_FUNCTIONS | {"p_constaddr", "p_resume_shader_address"}
+_PARAMETERS = ("lds_param_load", "lds_direct_load")
+_IN_FIXED_REGISTERS = ("p_jump_to_epilog", "p_end_with_regs", "p_return")
+
+
+def has_effect(instruction: Instruction) -> bool:
+    """Of an instruction that has no template."""
+    opcode = find_opcode(instruction.opcode)
+    if opcode.format == "MEMORY":
+        return describe(instruction).has_effect
+    is_alu = opcode.is_valu or opcode.name.startswith("unknown_v_")
+    return not (instruction.definitions and (is_alu or opcode.name in _FUNCTIONS))
+
+
+def spill_slot(instruction: Instruction) -> int | None:
+    """The offset of the dword of scratch to which a VGPR is spilled, or from which it is reloaded."""
+    if instruction.memory.storage != {StorageClass.VGPR_SPILL}:
+        return None
+    access = describe(instruction)
+    return access.offsets[0] if access.size == 4 and access.offsets[0] % 4 == 0 and access.half is None else None
+
+
+class Accesses:
+    def __init__(self, walk: "Walk") -> None:
+        self.walk, self.state, self.graph = walk, walk.state, walk.graph
+        self.order = Order()
+        self._spill_base: object = None
+
+    def run(self, instruction: Instruction) -> None:
+        walk, name = self.walk, instruction.opcode
+        if _UPSETS_STATE.search(name):
+            raise UnsupportedError(name)
+        is_memory = find_opcode(name).format == "MEMORY"
+        access = describe(instruction) if is_memory else None
+        is_scalar = (
+            name.startswith(("s_", "p_")) and name not in LANE_FUNCTIONS | EXPORTS and name not in _IN_FIXED_REGISTERS
+        )
+        lanes = self.state.reach if is_scalar else walk.lanes_of_access(instruction)
+        if access and access.size and walk.spills_are_slots and StorageClass.VGPR_SPILL in instruction.memory.storage:
+            self._spill(instruction, access, lanes)
+        elif has_effect(instruction):
+            self._effect(instruction, access, lanes)
+        elif access and access.size:
+            self._load(instruction, access, lanes)
+        else:
+            self._function(instruction, access, lanes)
+        walk.leave_access(instruction)
+
+    def _shape(self, instruction: Instruction, access: Access | None) -> Hashable:
+        if access:
+            return access.name, access.fields
+        blank = Temp("_", instruction.definitions[0].temp.reg_class) if instruction.definitions else None
+        operands = [
+            replace(x, source=blank, flags=frozenset()) for x in instruction.operands if blank and x.has_modifiers
+        ]
+        places = [x.temp and x.temp.register for x in instruction.operands if instruction.opcode in _IN_FIXED_REGISTERS]
+        modified = [x.has_modifiers for x in instruction.operands]
+        bare = replace(
+            instruction, definitions=(Definition(blank),) if blank else (), operands=tuple(operands), masks=()
+        )
+        return format_instruction(bare), self.walk.machine.mode, *places, *modified
+
+    def _operand(self, operand: Operand, access: Access | None, lanes: Mask, across: bool = False) -> list[Value]:
+        """An access finds a narrow value at the foot of its register, or in a d16_hi form half way up."""
+        dwords, source = self.walk.dwords(operand, lanes, across), operand.temp
+        if not source or not source.reg_class.size % 4:
+            return dwords
+        if access is None:
+            return dwords if offset_of(source) else [self.graph.take(dwords, 0, source.reg_class.size)]
+        return self._pieces(dwords, access.half or 0, source.reg_class.size)
+
+    def _pieces(self, dwords: list[Value], start: int, size: int) -> list[Value]:
+        if start + size > 4 * len(dwords):
+            raise UnsupportedError("an access to more bytes than its operand has")
+        return [self.graph.take(dwords, at, min(4, start + size - at)) for at in range(start, start + size, 4)]
+
+    def _operands(self, instruction: Instruction, access: Access | None, lanes: Mask) -> Iterator[tuple[str, Value]]:
+        """Those that are neither added up to the address nor plainly stored."""
+        name, state = instruction.opcode, self.state
+        is_image, is_export = name.startswith("image_"), name in EXPORTS
+        quads = (
+            self.graph.both(self.walk.facts.whole_quads(state.exec), state.reach)
+            if TAKES_DERIVATIVES.match(name)
+            else None
+        )
+        for index, operand in enumerate(instruction.operands[: 1 if name in REDUCTIONS else None]):
+            is_address = is_image and index > 2
+            if access and index in (*access.summands, *access.data):
+                if access.fields.idxen and index == 1:
+                    yield "the index", self.walk.dwords(operand, lanes)[0]
+            elif isinstance(operand.source, Undef) and not (is_address or is_export):
+                continue
+            elif not (name in LANE_FUNCTIONS and operand.temp and operand.temp.reg_class.linear):
+                across = quads is not None and is_address
+                for value in self._operand(operand, access, quads if quads and across else lanes, across):
+                    yield "a coordinate" if is_address else f"operand {index}", value
+
+    def _addresses(self, instruction: Instruction, access: Access, lanes: Mask) -> list[Value]:
+        graph, machine, parts = self.graph, self.walk.machine, []
+        for index in access.summands:
+            if not isinstance((operand := instruction.operands[index]).source, Undef):
+                dwords = self.walk.dwords(operand, lanes)[access.fields.idxen and index == 1 :]
+                if len(dwords) not in ((1, 2) if access.kind == "global" else (1,)):
+                    raise UnsupportedError(f"such an address in {instruction.opcode}")
+                parts.append(graph.join(dwords))
+        if access.kind == "scalar" and (access.size or 4) >= 4:
+            # Scalar loads of dwords ignore the two low bits of each offset.
+            parts = [graph.apply(_ALIGNED, (part,)) for part in parts]
+        parts = [part for part in parts if part is not graph.const(0, part.size)]
+        # An address of one part rests on no answer, but must be as wide as that of a counterpart with several.
+        asked = machine if len(parts) + any(access.offsets) > 1 else replace(machine, asked={})
+        size = 4 if access.kind and asked.address_wraps(access.kind) else 8
+        parts = [part if part.size == size else graph.apply(hole(0, 32).resize(64), (part,)) for part in parts]
+        constant = sum(part.param for part in parts if part.op == "const")
+        parts = [part for part in parts if part.op != "const"]
+        sums = (
+            [*parts, *[graph.const(constant + at, size)] * bool(constant + at or not parts)] for at in access.offsets
+        )
+        return [reduce(lambda a, b: graph.apply(_SUMS[size], (a, b)), each) for each in sums]
+
+    def _located(
+        self, instruction: Instruction, access: Access, lanes: Mask
+    ) -> tuple[list[tuple[str, Value]], list[Value]]:
+        """The operands of a load, and its addresses. A constant offset of a scalar load is added to its base."""
+        graph, named = self.graph, list(self._operands(instruction, access, lanes))
+        addresses = self._addresses(instruction, access, lanes)
+        if access.name == "s_load" and len(named) == 2 and addresses[0].op == "const" and addresses[0].param < 1 << 31:
+            base = graph.join([value for _, value in named])
+            return [], [graph.apply(_SUMS[8], (base, graph.const(addresses[0].param, 8)))]
+        return named, addresses
+
+    def _position(self, instruction: Instruction) -> tuple[Position, int]:
+        is_constant = not instruction.memory.storage and not self.walk.may_see_writes(instruction)
+        if is_constant or MemorySemantics.REORDER in instruction.memory.semantics:
+            return Position(), 0
+        return self.order.position(instruction)
+
+    def _effect(self, instruction: Instruction, access: Access | None, lanes: Mask) -> None:
+        walk, graph, state = self.walk, self.graph, self.state
+        operands = tuple(self._operands(instruction, access, lanes))
+        addresses = self._addresses(instruction, access, lanes) if access and access.kind else []
+        if not access and instruction.opcode not in EXPORTS and not instruction.opcode.startswith("p_barrier"):
+            operands += (("exec", graph.mask(state.lanes)),) * (
+                instruction.opcode not in ("s_sendmsg", "p_init_scratch")
+            )
+        sizes = tuple(temp.reg_class.size for temp in instruction.writes())
+        shape = (self._shape(instruction, access), access and (access.size, access.signed), sizes, walk.control.loop)
+        channel, stretches = ",".join(sorted(classes_of(instruction))), []
+        for stretch, address in enumerate(addresses):
+            stretches.append([("the address", address)])
+            if access and access.data and access.size:
+                dwords = walk.dwords(instruction.operands[access.data[stretch]], lanes)
+                stretches[-1] += (("the data", x) for x in self._pieces(dwords, access.half or 0, access.size))
+        names = []
+        for values in stretches or [[]]:
+            parts = tuple((f"{part} of {instruction.opcode}", value) for part, value in (*operands, *values))
+            position, described = self.order.position(instruction)[0], (shape, tuple(part for part, _ in operands))
+            event = Event(instruction, described, position, lanes, parts, lanes, state.reach)
+            if instruction.memory.done:
+                # The hardware waits for an export that is marked as the last, even if it has no lanes.
+                walk.show("done", replace(event, values=(), happens=state.reach))
+            names.append(walk.show(channel, event))
+            self.order.passed(instruction)
+        for index, temp in enumerate(instruction.writes()):
+            # All that it depends on has been shown, so both sides get the same back.
+            size = access.size * len(access.offsets) if access and access.size else temp.reg_class.size
+            is_vgpr = temp.reg_class.is_vgpr
+            results = [
+                graph.variable((*names, index, at), min(4, size - at), is_vgpr, graph.loop) for at in range(0, size, 4)
+            ]
+            self._define(instruction, access, temp, results, lanes)
+
+    def _load(self, instruction: Instruction, access: Access, lanes: Mask) -> None:
+        temp, size = instruction.definitions[0].temp, access.size or 0
+        named, addresses = self._located(instruction, access, lanes)
+        (position, loop), operands = self._position(instruction), tuple(value for _, value in named)
+        what = (False, access.name, access.fields, tuple(part for part, _ in named))
+        results: list[Value] = []
+        for address in addresses:
+            for at in range(0, size, 4):
+                param, offset = (what, loop, position, at), offset_of(temp) + 4 * len(results)
+                value = self.walk.compute(
+                    instruction, temp, offset, "opaque", min(4, size), (*operands, address), param, lanes
+                )
+                results.append(value)
+        self._define(instruction, access, temp, results, lanes)
+
+    def _function(self, instruction: Instruction, access: Access | None, lanes: Mask) -> None:
+        walk, graph, state, name = self.walk, self.graph, self.state, instruction.opcode
+        named, across = list(self._operands(instruction, access, lanes)), None
+        args = [value for _, value in named] + (
+            self._addresses(instruction, access, lanes) if access and access.kind else []
+        )
+        if TAKES_DERIVATIVES.match(name):
+            across = graph.both(walk.facts.whole_quads(state.exec), state.reach)
+            args = [
+                self._where(x, lanes, across) if part != "a coordinate" else x
+                for (part, _), x in zip(named, args, strict=True)
+            ]
+        elif name in LANE_FUNCTIONS - {"p_interp_gfx11"} or name.startswith(("ds_permute", "ds_bpermute")):
+            across = state.reach
+            args = [*(self._where(x, lanes, across) for x in args), graph.mask(state.exec)]
+        elif not access and name not in _FUNCTIONS:
+            # For all that is known, it reads every lane and byte.
+            across = state.reach
+            args = [*(x for o in instruction.operands for x in walk.dwords(o, across, True)), graph.mask(state.exec)]
+        is_fixed = not access or name.startswith(("ds_permute", "ds_bpermute", *_PARAMETERS))
+        position, loop = (Position(), 0) if is_fixed else self._position(instruction)
+        sizes = tuple(temp.reg_class.size for temp in instruction.writes())
+        kept = instruction.definitions[: 1 if name in _FUNCTIONS else None]
+        if name in _PARAMETERS:
+            lanes = graph.both(walk.facts.whole_quads(state.exec), state.reach)
+        defined = []
+        for index, temp in enumerate(definition.temp for definition in kept):
+            size, own = temp.reg_class.size, lanes if temp.reg_class.is_vgpr else state.reach
+            what = (
+                across is not None,
+                self._shape(instruction, access),
+                tuple(x for x, _ in named),
+                sizes[: len(kept)],
+                index,
+            )
+            params = ((at, ((*what, at), loop, position, 0)) for at in range(0, size, 4))
+            results = [
+                walk.compute(
+                    instruction,
+                    temp,
+                    offset_of(temp) + at,
+                    "opaque",
+                    min(4, size - at),
+                    tuple(args),
+                    param,
+                    own,
+                    across,
+                )
+                for at, param in params
+            ]
+            defined.append((temp, results, own))
+        if name in _FUNCTIONS:
+            scratch = [temp for temp in instruction.reads() if temp.reg_class.linear]
+            for temp in (*scratch, *(definition.temp for definition in instruction.definitions[1:])):
+                walk.clobber(temp)
+        for temp, results, own in defined:
+            self._define(instruction, access, temp, results, own)
+
+    def _where(self, value: Value, lanes: Mask, across: Mask) -> Value:
+        """A value that is read in some lanes only, for a function that is compared in more."""
+        zero = (self.graph.without(across, lanes), self.graph.const(0, value.size))
+        return self.graph.select([(lanes, value), zero], True) if value.varying else value
+
+    def _define(
+        self, instruction: Instruction, access: Access | None, temp: Temp, results: list[Value], lanes: Mask
+    ) -> None:
+        """A load writes whole dwords. In a d16 form it writes halves, unless the chip has SRAM ECC."""
+        walk, graph, state = self.walk, self.graph, self.state
+        is_d16 = "_d16" in instruction.opcode or instruction.memory.d16
+        start = (access.half or 0) if access else offset_of(temp)
+        if access and access.size and access.size < (unit := 2 if is_d16 else 4):
+            results = [graph.apply(hole(0, 8 * access.size).resize(8 * unit, access.signed), (results[0],))]
+        if not (temp.register and state.allocated) and temp.reg_class.size % 4:
+            start = offset_of(temp)
+        lanes = lanes if temp.reg_class.is_vgpr else state.reach
+        size, room = sum(x.size for x in results), 4 * len(state.places(temp))
+        keeps_rest = is_d16 and not walk.machine.target.has_sram_ecc and temp.reg_class.size % 4
+        if start + size > room:
+            raise UnsupportedError(f"such a result of {instruction.opcode}")
+        if not keeps_rest and (start or size < room):
+            walk.clobber(temp, lanes, whole_dwords=True)
+        walk.define(instruction, temp, results, start, lanes)
+
+    def _spill(self, instruction: Instruction, access: Access, lanes: Mask) -> None:
+        """Scratch that only spills use is as good as more registers, if all of them add to one address."""
+        others = [operand for index, operand in enumerate(instruction.operands) if index not in access.data]
+        base = (access.fields, [self.walk.dwords(x, lanes) for x in others if not isinstance(x.source, Undef)])
+        self._spill_base = self._spill_base or base
+        if (
+            (slot := spill_slot(instruction)) is None
+            or base != self._spill_base
+            or any(x.temp and x.is_vgpr for x in others)
+        ):
+            raise UnsupportedError("VGPR spills that are not dwords at offsets from one address")
+        if access.data:
+            self.state.write((" spill", slot), self.walk.dwords(instruction.operands[access.data[0]], lanes)[0], lanes)
+        else:
+            self.walk.define(
+                instruction, instruction.definitions[0].temp, [self.state.read((" spill", slot), lanes, True)], 0, lanes
+            )

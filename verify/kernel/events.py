@@ -1,0 +1,69 @@
+"""What a program shows: stores, atomics, exports, barriers and outputs. Those of `before` are paired with `after`'s."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ir.aco.program import Instruction
+from verify.kernel.certificate import MismatchError, OrderError
+from verify.kernel.equality import Equality
+from verify.kernel.masks import Mask
+from verify.kernel.ordering import Position
+from verify.kernel.values import Value
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    instruction: Instruction
+    shape: Hashable
+    """All that is not a value."""
+    position: Position
+    happens: Mask
+    """The lanes that do it, or the waves."""
+    values: tuple[tuple[str, Value], ...]
+    lanes: Mask
+    """Those in which the values matter."""
+    reach: Mask
+
+
+class Events:
+    """Those of one channel keep their order, so the pairing needs no guess."""
+
+    def __init__(self, equality: Equality) -> None:
+        self.equality = equality
+        self.shown: dict[tuple[str, int], Event] = {}
+        """By `after`, and not yet by `before`."""
+        self.paired: list[tuple[str, Event, Event]] = []
+        self._counts: Counter[tuple[bool, str]] = Counter()
+
+    def show(self, channel: str, event: Event, is_before: bool) -> tuple[str, int]:
+        """Returns a name that the two sides have in common."""
+        key = (channel, self._counts[is_before, channel])
+        self._counts[is_before, channel] += 1
+        if not is_before:
+            self.shown[key] = event
+            return key
+        name, theirs = event.instruction.opcode, self.shown.pop(key, None)
+        lines = (event.instruction.line, theirs.instruction.line if theirs else None)
+        if theirs is None:
+            raise MismatchError(f"after has nothing that goes with this {name}", lines)
+        if event.shape != theirs.shape or len(event.values) != len(theirs.values):
+            raise MismatchError(f"{name} and {theirs.instruction.opcode} are not the same kind of access", lines)
+        if not event.position.may_become(theirs.position):
+            if event.position.writes != theirs.position.writes:
+                raise MismatchError(f"{name} has moved past a side effect that it may not pass", lines)
+            raise OrderError(f"{name} has moved past a barrier that it must not pass", lines)
+        if event.happens != theirs.happens:
+            raise MismatchError(f"{name} was not shown to run in the same lanes", lines)
+        for (part, old), (_, new) in zip(event.values, theirs.values, strict=True):
+            if not self.equality.equal(old, new, event.lanes, event.reach):
+                raise MismatchError(f"{part} was not shown to be the same", lines, (old, new))
+        self.paired.append((channel, event, theirs))
+        return key
+
+    def finish(self) -> None:
+        for event in self.shown.values():
+            instruction = event.instruction
+            raise MismatchError(
+                f"before has nothing that goes with this {instruction.opcode}", (None, instruction.line)
+            )

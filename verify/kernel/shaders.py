@@ -1,0 +1,61 @@
+"""Check a certificate for a pair of whole programs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from emu.isa.machine import Machine
+from ir.aco.liberties import LIBERTIES, NAN_BITS
+from ir.aco.program import Source
+from verify.kernel.certificate import Guide, MismatchError
+from verify.kernel.equality import Equality
+from verify.kernel.events import Event, Events
+from verify.kernel.lemmas import Proof
+from verify.kernel.loops import Loop
+from verify.kernel.values import Graph, Value
+from verify.kernel.walk import Walk
+from verify.kernel.wave import WaveFacts
+from verify.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    events: list[tuple[str, Event, Event]]
+    lemmas: list[tuple[Value, Value, Proof]]
+    unchecked: tuple[str, ...]
+    """What the proof takes on trust."""
+
+
+class Kernel:
+    def __init__(self, source: Source, machine: Machine, guide: Guide, settings: Settings) -> None:
+        liberties = (NAN_BITS,) if settings.strict else LIBERTIES
+        self.source, self.graph = source, Graph(machine.wave)
+        self.equality = Equality(WaveFacts(self.graph), guide, liberties, source.before.dialect, settings)
+        self.events, self.loops = Events(self.equality), list[Loop]()
+        self.before, self.after = (Walk(source, machine, x, self.events, self.loops) for x in (True, False))
+
+    def check(self) -> Accepted:
+        """Raises RejectedError or UnsupportedError unless every output of `after` is one that `before` may give."""
+        self._check_inputs()
+        self.after.run()
+        for loop in (loop for loop in self.loops if loop.broken):
+            raise MismatchError("the invariant of a loop does not hold", (None, loop.line))
+        self.equality.begin_before()
+        self.before.run()
+        self.events.finish()
+        for loop in self.loops[self.graph.loop :]:
+            raise MismatchError("before has no loop that goes with this one", (None, loop.line))
+        return Accepted(self.events.paired, self.equality.proofs, tuple(self._unchecked()))
+
+    def _unchecked(self) -> Iterator[str]:
+        if self.after.spills_are_slots:
+            yield "that VGPR spills lie within scratch, and apart from the shader's own"
+        if self.before.has_forgotten:
+            yield "values read from inactive lanes, which register allocation does not keep"
+
+    def _check_inputs(self) -> None:
+        """The hardware puts the inputs of a shader where `before` says."""
+        old, new = (program.start for program in self.source.programs)
+        if old and new and self.source.before.stage:
+            pairs = zip(old.writes(), new.writes(), strict=True)
+            if any(a.register and b.register and a.register != b.register for a, b in pairs):
+                raise MismatchError("an input is expected in another register", (old.line, new.line))

@@ -1,0 +1,55 @@
+"""Facts about a whole wave, as masks: whether a mask has any lane, and which quads it touches.
+
+Each gets a new variable, inside a formula that is equal to the fact whenever that variable is. The formula puts what
+is known of the fact where the diagrams can see it.
+"""
+
+from verify.kernel.masks import ALL, NONE, Mask
+from verify.kernel.values import Graph
+
+
+class WaveFacts:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._any: dict[Mask, Mask] = {NONE: NONE, ALL: ALL}
+        self._uniform_parts: dict[Mask, Mask] = {}
+        self._quads: dict[Mask, Mask] = {NONE: NONE, ALL: ALL}
+
+    def _split(self, mask: Mask) -> tuple[Mask, Mask]:
+        """What a mask needs of the wave, and what it then needs of a lane."""
+        graph = self.graph
+        uniform = graph.for_some(mask, lambda variable: graph.atoms[variable].varying, self._uniform_parts)
+        return uniform, graph.constrained(mask, uniform)
+
+    def _new(self, op: str, mask: Mask, varying: bool) -> Mask:
+        return self.graph.truth(self.graph.make(op, 0, (self.graph.mask(mask),), None, varying))
+
+    def any(self, mask: Mask, reach: Mask, beside: Mask = NONE) -> Mask:
+        """Whether a mask has a lane, in the waves of `reach`. It may be the rest of a mask that `beside` is part of."""
+        graph, known = self.graph, self._any
+        (uniform, core), key = self._split(mask), graph.both(mask, reach)
+        if key not in known:
+            if core not in known:
+                some, whole = self._new("any", core, False), graph.either(core, beside)
+                if whole in known and beside in known:
+                    some = graph.both(known[whole], graph.choose(known[beside], some, ALL))
+                known[core] = graph.either(core, some)
+            known[key] = graph.both(graph.both(known[core], uniform), reach)
+        return uniform if known[key] == graph.both(uniform, reach) else known[key]
+
+    def assume_any(self, mask: Mask, reach: Mask) -> None:
+        """Takes note that a mask, of which nothing has been asked yet, has a lane in the waves of `reach`."""
+        core = self._split(mask)[1]
+        self._any.setdefault(core, self.graph.either(core, reach, self._new("any", core, False)))
+
+    def whole_quads(self, mask: Mask) -> Mask:
+        graph = self.graph
+        if mask not in self._quads:
+            some = self.any(mask, ALL)
+            around = graph.both(some, self._new("quad", mask, True))
+            for quads in set(self._quads.values()):
+                around = graph.both(around, quads) if graph.within(mask, quads) else around
+            quads = self._quads[mask] = graph.either(mask, around)
+            self._quads.setdefault(quads, quads)
+            self._any.setdefault(quads, some)
+        return self._quads[mask]

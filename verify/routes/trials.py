@@ -1,0 +1,65 @@
+"""Run both sides of a pair on the interpreter."""
+
+import time
+from collections.abc import Collection, Sequence
+
+from emu.isa.machine import Machine
+from ir.aco.program import Source
+from ir.errors import InputError
+from verify.kernel.deadline import seconds_left
+from verify.results import Obligation, Outcome, Verdict
+from verify.search.refinement import UnsoundError
+from verify.settings import Settings
+from verify.testing.differential import Hint, Trial, compare
+
+_CROSS_CHECK_WAVES = 8
+
+
+def run_both(
+    source: Source,
+    machine: Machine,
+    settings: Settings,
+    waves: int,
+    hints: Sequence[Hint] = (),
+    fixed: Collection[str] = (),
+    explains: bool = True,
+    only_refutes: bool = False,
+) -> Trial:
+    """For at most the time of one solver query. The machine is told which open questions the programs touch."""
+    deadline = time.monotonic() + min(settings.timeout, seconds_left(raises=False))
+    before, after = source.programs
+    try:
+        trial = compare(
+            before,
+            after,
+            machine.target,
+            source.answers,
+            waves=waves,
+            seed=settings.seed,
+            deadline=deadline,
+            hints=hints,
+            fixed=fixed,
+            strict=settings.strict,
+            explains=explains,
+            only_refutes=only_refutes,
+        )
+    except InputError as error:
+        raise InputError(error.cause, source.file, error.line) from None
+    for name in trial.questions:
+        machine.answer(name)
+    return trial
+
+
+def cross_checked(outcome: Outcome, source: Source, machine: Machine, settings: Settings) -> Outcome:
+    """Of a pair that has been proved."""
+    trial = run_both(
+        source, machine, settings, min(settings.waves, _CROSS_CHECK_WAVES), explains=False, only_refutes=True
+    )
+    if trial.verdict == "differs":
+        raise UnsoundError("the pair was proved, but the interpreter finds a difference; --method test shows it")
+    # Each lemma has seen its own assumptions met. Those that people write may still contradict each other.
+    is_unmet = trial.verdict == "vacuous" and bool(trial.outputs) and outcome.is_from_lemmas and not source.provenance
+    if is_unmet and run_both(source, machine, settings, settings.waves, explains=False).verdict == "vacuous":
+        outcome.obligations.append(Obligation("", Verdict.UNKNOWN, "no input was found that meets all the assumptions"))
+    outcome.lanes += trial.lanes
+    return outcome

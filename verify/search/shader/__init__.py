@@ -1,1 +1,0 @@
-"""Long programs, with control flow and memory: checked value by value, from cut points."""
