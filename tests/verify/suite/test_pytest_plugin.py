@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.shared import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -61,3 +63,29 @@ def test_an_unrelated_project_is_left_alone(tmp_path):
     )
     assert " 1 passed in " in run_pytest(tmp_path).replace("=", " ").splitlines()[-1]
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("pair", ["a_first.aco", "z_last.aco"])
+def test_a_project_keeps_its_own_packages_with_the_names_of_ours(tmp_path, pair):
+    (tmp_path / "pytest.ini").write_text("[pytest]\nwavecheck_rules = rules.py\n")
+    (tmp_path / "tests").mkdir()
+    for name in ("ir", "emu", "opt", "verify"):
+        (tmp_path / "tests" / name).mkdir()
+        (tmp_path / "tests" / name / "__init__.py").write_text("MINE = True\n")
+    (tmp_path / "tests" / "test_mine.py").write_text(
+        "import ir, emu, opt, verify\ndef test():\n assert ir.MINE and emu.MINE and opt.MINE and verify.MINE\n"
+    )
+    (tmp_path / "tests" / "helper.py").write_text("import os\nos.write(1, b'noise\\n')\nOPCODE = 'v_and_b32'\n")
+    rule = WRONG_RULE.replace('rewrite("', 'rewrite(f"').replace("v_or_b32 %a, %b", "{helper.OPCODE} %b, %a")
+    (tmp_path / "rules.py").write_text(f"import helper\n{rule}")
+    shutil.copy(EXAMPLES / "right" / "dpp.aco", tmp_path / "tests" / pair)
+    output = run_pytest(tmp_path, *sorted([f"tests/{pair}", "tests/test_mine.py"]), "rules.py")
+    assert " passed in " in output and not any(word in output for word in ("failed", "error")), output
+    assert all(f"{name}::" in output for name in (pair, "test_mine.py", "rules.py"))
+
+
+def test_a_check_that_dies_fails_one_test(tmp_path):
+    (tmp_path / "a_rules.py").write_text("import os\nos._exit(7)\n")
+    shutil.copy(EXAMPLES / "right" / "dpp.aco", tmp_path)
+    output = run_pytest(tmp_path, "-o", "wavecheck_rules=a_rules.py")
+    assert "1 failed, " in output and " passed in " in output and "died (exit status 7)" in output

@@ -1,7 +1,7 @@
 """A pytest plugin that collects `.aco` pairs, and the rule files that `wavecheck_rules` names.
 
-pytest loads this in every project of an environment. So it is installed beside `verify`, a name that a project may
-have for a package of its own, and imports nothing of wavecheck until it has found something to collect.
+pytest loads this in every project of an environment, and a project may have a package of its own named `ir`, `emu`,
+`opt` or `verify`. So it is installed beside ours, and never imports them.
 """
 
 import re
@@ -9,6 +9,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
+
+from .items import File, NoTests
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,12 +37,19 @@ def _holds_a_pair(path: Path) -> bool:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     config = parent.config
+    options = [config.getini("wavecheck_require_proof")]
     if file_path.suffix == ".py" and _is_listed(file_path, config, "wavecheck_rules"):
-        from verify.suite.items import RuleFile
-
-        return RuleFile.from_parent(parent, path=file_path)
+        return File.from_parent(parent, path=file_path, listing="list_rules", test="prove_rule", options=options)
     if _is_listed(file_path, config, "wavecheck_pairs") and _holds_a_pair(file_path):
-        from verify.suite.items import PairFile
+        options.append(_is_listed(file_path, config, "wavecheck_refuted"))
+        return File.from_parent(parent, path=file_path, listing="list_targets", test="check_pair", options=options)
+    return None
 
-        return PairFile.from_parent(parent, path=file_path, is_wrong=_is_listed(file_path, config, "wavecheck_refuted"))
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """pytest would import a rule file that is named on its command line, though that is no file of tests."""
+    has_tests = any(map(module_path.match, parent.config.getini("python_files")))
+    if _is_listed(module_path, parent.config, "wavecheck_rules") and not has_tests:
+        return NoTests.from_parent(parent, path=module_path)
     return None
