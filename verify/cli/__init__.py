@@ -1,6 +1,8 @@
 """The `wavecheck` command. A command's module is imported only when it runs, so that help comes at once."""
 
+import signal
 import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -20,7 +22,6 @@ _COMMANDS = {
     "hunt": ("hunt", "Look for bugs in RADV with generated shaders."),
 }
 """For each, its module and its line in the help."""
-_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -38,13 +39,26 @@ class _Commands(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        ended_by = signal.SIGINT
+
+        def terminate(*_: object) -> None:
+            """SIGTERM ends a command as Ctrl-C does."""
+            nonlocal ended_by
+            ended_by = signal.SIGTERM
+            raise KeyboardInterrupt
+
+        is_main = threading.current_thread() is threading.main_thread()
+        earlier = signal.signal(signal.SIGTERM, terminate) if is_main else None
         try:
             from verify.cli.common import ending_cleanly
 
             with ending_cleanly():
                 return super().invoke(ctx)
         except KeyboardInterrupt:
-            sys.exit(_INTERRUPTED)
+            sys.exit(128 + ended_by)
+        finally:
+            if earlier is not None:
+                signal.signal(signal.SIGTERM, earlier)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,21 +1,17 @@
 """Workers in a Dask cluster."""
 
 import logging
-import multiprocessing
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any
 from uuid import uuid4
 
 from distributed import Client, KilledWorker
 
 from ir.errors import InputError
-from verify.jobs.faults import InternalError
-from verify.jobs.processes import Reply, WorkerDiedError
+from verify.jobs.faults import InternalError, WorkerLostError
 from verify.jobs.progress import note
 from verify.jobs.version import semantics_version
 
@@ -30,7 +26,7 @@ class _Task:
     item: object
     version: str
 
-    def __call__(self) -> Reply:
+    def __call__(self) -> tuple[Any, Exception | None]:
         """What the work raises is returned, so that whatever Dask raises is about the cluster."""
         if self.version != semantics_version():
             return None, InputError("a worker has another version of wavecheck, numpy or a solver")
@@ -53,8 +49,6 @@ class Cluster:
             self.client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the scheduler at {address}: {error}") from None
-        self.futures: dict[int, Any] = {}
-        self.finished, self.announcer = multiprocessing.Pipe(duplex=False)
         self.workers, self.counted_at = self._count(), time.monotonic()
         if not self.workers:
             note(f"{address} has no workers yet; waiting for one")
@@ -69,37 +63,29 @@ class Cluster:
             self.workers, self.counted_at = self._count(), time.monotonic()
         return 2 * self.workers + 1
 
-    def start(self, position: int, item: object) -> None:
+    def tend(self) -> None:
         if self.client.status != "running":
             raise self._gone()
-        task = _Task(self.work, item, semantics_version())
-        future = self.client.submit(task, key=f"wavecheck-{uuid4().hex}")
-        self.futures[position] = future
-        future.add_done_callback(lambda _: self._announce(position))
 
-    def _announce(self, position: int) -> None:
-        with suppress(OSError):
-            self.announcer.send(position)
+    def submit(self, item: object) -> Any:
+        self.tend()
+        return self.client.submit(_Task(self.work, item, semantics_version()), key=f"wavecheck-{uuid4().hex}")
 
-    def connections(self) -> list[Connection]:
-        return [self.finished]
-
-    def collect(self, connection: Connection) -> tuple[int, Reply]:
-        position = connection.recv()
-        future = self.futures.pop(position)
+    def result(self, future: Any) -> Any:
         if future.cancelled():
             raise self._gone()
         try:
-            return position, future.result()
+            result, raised = future.result()
         except KilledWorker:
-            return position, (None, WorkerDiedError("each worker that was given this died"))
+            raise WorkerLostError("each worker that was given this died") from None
         except Exception as error:
             raise InternalError(f"the cluster failed: {type(error).__name__}: {error}") from None
+        if raised:
+            raise raised
+        return result
 
     def _gone(self) -> InternalError:
         return InternalError(f"the scheduler at {self.address} is gone")
 
     def close(self) -> None:
         self.client.close()
-        self.finished.close()
-        self.announcer.close()

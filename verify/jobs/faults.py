@@ -10,6 +10,10 @@ class InternalError(LocatedError):
     """A fault of wavecheck's own. It leaves its input undecided."""
 
 
+class WorkerLostError(Exception):
+    """The worker that had an item died, or was stopped."""
+
+
 def internal_error(error: Exception, file: str | None = None) -> InternalError:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{Path(frame.filename).name}:{frame.lineno}"

@@ -1,97 +1,78 @@
-"""Workers on this machine, which stop when the command does."""
+"""Workers on this machine, which end when the command does."""
 
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from concurrent.futures import BrokenExecutor, Future
 from typing import Any
+from weakref import WeakSet
+
+from pebble import ProcessExpired, ProcessPool
+
+from verify.jobs.faults import WorkerLostError
 
 
-class WorkerDiedError(Exception):
-    pass
+def _end_with_parent() -> None:
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
 
-
-Reply = tuple[Any, BaseException | None]
-"""A result, or what was raised."""
-
-
-def _serve(work: Callable[[Any], Any], connection: Connection, parents_end: Connection) -> None:
-    """Stops as on Ctrl-C, which also ends its solver, but only when the parent says so."""
-    parents_end.close()
-    with suppress(EOFError, OSError, KeyboardInterrupt):
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-        while True:
-            item = connection.recv()
-            reply: Reply
-            try:
-                reply = (work(item), None)
-            except Exception as error:
-                reply = (None, error)
-            connection.send(reply)
-    os._exit(0)
-
-
-class _Worker:
-    def __init__(self, work: Callable[[Any], Any]) -> None:
-        self.connection, theirs = multiprocessing.Pipe()
-        self.process = multiprocessing.Process(target=_serve, args=(work, theirs, self.connection))
-        # Until the worker has set its handlers, Ctrl-C would give a traceback.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            self.process.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        theirs.close()
-
-    def end(self) -> str:
-        """Wait for it, and say how it ended."""
-        self.process.join(2)
-        self.process.kill()
-        self.process.join()
-        self.connection.close()
-        code = self.process.exitcode or 0
-        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        return f"the process that worked on this died ({how}){'; out of memory?' * (code == -signal.SIGKILL)}"
+    threading.Thread(target=watch, daemon=True).start()
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
 class Processes:
-    """Each has one item at a time, so that it is known which was lost if it dies."""
+    """A worker takes one item after another, and is replaced only if it dies or spends over `seconds` on one."""
 
-    def __init__(self, work: Callable[[Any], Any], jobs: int) -> None:
-        self.work = work
-        self.size = jobs
-        self.idle: list[_Worker] = []
-        self.busy: dict[Connection, tuple[_Worker, int]] = {}
+    def __init__(self, work: Callable[[Any], Any], jobs: int, seconds: float | None) -> None:
+        self.work, self.jobs, self.seconds = work, jobs, seconds
+        # No worker waits while the caller is busy with a result.
+        self.size = 2 * jobs
+        self.futures: WeakSet[Future[Any]] = WeakSet()
+        self.pool = self._start()
 
-    def start(self, position: int, item: object) -> None:
-        worker = self.idle.pop() if self.idle else _Worker(self.work)
-        if not worker.process.is_alive():
-            worker.end()
-            worker = _Worker(self.work)
-        self.busy[worker.connection] = (worker, position)
-        with suppress(OSError):
-            worker.connection.send(item)
-
-    def connections(self) -> list[Connection]:
-        return list(self.busy)
-
-    def collect(self, connection: Connection) -> tuple[int, Reply]:
-        worker, position = self.busy[connection]
+    def _start(self) -> ProcessPool:
+        # Until a worker has set its handlers, Ctrl-C would give a traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            reply: Reply = connection.recv()
-            self.idle.append(worker)
-        except (EOFError, OSError):
-            reply = (None, WorkerDiedError(worker.end()))
-        del self.busy[connection]
-        return position, reply
+            pool = ProcessPool(self.jobs, initializer=_end_with_parent)
+            # Asking starts the workers.
+            if not pool.active:
+                raise OSError("cannot start the workers")
+            return pool
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def tend(self) -> None:
+        """Pebble gives up its whole pool when a worker dies while none is at work."""
+        if not self.pool.active:
+            self.close()
+            for future in self.futures:
+                if not future.done():
+                    future.set_exception(BrokenExecutor())
+            self.pool = self._start()
+
+    def submit(self, item: object) -> Future[Any]:
+        self.tend()
+        future = self.pool.schedule(self.work, (item,), timeout=self.seconds)
+        self.futures.add(future)
+        return future
+
+    def result(self, future: Future[Any]) -> Any:
+        try:
+            return future.result()
+        except TimeoutError:
+            raise WorkerLostError(f"the process that worked on this was stopped after {self.seconds} s") from None
+        except ProcessExpired as error:
+            code = error.exitcode
+            how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            guess = "; out of memory?" * (code == -signal.SIGKILL)
+            raise WorkerLostError(f"the process that worked on this died ({how}){guess}") from None
 
     def close(self) -> None:
-        workers = [*self.idle, *(worker for worker, _ in self.busy.values())]
-        for worker in workers:
-            worker.process.terminate()
-        for worker in workers:
-            worker.end()
+        self.pool.stop()  # type: ignore[no-untyped-call]
+        self.pool.join()

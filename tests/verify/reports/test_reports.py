@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from html.parser import HTMLParser
 from itertools import count, islice
@@ -18,6 +17,7 @@ import pytest
 from ir import Overrides, load, read_sources
 from tests.commands import COMMAND, process, records, wavecheck
 from tests.logs import nir, selected, shader
+from tests.processes import group, needs_proc, solvers, started, wait_until
 from tests.shared import ROOT
 from tests.verify.cli.test_cli import FILES, pair
 from verify import checker
@@ -236,37 +236,16 @@ def test_work_is_taken_only_as_it_is_needed() -> None:
     assert next(serial) < 600 and not multiprocessing.active_children()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
+@needs_proc
 def test_ctrl_c_in_a_terminal_leaves_no_solver_and_no_file() -> None:
-    def group() -> list[bytes]:
-        found = []
-        for folder in Path("/proc").glob("[0-9]*"):
-            try:
-                if os.getpgid(int(folder.name)) == child.pid:
-                    found.append((folder / "cmdline").read_bytes())
-            except OSError:
-                continue
-        return list(filter(None, found))
-
     before = "%t = v_mul_hi_u32 %a, %b\n%r = v_mul_lo_u32 %t, %t"
     Path("hard.aco").write_text(pair(before, f"%n = v_not_b32 %b\n%c = v_xor_b32 -1, %n\n{before.replace('%b', '%c')}"))
     files = set(os.listdir())
-    with subprocess.Popen(
-        [*COMMAND, "check", "-j2", "hard.aco", "-", "--html", "r.html", "--junit", "r.xml"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as child:
-        assert wait_until(lambda: any(b"worker.py" in command for command in group()))
+    with started([*COMMAND, "check", "-j2", "hard.aco", "-", "--html", "r.html", "--junit", "r.xml"]) as child:
+        assert wait_until(lambda: solvers(child.pid))
         os.killpg(child.pid, signal.SIGINT)
         assert (child.stderr.read(), child.wait()) == (b"", 130)
-    assert wait_until(lambda: not group()) and set(os.listdir()) == files
-
-
-def wait_until(condition) -> bool:
-    return any(condition() or time.sleep(0.1) for _ in range(600))
+        assert wait_until(lambda: not group(child.pid)) and set(os.listdir()) == files
 
 
 @pytest.mark.parametrize("option", ["--help", "--version"])
