@@ -57,6 +57,15 @@ def _code(text: str) -> str:
     return f"{fence}{text}{fence}" if fence == "`" else f"{fence} {text} {fence}"
 
 
+def _words(text: str) -> str:
+    """Words that may be a user's, as those of `.spans` are. Without these marks they form no link, tag or mention."""
+    return (
+        text
+        if re.fullmatch(r"(?:[A-Za-z0-9 ,;()='+/-]|(?<=\d)\.(?=\d)|(?<=[a-z0-9])_(?=[a-z0-9]))*", text)
+        else _code(text)
+    )
+
+
 def summary_lines(outcomes: Sequence[ReportEntry], seconds: float) -> Iterator[str]:
     files = list(dict.fromkeys(outcome.file for outcome in outcomes))
     where = _code(files[0]) if len(files) == 1 else counted(len(files), "file")
@@ -68,5 +77,5 @@ def summary_lines(outcomes: Sequence[ReportEntry], seconds: float) -> Iterator[s
         yield f"- **{outcome.status}**{' (known)' * outcome.is_known} {_code(outcome.name)}{place}{reason}"
     if len(bad) > _MOST_LISTED:
         yield f"- and {len(bad) - _MOST_LISTED:,} more"
-    yield from (f"- {label}: {text}" for label, text in facts(outcomes))
+    yield from (f"- {label}: {_words(text)}" for label, text in facts(outcomes))
     yield ""

@@ -13,6 +13,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from markdown_it import MarkdownIt
 
 from ir import Overrides, load, read_sources
 from tests.commands import COMMAND, process, records, wavecheck
@@ -58,6 +59,16 @@ def test_the_summary(names: list[str]) -> None:
     assert "- Passes spanned: phi lowering, " in items and "- Float mode: read (2 pairs), defaulted (1 pair)" in items
 
 
+@pytest.mark.parametrize(
+    "words", ["<img/src=x>", "[a](b)", "*a*", "`a`*b*", "@all", "www.a.org", "!1", "~~a~~", "&lt;", "$a$"]
+)
+def test_the_summary_shows_spans_as_text(words: str) -> None:
+    Path("x.aco").write_text(f".shader cs-1\n.spans {words}\n{FILES['right.aco']}")
+    [line] = (line for line in wavecheck(f"{CHECK} x.aco").stdout.splitlines() if line.startswith("- Passes"))
+    tokens = MarkdownIt().parseInline(line)[0].children
+    assert [(token.type, token.content) for token in tokens] == [("text", "- Passes spanned: "), ("code_inline", words)]
+
+
 def test_thousands_of_obligations_make_a_short_report(monkeypatch: pytest.MonkeyPatch) -> None:
     real = checker.check
     many = [Obligation(f"%{n}", Verdict.TESTED if n else Verdict.UNKNOWN, "why", n, n) for n in range(5000)][::-1]
@@ -71,7 +82,8 @@ def test_thousands_of_obligations_make_a_short_report(monkeypatch: pytest.Monkey
 def test_the_example_log_and_its_short_report() -> None:
     result = wavecheck(CHECK, str(ROOT / "examples" / "driver.log"))
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (1, "2 proved, 1 refuted")
-    assert max(map(len, result.stdout.splitlines())) < 400 and "replay   --save-failing" in result.stdout
+    [replay] = (line for line in result.stdout.splitlines() if line.startswith("  replay   wavecheck run "))
+    assert max(len(line) for line in result.stdout.splitlines() if line != replay) < 400
 
 
 def test_only(names: list[str]) -> None:
