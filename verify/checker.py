@@ -12,7 +12,7 @@ from ir.aco.liberties import LIBERTIES
 from ir.aco.program import Source
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
-from verify.kernel.deadline import OutOfTimeError, within
+from verify.kernel.deadline import OutOfTimeError, watching, within
 from verify.kernel.fragments import Pair, machine_for
 from verify.kernel.lanes import deep_recursion
 from verify.results import Obligation, Outcome, Result, Verdict
@@ -50,12 +50,13 @@ def check_pair(pair: Pair, settings: Settings) -> Result:
 def _check(source: Source, target: Target, settings: Settings, pair: Pair | None) -> Result:
     start = time.monotonic()
     machine = pair.machine if pair else machine_for(source, target)
-    with within(settings.time_limit or math.inf):
+    with within(settings.time_limit or math.inf), watching() as setbacks:
         outcome = decide(source, machine, settings, pair)
         if outcome.verdict == Verdict.PROVED and settings.cross_check and (not pair or pair.given is TRUE):
             outcome = cross_checked(outcome, source, replace(machine, asked={}), settings)
         if outcome.verdict == Verdict.REFUTED and source.provenance:
             outcome = _unless_the_log_leaves_a_way(outcome, source, target, settings)
+    is_settled = outcome.verdict in (Verdict.PROVED, Verdict.REFUTED)
     assumes = [f"{name}={machine.answer(name)}" for name in machine.open_questions]
     return Result(
         file=source.file,
@@ -72,7 +73,7 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
         unchecked=outcome.unchecked,
         provenance=source.provenance,
         mesa=source.mesa or str(source.before.dialect),
-        is_cut_short=outcome.is_cut_short,
+        is_cut_short=not is_settled and (outcome.is_cut_short or setbacks.is_cut_short),
     )
 
 

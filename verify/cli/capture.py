@@ -19,7 +19,7 @@ from verify.radv.driver.capture import capture as capture_pairs
 from verify.radv.driver.installation import Build
 from verify.radv.driver.process import Crash
 from verify.radv.driver.request import Shader
-from verify.reports import terminal
+from verify.reports import status, terminal
 from verify.reports.files import free_name, make_folder, write_whole
 from verify.reports.text import counted
 
@@ -52,8 +52,12 @@ class _Run:
         record = {"file": str(file), "entry": shader.entry, "target": target.name, "driver": version}
         if isinstance(found, Crash):
             path = free_name(self.out, name, target.name, self.taken).removesuffix(".aco") + ".crash"
-            write_whole(path, found.log)
+            if found.is_from_outside:
+                raise InputError(found.cause)
+            status.note_failure()
             self.crashes += 1
+            with status.writing():
+                write_whole(path, found.log)
             line = Text.assemble(
                 ("crash    ", "bold red"), f"{file} on {target}: {found.cause}; its output is in {path}"
             )

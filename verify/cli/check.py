@@ -22,7 +22,7 @@ from verify.cli.capture import with_build
 from verify.radv.driver.capture import Compiler
 from verify.radv.driver.installation import Build
 from verify.radv.driver.pairs import compiled_pairs, compilers_for, is_shader, with_shaders
-from verify.reports import files, terminal
+from verify.reports import files, status, terminal
 from verify.reports.outcome import ReportEntry, outcome_of
 from verify.reports.policy import Policy, exit_status, failing_verdicts, is_named, read_known
 from verify.reports.summary import summary_lines, totals
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _FEW = 10
 """Up to so many pairs that are not from a log, the results are their own summary."""
+_SPARE_SECONDS, _MANY_TARGETS = 60, 10
 
 
 def _pairs(
@@ -63,6 +64,14 @@ def _override_arguments(overrides: Overrides) -> list[str]:
     options = {"--wave": str(overrides.wave or ""), "--mode": format_settings(overrides.mode)}
     options["--assume"] = format_settings(overrides.assume)
     return [word for option, value in options.items() if value for word in (option, value)]
+
+
+def _patience(settings: Settings, overrides: Overrides) -> float | None:
+    """When a worker is stopped. The checker keeps to the time limit by itself, so this ends only one that is stuck."""
+    if not settings.time_limit:
+        return None
+    # Only the worker sees how many targets a file names.
+    return (2 * settings.time_limit + _SPARE_SECONDS) * (len(overrides.targets) or _MANY_TARGETS)
 
 
 def _print(checked: "Checked", outcome: ReportEntry, saved: str | None, run: list[str], as_json: bool) -> None:
@@ -161,7 +170,18 @@ def check(
         kept = stack.enter_context(open_store(store, "check", overrides, replace(settings, smt=None, progress=None)))
         memo = Recall(kept, job) if kept else None
         batches = stack.enter_context(
-            closing(in_parallel(job, pairs, jobs, "checking", lost, scheduler=scheduler, memo=memo))
+            closing(
+                in_parallel(
+                    job,
+                    pairs,
+                    jobs,
+                    "checking",
+                    lost,
+                    scheduler=scheduler,
+                    memo=memo,
+                    seconds=_patience(settings, overrides),
+                )
+            )
         )
         for checked in chain.from_iterable(batches):
             outcome, saved = (
@@ -169,9 +189,13 @@ def check(
                 None,
             )
             outcomes.append(outcome)
+            if outcome.fails and outcome.status == Verdict.REFUTED:
+                status.note_failure()
             if save_failing and checked.bug_report:
-                saved = files.free_name(save_failing, outcome.name, outcome.target, taken)
-                files.write_whole(saved, checked.bug_report)
+                with status.writing():
+                    path = files.free_name(save_failing, outcome.name, outcome.target, taken)
+                    files.write_whole(path, checked.bug_report)
+                    saved = path
             if html:
                 page.add(outcome, checked.section)
             _print(checked, outcome, saved, [*_naming(outcome.file, halves), *_override_arguments(overrides)], as_json)
@@ -186,11 +210,12 @@ def check(
     for pattern in sorted(unused):
         terminal.complain(f"--only {pattern} names no shader or pair; a run without it lists the names")
     if junit:
-        files.write_whole(junit, junit_xml(outcomes))
+        with status.writing():
+            files.write_whole(junit, junit_xml(outcomes))
     if html:
-        files.write_whole(html, page.render(seconds))
-    status = exit_status(outcomes)
-    sys.exit(terminal.BAD_INPUT if unused and status != terminal.FAILED else status)
+        with status.writing():
+            files.write_whole(html, page.render(seconds))
+    sys.exit(terminal.BAD_INPUT if unused else exit_status(outcomes))
 
 
 def _naming(file: str, halves: tuple[str, str] | None) -> list[str]:

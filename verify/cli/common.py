@@ -17,7 +17,8 @@ from ir.errors import InputError, LocatedError
 from ir.isa.mode import parse_settings
 from ir.logs.sources import holds_log
 from verify.jobs.faults import internal_error
-from verify.jobs.progress import show_progress
+from verify.jobs.progress import abandon, show_progress
+from verify.reports import status
 from verify.reports.terminal import BAD_INPUT, FAILED, OK, UNDECIDED, complain, report_error
 from verify.results import Verdict
 from verify.settings import Settings
@@ -33,6 +34,7 @@ def ending_cleanly() -> Iterator[None]:
     """Left to Python or click, each of these failures would exit with 1, which reads as `refuted`."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    ending = status.begin()
     try:
         try:
             yield
@@ -41,19 +43,20 @@ def ending_cleanly() -> Iterator[None]:
                 sys.stdout.flush()
     except (click.ClickException, click.exceptions.Exit):
         raise
+    except SystemExit as error:
+        sys.exit(ending.final(error.code) if isinstance(error.code, int) else error.code)
     except LocatedError as error:
         complain(str(error))
-        sys.exit(BAD_INPUT if isinstance(error, InputError) else UNDECIDED)
+        sys.exit(ending.final(BAD_INPUT if isinstance(error, InputError) else UNDECIDED))
     except OSError as error:
-        # Python flushes once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)
         if isinstance(error, BrokenPipeError):
             sys.exit(_PIPE_CLOSED)
         complain(str(error))
-        sys.exit(BAD_INPUT)
+        sys.exit(ending.final(BAD_INPUT))
     except Exception as error:
         complain(str(internal_error(error)))
-        sys.exit(UNDECIDED)
+        sys.exit(ending.final(UNDECIDED))
 
 
 @contextmanager

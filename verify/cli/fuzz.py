@@ -21,9 +21,11 @@ from opt.rules.files import blaming
 from verify.checker import check
 from verify.cli import common
 from verify.cli.prove import RULE_ARGUMENTS, choose_rules, rule_files_option
-from verify.jobs.store import Stored, open_store
+from verify.jobs import dependencies
+from verify.jobs.faults import InternalError
+from verify.jobs.store import Store, open_store
 from verify.jobs.workers import in_parallel
-from verify.reports import terminal
+from verify.reports import status, terminal
 from verify.reports.files import write_whole
 from verify.reports.text import counted, result_lines, summary
 from verify.results import Verdict
@@ -52,12 +54,44 @@ def _rounds(seed: int, seconds: float | None, programs: int | None, jobs: int) -
         yield _Round(seed + number * _SEEDS_APART, seconds and seconds / turns, share)
 
 
-def _fuzz(round_: _Round, names: tuple[str, ...], files: tuple[str, ...], settings: Settings) -> Fuzzed | LocatedError:
+@dataclass(frozen=True, slots=True)
+class _Done:
+    run: Fuzzed
+    files: dict[str, str]
+    """The rule files and all that they read, with digests."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Kept:
+    store: Store
+
+    def recall(self, round_: _Round) -> _Done | LocatedError | None:
+        done = self.store.get(repr(round_), _Done)
+        return None if not done or dependencies.changed(done.files) else done
+
+    def keep(self, round_: _Round, done: _Done | LocatedError) -> None:
+        """A crash may come from a passing fault of the machine."""
+        if isinstance(done, _Done) and not any(failure.fault == "crash" for failure in done.run.failures):
+            self.store.put(repr(round_), done)
+
+
+def _fuzz(
+    round_: _Round,
+    names: tuple[str, ...],
+    files: tuple[str, ...],
+    settings: Settings,
+    watched: list[str],
+    may_be_stale: bool,
+) -> _Done | LocatedError:
     """The rules that are named or given are the focus. The built-in ones run beside them."""
     try:
+        dependencies.watch(watched)
+        # A worker of a cluster outlasts a run, and keeps the rules that it has read.
+        if may_be_stale and (stale := dependencies.changed(dependencies.files_read())):
+            raise InputError("this has changed since a worker read it: start the workers again", stale[0])
         chosen = choose_rules(names, files, built_in=False)
         with blaming(*(origin for origin, _ in chosen if origin)):
-            return fuzzing.fuzz(
+            run = fuzzing.fuzz(
                 [*(rule for origin, rule in chosen if origin), *RULES],
                 replace(settings, seed=round_.seed),
                 seconds=round_.seconds,
@@ -66,6 +100,11 @@ def _fuzz(round_: _Round, names: tuple[str, ...], files: tuple[str, ...], settin
             )
     except InputError as error:
         return error
+    return _Done(run, dependencies.files_read())
+
+
+def _lost(round_: _Round, cause: str) -> LocatedError:
+    return InternalError(f"the round with seed {round_.seed} is lost: {cause}")
 
 
 def _merged(runs: list[Fuzzed], jobs: int) -> Fuzzed:
@@ -73,7 +112,7 @@ def _merged(runs: list[Fuzzed], jobs: int) -> Fuzzed:
     for run in runs:
         fired.update(run.fired)
     verdicts, failures = [v for run in runs for v in run.verdicts], [f for run in runs for f in run.failures]
-    seconds = sum(run.seconds for run in runs) / min(jobs, len(runs))
+    seconds = sum(run.seconds for run in runs) / min(jobs, len(runs) or 1)
     return Fuzzed(fired, sum(run.programs for run in runs), verdicts, failures, seconds)
 
 
@@ -142,20 +181,33 @@ def fuzz(
     """
     if seconds is not None and not math.isfinite(seconds):
         raise click.BadParameter("it must be finite", param_hint="--seconds")
-    runs = []
+    runs, is_whole = [], True
     with common.reporting(as_json):
+        watched = [name for name in (*names, *rule_files) if name.endswith(".py") and (store or scheduler)]
+        dependencies.watch(watched)
         chosen = choose_rules(names, rule_files, built_in=False)
-        texts = [Path(origin).read_bytes() for origin, _ in chosen if origin and origin.endswith(".py")]
-        work = partial(_fuzz, names=names, files=rule_files, settings=replace(fuzzing.QUICK, timeout=timeout))
+        work = partial(
+            _fuzz,
+            names=names,
+            files=rule_files,
+            settings=replace(fuzzing.QUICK, timeout=timeout),
+            watched=watched,
+            may_be_stale=bool(scheduler),
+        )
         rounds = _rounds(seed, seconds or (None if programs else _SECONDS), programs, jobs)
-        with open_store(store, "fuzz", names, rule_files, texts, timeout) as kept:
-            memo: Stored[_Round, Fuzzed | LocatedError] | None = Stored(kept, Fuzzed, repr) if kept else None
-            with closing(in_parallel(work, rounds, jobs, "fuzzing", scheduler=scheduler, memo=memo)) as outcomes:
+        with open_store(store, "fuzz", names, rule_files, dependencies.files_read(), timeout) as kept:
+            memo = _Kept(kept) if kept else None
+            with closing(in_parallel(work, rounds, jobs, "fuzzing", _lost, scheduler=scheduler, memo=memo)) as outcomes:
                 for outcome in outcomes:
-                    if isinstance(outcome, LocatedError):
+                    if isinstance(outcome, InputError):
                         raise outcome
-                    runs.append(outcome)
-                    if outcome.failures:
+                    if isinstance(outcome, LocatedError):
+                        terminal.complain(str(outcome))
+                        is_whole = False
+                        continue
+                    runs.append(outcome.run)
+                    if outcome.run.failures:
+                        status.note_failure()
                         break
     run = _merged(runs, jobs)
     if as_json:
@@ -164,4 +216,4 @@ def fuzz(
         terminal.show(*_lines(run, {rule.name for _, rule in chosen}))
     if out:
         terminal.show(*(f"saved {_save(failure, out)}" for failure in run.failures), stderr=True)
-    sys.exit(terminal.FAILED if run.failures else terminal.OK if Verdict.TESTED in run.verdicts else terminal.UNDECIDED)
+    sys.exit(terminal.OK if is_whole and Verdict.TESTED in run.verdicts else terminal.UNDECIDED)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from ir.errors import LocatedError
 from verify.cli import common
 from verify.cli.capture import with_build
 from verify.radv.driver.installation import Build
@@ -26,6 +27,7 @@ _WAVES = 512
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For the shaders.")
 @click.option("--no-shrink", is_flag=True, help="Keep the examples as they were generated.")
 @click.option("--timeout", type=float, default=2.0, show_default=True, help="Seconds a solver query.")
+@click.option("--time-limit", type=float, default=60, show_default=True, metavar="SECONDS", help="For one pair.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Processes to use.  [default: one a core]")
 @with_build
 @common.with_scale
@@ -38,6 +40,7 @@ def hunt(
     seed: int,
     no_shrink: bool,
     timeout: float,
+    time_limit: float,
     jobs: int | None,
     build: Build,
     scheduler: str | None,
@@ -58,7 +61,7 @@ def hunt(
     from verify.reports.groups import Tally
 
     with common.reporting(as_json):
-        settings = Settings(timeout=timeout, waves=_WAVES)
+        settings = Settings(timeout=timeout, time_limit=time_limit, waves=_WAVES)
         chips = compilers_by_chip(common.words(targets) or _TARGETS, build)
         make_folder(out)
         if store:
@@ -72,7 +75,7 @@ def hunt(
                 for example, group in zip(run.shrink([group.smallest for group in groups]), groups, strict=True):
                     if example:
                         group.save(example)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, LocatedError):
                 tally.report(run.driver_version, seed, as_json)
                 raise
     tally.report(run.driver_version, seed, as_json)

@@ -11,10 +11,10 @@ from rich.text import Text
 from ir.errors import InputError, LocatedError
 from opt.rules.files import blaming
 from verify.cli import common
-from verify.cli.prove import RULE_ARGUMENTS, choose_rules, rule_files_option, rules_in
+from verify.cli.prove import RULE_ARGUMENTS, choose_rules, lost, rule_files_option, rules_in
 from verify.jobs import faults
 from verify.jobs.workers import in_parallel
-from verify.reports import terminal
+from verify.reports import status, terminal
 from verify.reports.text import counted
 from verify.rules import mutation
 from verify.rules.mutation import Mutant
@@ -73,7 +73,8 @@ def mutate(
     tasks = [(origin, rules_in(origin).index(rule)) for origin, rule in chosen]
     counts: Counter[str] = Counter()
     errors = []
-    with closing(in_parallel(partial(_mutate, settings=settings, edits=edits), tasks, jobs, "mutating")) as outcomes:
+    work = partial(_mutate, settings=settings, edits=edits)
+    with closing(in_parallel(work, tasks, jobs, "mutating", lost)) as outcomes:
         for mutants in outcomes:
             if isinstance(mutants, LocatedError):
                 errors.append(mutants)
@@ -81,6 +82,8 @@ def mutate(
                 continue
             for mutant in mutants:
                 counts[mutant.outcome] += 1
+                if mutant.outcome == "survived":
+                    status.note_failure()
                 if as_json:
                     terminal.emit(mutant.to_json())
                     continue

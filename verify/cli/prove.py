@@ -20,8 +20,9 @@ from opt.rules.files import blaming, load_rules
 from verify.cli import common
 from verify.jobs import faults
 from verify.jobs.workers import in_parallel
-from verify.reports import terminal
+from verify.reports import status, terminal
 from verify.reports.text import counted, headline, labelled, result_lines, shell_command, summary
+from verify.results import Verdict
 from verify.rules import proofs as rule_proofs
 from verify.rules.failures import diagnose
 from verify.rules.proofs import RuleResult
@@ -105,6 +106,12 @@ def _prove(task: tuple[str | None, int, slice], settings: Settings, overrides: O
         return faults.internal_error(error, file)
 
 
+def lost(task: tuple[Any, ...], cause: str) -> LocatedError:
+    """A worker that dies costs one rule its verdict."""
+    file, position = task[:2]
+    return faults.InternalError(f"{rules_in(file)[position].name}: {cause}", file)
+
+
 def rule_lines(rule: Rule, result: RuleResult, settings: Settings) -> Iterator[Text]:
     """The condition comes last, and takes a few seconds."""
     remark = f"{counted(result.cases, 'case')} as {counted(len(result.verdicts), 'obligation')}, {result.seconds:.1f} s"
@@ -160,14 +167,18 @@ def prove(
     tasks = [(file, rules_in(file).index(rule), part) for file, rule in chosen for part in rule_proofs.parts_of(rule)]
     verdicts, errors = [], []
     prove_part = partial(_prove, settings=settings, overrides=overrides)
-    with closing(in_parallel(prove_part, tasks, jobs, "proving")) as outcomes:
+    with closing(in_parallel(prove_part, tasks, jobs, "proving", lost)) as outcomes:
         for (file, position), group in groupby(tasks, lambda task: task[:2]):
             parts = [next(outcomes) for _ in group]
+            results = [part for part in parts if isinstance(part, RuleResult)]
+            if is_refuted := any(part.verdict == Verdict.REFUTED for part in results):
+                status.note_failure()
             if error_found := next((part for part in parts if isinstance(part, LocatedError)), None):
                 errors.append(error_found)
                 terminal.report_error(error_found, as_json)
-                continue
-            result = rule_proofs.combined([part for part in parts if isinstance(part, RuleResult)])
+                if not is_refuted:
+                    continue
+            result = rule_proofs.combined(results)
             verdicts.append(result.verdict)
             rule = rules_in(file)[position]
             if as_json:

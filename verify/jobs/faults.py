@@ -15,6 +15,8 @@ class WorkerLostError(Exception):
 
 
 def internal_error(error: Exception, file: str | None = None) -> InternalError:
+    if isinstance(error, MemoryError):
+        return InternalError("out of memory", file)
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{Path(frame.filename).name}:{frame.lineno}"
     return InternalError(f"internal error, please report it: {type(error).__name__} at {place}: {error}", file)

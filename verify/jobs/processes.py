@@ -66,7 +66,7 @@ class Processes:
         try:
             return future.result()
         except TimeoutError:
-            raise WorkerLostError(f"the process that worked on this was stopped after {self.seconds} s") from None
+            raise WorkerLostError(f"the process that worked on this was stopped after {self.seconds:g} s") from None
         except ProcessExpired as error:
             code = error.exitcode
             how = signal.strsignal(-code) if code < 0 else f"exit status {code}"

@@ -1,9 +1,10 @@
 """Progress, on a terminal."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 from rich.console import Console
 from rich.progress_bar import ProgressBar
@@ -47,5 +48,14 @@ def counting(results: Iterable[T], total: int | None, label: str) -> Iterator[T]
             bar.start()
 
 
+def abandon(stream: TextIO) -> None:
+    """Python flushes a stream once more as it exits, and changes the exit status if that fails."""
+    with open(os.devnull, "wb") as nothing:
+        os.dup2(nothing.fileno(), stream.fileno())
+
+
 def note(message: str) -> None:
-    print(f"note: {message}", file=sys.stderr, flush=True)
+    try:
+        print(f"note: {message}", file=sys.stderr, flush=True)
+    except OSError:
+        abandon(sys.stderr)

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from ir.errors import InputError
+from verify.jobs.progress import note
 from verify.jobs.version import semantics_version
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection, options: str) -> None:
         self.database = database
         self.options = options
+        self.has_failed = False
 
     def _key(self, content: str) -> tuple[str, str, str]:
         return hashlib.sha256(content.encode(errors="surrogatepass")).hexdigest(), self.options, semantics_version()
@@ -56,7 +58,13 @@ class Store:
 
     def put(self, content: str, value: object) -> None:
         data = zlib.compress(msgspec.json.encode(value))
-        self.database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", (*self._key(content), data))
+        try:
+            self.database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", (*self._key(content), data))
+        except sqlite3.OperationalError as error:
+            # A full disk costs a later run its time, and this one nothing.
+            if not self.has_failed:
+                note(f"the store cannot keep a result ({error}); the run goes on")
+            self.has_failed = True
 
 
 @contextmanager
@@ -88,7 +96,7 @@ def _prepare(database: sqlite3.Connection, path: str) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Stored(Generic[T, R]):
-    """A memo for `in_parallel`, for results that are dataclasses. Any other result, such as an error, is not kept."""
+    """A memo for `in_parallel`, of dataclasses. An error is not kept, nor a result that was cut short."""
 
     store: Store
     type_: type[Any]
@@ -98,5 +106,5 @@ class Stored(Generic[T, R]):
         return self.store.get(self.content(item), self.type_)
 
     def keep(self, item: T, result: R) -> None:
-        if isinstance(result, self.type_):
+        if isinstance(result, self.type_) and not getattr(result, "is_cut_short", False):
             self.store.put(self.content(item), result)

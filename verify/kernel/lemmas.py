@@ -6,7 +6,7 @@ holds no name, register or line, so one proof serves every place that has the sa
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from emu.isa.freedom import Origin, Permissive, site_of
@@ -15,6 +15,7 @@ from emu.terms.bits import all_of, ballot, lane_bit, select
 from emu.terms.floats import flush, nan_from
 from emu.terms.term import FALSE, TRUE, Term, const, postorder, rebuild, rewrite, variable
 from ir.aco.dialects import Dialect
+from verify.kernel.deadline import remembered
 from verify.kernel.prover import Prover
 from verify.kernel.refinement import Behaviour, Claim, Comparison, hardware
 from verify.kernel.templates import Piece, Stage, hole, instantiate
@@ -143,7 +144,7 @@ class Proof:
     the step that fills each hole, or None if no value does, and the size of each."""
 
 
-@lru_cache(1 << 16)
+@remembered(1 << 16)
 def prove(lemma: Lemma, choices: tuple[frozenset[tuple[str, Term]], ...], settings: Settings) -> Proof | None:
     claim, behaviours = lemma.claim, [dict(each) for each in choices]
     if not (method := claim.prove(behaviours, Prover(lemma.wave, settings)).proved_by):

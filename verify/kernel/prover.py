@@ -11,6 +11,7 @@ from emu.terms.evaluate import Evaluator
 from emu.terms.term import TRUE, Term, postorder, variable
 from verify.kernel.abstraction import abstract_arithmetic
 from verify.kernel.cuts import generalisations
+from verify.kernel.deadline import remembered
 from verify.kernel.exhaustive import InputSpace
 from verify.kernel.lanes import SymbolicLane
 from verify.kernel.normalise import forget, normalise
@@ -38,7 +39,7 @@ def _abstract_failure(goal: Term, wave: int) -> Term:
     return abstract_arithmetic(_failure(goal, wave))
 
 
-@lru_cache(1 << 12)
+@remembered(1 << 12)
 def _solve(condition: Term, lane: Term, limits: Limits, solver: str) -> Answer:
     return solve(Query(condition, (lane,), standard_sorts=solver == "bitwuzla"), limits, solver)
 

@@ -1,21 +1,26 @@
 """Solvers, in a process with hard limits: z3's own timeout does not always stop it."""
 
 import atexit
+import errno
 import hashlib
 import json
+import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal
+from weakref import WeakSet
 
 from emu.terms.term import Term
 from ir.errors import InputError
-from verify.kernel.deadline import seconds_left
+from verify.kernel.deadline import cut_short, seconds_left
 from verify.kernel.smt import Query
 from verify.settings import Limits
 
@@ -33,9 +38,18 @@ class Answer:
 
 class _SolverProcess:
     def __init__(self) -> None:
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
-        self.owner = os.getpid()
+        pipe, (theirs, ours) = subprocess.PIPE, os.pipe()
+        self.lifeline = open(ours, "wb", buffering=0)  # noqa: SIM115
+        with open(theirs, "rb", buffering=0):
+            self.process = subprocess.Popen(
+                [*_COMMAND, str(theirs)],
+                stdin=pipe,
+                stdout=pipe,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs],
+                text=True,
+            )
+        _all.add(self)
         # Starting up is not part of the first query's time.
         self.exchange(["z3", Limits().memory, "", [], False, False], _START_UP_SECONDS)
 
@@ -58,45 +72,72 @@ class _SolverProcess:
         return reply if reply.endswith("\n") else ""
 
     def close(self) -> None:
-        if self.owner == os.getpid():
+        with suppress(OSError), self.process:
             self.process.kill()
-            self.process.wait()
-            for stream in (self.process.stdin, self.process.stdout):
-                with suppress(OSError):
-                    assert stream
-                    stream.close()
+        self.lifeline.close()
 
 
-_local = threading.local()
+_all: WeakSet[_SolverProcess] = WeakSet()
+_idle: list[_SolverProcess] = []
+"""A query borrows one, so there are never more than there have been queries at once."""
 
 
-def _worker() -> _SolverProcess:
-    worker: _SolverProcess | None = getattr(_local, "worker", None)
-    if worker is None or worker.owner != os.getpid() or worker.process.poll() is not None:
-        worker = _local.worker = _SolverProcess()
-        atexit.register(worker.close)
-    return worker
+def _borrow() -> _SolverProcess:
+    with suppress(IndexError):
+        while (worker := _idle.pop()).process.poll() is not None:
+            worker.close()
+        return worker
+    return _SolverProcess()
+
+
+@atexit.register
+def close_solvers() -> None:
+    while _idle:
+        _idle.pop().close()
+
+
+def _disown() -> None:
+    """A forked process must neither talk to its parent's solvers nor keep them alive."""
+    for worker in _all:
+        worker.lifeline.close()
+        worker.process.returncode = 0
+    _idle.clear()
+
+
+os.register_at_fork(after_in_child=_disown)
 
 
 def solve(query: Query, limits: Limits, solver: str = "z3", expects_model: bool = False) -> Answer:
     """Whatever goes wrong with the solver, the answer is `unknown`, and the next query gets a fresh process."""
     if limits.folder:
         _save(query, Path(limits.folder), solver)
-    worker, start = _worker(), time.monotonic()
     request = [solver, limits.memory, query.text, list(query.observed.values()), query.has_floats, expects_model]
-    reply = worker.exchange(request, min(limits.seconds, seconds_left()))
     seconds_left()
-    if not reply and time.monotonic() - start >= limits.seconds:
-        return Answer("unknown", reason=f"{solver} gave no answer in {limits.seconds:g} s")
+    worker, start = _borrow(), time.monotonic()
+    reply = worker.exchange(request, min(limits.seconds, seconds_left(raises=False)))
     try:
         status, values = json.loads(reply)
-        if status == "sat":
-            return Answer("sat", dict(zip(query.observed, values, strict=True)))
+        model = dict(zip(query.observed, values, strict=True)) if status == "sat" else {}
     except (ValueError, TypeError):
-        status, values = "error", f"it crashed, or needed more than {limits.memory} MiB"
-    if status == "error":
+        status, values = "crash", f"it crashed, or needed more than {limits.memory} MiB"
+    if status in ("error", "crash"):
         worker.close()
-    return Answer("unsat") if status == "unsat" else Answer("unknown", reason=f"{solver}: {values or status}")
+    else:
+        _idle.append(worker)
+    seconds_left()
+    if status in ("sat", "unsat"):
+        return Answer(status, model)
+    if not reply and time.monotonic() - start >= limits.seconds:
+        cut_short()
+        return Answer("unknown", reason=f"{solver} gave no answer in {limits.seconds:g} s")
+    # A solver that reaches the limit on memory says so, or aborts.
+    cut_short(by_fault=status == "crash" and worker.process.returncode != -signal.SIGABRT)
+    return Answer("unknown", reason=f"{solver}: {values or status}")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("wavecheck").warning(message)
 
 
 def _save(query: Query, folder: Path, solver: str) -> None:
@@ -112,4 +153,8 @@ def _save(query: Query, folder: Path, solver: str) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"cannot save a query here: {error.strerror}", str(folder)) from None
+        problem = InputError(f"cannot save a query here: {error.strerror}", str(folder))
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise problem from None
+        # The verdict is worth more than its queries.
+        _warn_once(f"note: {problem}")

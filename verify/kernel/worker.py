@@ -3,11 +3,11 @@
 It imports nothing of wavecheck, so that it starts quickly after being killed.
 """
 
+import fcntl
 import json
 import os
 import sys
 import threading
-import time
 
 Answer = tuple[str, list[int]]
 
@@ -49,14 +49,22 @@ def _limit_memory(mebibytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (min(mebibytes << 20, hard if hard >= 0 else 1 << 62), hard))
 
 
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)
+def _end_with(lifeline: int) -> None:
+    """Nothing is ever written to this pipe. It is closed when the parent ends, however it does."""
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        os._exit(1)
+
+    if sys.platform == "linux":
+        # Bitwuzla lets no other thread run, but SIGIO kills.
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def main() -> None:
-    threading.Thread(target=_exit_with, args=(os.getppid(),), daemon=True).start()
+    _end_with(int(sys.argv[1]))
     for line in sys.stdin:
         solver, memory, *request = json.loads(line)
         try:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -39,18 +41,26 @@ def _is_stream(path: str | Path) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
+@contextmanager
+def _naming(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write this file: {error.strerror}", str(path)) from None
+
+
 def write_whole(path: str | Path, text: str) -> None:
     data = text.encode(errors="backslashreplace")
     if _is_stream(path):
-        Path(path).write_bytes(data)
+        with _naming(path):
+            Path(path).write_bytes(data)
         return
     real = Path(path).resolve()
     draft = real.with_name(f".wavecheck-{os.getpid()}.tmp")
     try:
-        draft.write_bytes(data)
-        draft.replace(real)
-    except OSError as error:
-        raise InputError(f"cannot write this file: {error.strerror}", str(path)) from None
+        with _naming(path):
+            draft.write_bytes(data)
+            draft.replace(real)
     finally:
         draft.unlink(missing_ok=True)
 

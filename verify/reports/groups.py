@@ -14,7 +14,7 @@ from verify.radv.hunt.campaign import Assignment
 from verify.radv.hunt.shrink import size
 from verify.radv.hunt.tree import to_glsl
 from verify.radv.hunt.trial import CRASH, DECIDED, FINDINGS, ShaderTrial, Shrunk
-from verify.reports import terminal
+from verify.reports import status, terminal
 from verify.reports.files import make_folder, write_whole
 from verify.reports.text import counted, labelled
 from verify.results import Verdict
@@ -42,10 +42,11 @@ class Group:
             ".min.aco": trial.excerpt and f"# {heading}\n{trial.excerpt}",
         }
         for suffix, text in texts.items():
-            if text:
-                write_whole(f"{self.stem}{suffix}", text)
-            else:
-                Path(f"{self.stem}{suffix}").unlink(missing_ok=True)
+            with status.writing():
+                if text:
+                    write_whole(f"{self.stem}{suffix}", text)
+                else:
+                    Path(f"{self.stem}{suffix}").unlink(missing_ok=True)
 
     def to_json(self) -> dict[str, object]:
         assert self.example
@@ -85,6 +86,7 @@ class Tally:
         if key not in self.groups:
             self.groups[key] = Group(*key, self._stem(trial), case)
             if trial.outcome in FINDINGS:
+                status.note_failure()
                 terminal.show(f"shader {case.number}: {trial.outcome}: {trial.cause}", stderr=True)
         group = self.groups[key]
         group.shaders += 1
@@ -94,7 +96,8 @@ class Tally:
 
     def _stem(self, trial: ShaderTrial) -> Path:
         folder = self.out if trial.outcome in FINDINGS else self.out / "unproved"
-        make_folder(str(folder))
+        with status.writing():
+            make_folder(str(folder))
         name = "-".join(re.findall(r"\w+", f"{trial.outcome} {trial.cause}", re.ASCII))[:100]
         taken = {group.stem for group in self.groups.values()}
         return next(stem for n in count(1) if (stem := folder / f"{name}{f'-{n}' * (n > 1)}") not in taken)

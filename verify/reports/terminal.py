@@ -1,12 +1,14 @@
 """Writing to the terminal, and the exit statuses."""
 
 import json
+import sys
 from typing import Any
 
 from rich.console import Console
 from rich.text import Span, Text
 
 from ir.errors import LocatedError
+from verify.jobs.progress import abandon
 
 OK, FAILED, BAD_INPUT, UNDECIDED = range(4)
 
@@ -23,8 +25,13 @@ def printable(text: str) -> str:
 
 def show(*lines: Text | str, stderr: bool = False) -> None:
     console = _Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
-    for line in lines:
-        console.print(printable(line) if isinstance(line, str) else _printable_text(line))
+    try:
+        for line in lines:
+            console.print(printable(line) if isinstance(line, str) else _printable_text(line))
+    except OSError:
+        if not stderr:
+            raise
+        abandon(sys.stderr)
 
 
 def _printable_text(line: Text) -> Text:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from emu.isa.machine import Machine
 from ir.aco.program import Source
 from ir.errors import InputError
-from verify.kernel.deadline import seconds_left
+from verify.kernel.deadline import cut_short, seconds_left
 from verify.results import Obligation, Outcome, Verdict
 from verify.search.refinement import UnsoundError
 from verify.settings import Settings
@@ -45,6 +45,8 @@ def run_both(
         )
     except InputError as error:
         raise InputError(error.cause, source.file, error.line) from None
+    if time.monotonic() > deadline:
+        cut_short()
     for name in trial.questions:
         machine.answer(name)
     return trial

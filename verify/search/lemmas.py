@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from emu.terms.term import Term
+from verify.kernel.deadline import remembered
 from verify.kernel.lemmas import Lemma
 from verify.kernel.refinement import Behaviour
 from verify.results import Verdict
@@ -28,7 +28,7 @@ class _Context:
     after_values: dict[str, Term]
 
 
-@lru_cache(1 << 16)
+@remembered(1 << 16)
 def solve(lemma: Lemma, settings: Settings, cheaply: bool) -> Solution:
     """`cheaply`: give no multiplier to a solver."""
     first = lemma.steps[-2][2][0] + 1

@@ -13,6 +13,7 @@ from emu.isa.freedom import SIGNED_ZERO
 from emu.terms.bits import all_of, select, table
 from emu.terms.floats import fmax, fmin, is_nan
 from emu.terms.term import FALSE, TRUE, Term, const, fold, make, rebuild, variable
+from verify.kernel.deadline import cut_short
 from verify.kernel.lanes import LaneView
 from verify.kernel.refinement import permitted
 from verify.kernel.smt import Query
@@ -182,6 +183,7 @@ def can_match(
     try:
         condition = residual.everywhere(agreements, lanes, time.monotonic() + limits.seconds)
     except TimeoutError:
+        cut_short()
         return "unknown"
     if condition is FALSE:
         return "no"

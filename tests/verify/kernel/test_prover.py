@@ -105,10 +105,10 @@ def test_our_value_for_an_approximate_function_proves_nothing():
 def test_a_faulty_solver_proves_nothing_and_the_run_goes_on(fault, reason, monkeypatch):
     script = f"import os, sys, time\ninput(); print('[\"sat\", []]', flush=True)\nfor _ in sys.stdin: {fault}"
     with monkeypatch.context() as patch:
-        solver._worker().close()
+        solver.close_solvers()
         patch.setattr(solver, "_COMMAND", [sys.executable, "-c", script])
         result = run(*EASY, timeout=0.3)
-        solver._worker().close()
+        solver.close_solvers()
     assert result.verdict == Verdict.TESTED
     assert reason in result.obligations[0].detail
     assert run(*EASY).verdict == Verdict.PROVED

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pytest
 
+from ir.errors import InputError
 from ir.isa.target import parse_target
 from tests.commands import records, wavecheck
 from tests.radv import need_radv
@@ -126,6 +128,54 @@ def test_a_driver_that_is_killed_is_no_finding_and_is_not_stored(monkeypatch):
         killed = wavecheck(command)
     assert (killed.exit_code, records(killed.stdout)[0]["outcomes"]) == (3, {"error": 1})
     assert not {"error", "crash"} & set(records(wavecheck(command).stdout)[0]["outcomes"])
+
+
+@pytest.mark.parametrize("how", ["the driver died (Segmentation fault)", "the driver did not finish in 60 s"])
+@pytest.mark.parametrize(("times", "outcome"), [(1, "error"), (2, "crash")])
+def test_a_crash_must_happen_twice_and_is_never_stored(monkeypatch, how, times, outcome):
+    need_radv()
+    command = "hunt --shaders 1 -j1 --target navi21 --no-shrink --store hunt.db --json"
+    crashes, real = [Crash("", how)] * times, trial.capture
+    monkeypatch.setattr(trial, "capture", lambda *arguments: crashes.pop() if crashes else real(*arguments))
+    assert records(wavecheck(command).stdout)[0]["outcomes"] == {outcome: 1}
+    assert not {"error", "crash"} & set(records(wavecheck(command).stdout)[0]["outcomes"])
+
+
+def test_a_check_that_was_cut_short_is_not_stored(monkeypatch):
+    need_radv()
+    command = "hunt --shaders 1 -j1 --target navi21 --no-shrink --store hunt.db --json"
+    real = trial.check
+    with monkeypatch.context() as patch:
+        patch.setattr(trial, "check", lambda source, settings: real(source, replace(settings, time_limit=1e-9)))
+        assert "proved" not in records(wavecheck(command).stdout)[0]["outcomes"]
+    assert records(wavecheck(command).stdout)[0]["outcomes"] == {"proved": 1}
+
+
+def test_shrinking_without_a_driver_is_not_stored(monkeypatch):
+    need_radv()
+    command = "hunt --shaders 1 -j1 --target navi21 --store hunt.db --json"
+    crash, calls = Crash("", "the driver died (Aborted)"), count()
+
+    def vanishing(*_):
+        if next(calls) > 1:
+            raise InputError("RADV is missing")
+        return crash
+
+    sizes = []
+    monkeypatch.setattr(trial, "_MOST_TRIES", 3)
+    for capture in (vanishing, lambda *_: crash):
+        monkeypatch.setattr(trial, "capture", capture)
+        [group] = records(wavecheck(command).stdout)[0]["groups"]
+        sizes += [len(Path(file).read_text()) for file in group["files"]]
+    assert sizes[1] < sizes[0]
+
+
+def test_a_full_disk_hides_no_finding(monkeypatch):
+    need_radv()
+    monkeypatch.setattr(trial, "capture", lambda *_: Crash("last words", "the driver died (Aborted)"))
+    monkeypatch.setattr(Path, "write_bytes", lambda *_: Path("/dev/full").write_text("full"))
+    result = wavecheck("hunt --shaders 2 -j1 --target navi21 --no-shrink")
+    assert (result.exit_code, "2 crash" in result.stdout, "cannot write" in result.stderr) == (1, True, True)
 
 
 def test_a_second_run_takes_its_results_from_the_store(monkeypatch):

@@ -16,7 +16,7 @@ from verify.radv.driver.glsl import find_glslang
 from verify.radv.driver.installation import Build
 from verify.radv.hunt.generate import generate
 from verify.radv.hunt.tree import ShaderTree, to_glsl
-from verify.radv.hunt.trial import ERROR, ShaderTrial, Shrunk, shrunk, try_tree
+from verify.radv.hunt.trial import CRASH, ERROR, ShaderTrial, Shrunk, shrunk, try_tree
 from verify.settings import Settings
 
 
@@ -53,7 +53,8 @@ class _Trials:
         return case.trial if case.trial and case.trial.build == case.compiler.driver.device.build else None
 
     def keep(self, case: Assignment, trial: ShaderTrial) -> None:
-        if trial.outcome != ERROR:
+        """A crash is found again by one compile, and may have come from the state of the machine."""
+        if trial.outcome not in (ERROR, CRASH) and not trial.is_cut_short:
             self.store.put(case.content, trial)
 
 

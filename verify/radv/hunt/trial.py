@@ -37,6 +37,8 @@ class ShaderTrial:
     """Of what the driver printed."""
     build: str = ""
     """Of the driver."""
+    is_cut_short: bool = False
+    """A limit or a fault may have had a part in it, so that another try may end otherwise."""
 
 
 def try_tree(
@@ -46,7 +48,8 @@ def try_tree(
     try:
         return _try_shader(compile_glsl(to_glsl(tree).encode(), tree.stage), compiler, settings, earlier)
     except InputError as error:
-        return ShaderTrial(ERROR, error.cause)
+        # Only what glslang says of a line is sure to be about the shader.
+        return ShaderTrial(ERROR, error.cause, is_cut_short=error.line is None)
 
 
 def _try_shader(
@@ -54,14 +57,22 @@ def _try_shader(
 ) -> ShaderTrial:
     found, build = capture(shader, compiler), compiler.driver.device.build
     if isinstance(found, Crash):
-        if found.is_from_outside:
-            return ShaderTrial(ERROR, f"{found.how}, by a signal from outside")
-        return ShaderTrial(CRASH, found.cause, found.log, build=build)
+        return _crashed(found, shader, compiler, build)
     digest = hashlib.sha256("".join(pair.printed for pair in found).encode()).hexdigest()
     if earlier and earlier.digest == digest:
         return replace(earlier, build=build)
-    worst = min((_checked(pair, settings) for pair in found), key=lambda trial: _WORST_FIRST.index(trial.outcome))
-    return replace(worst, digest=digest, build=build)
+    trials = [_checked(pair, settings) for pair in found]
+    worst = min(trials, key=lambda trial: _WORST_FIRST.index(trial.outcome))
+    return replace(worst, digest=digest, build=build, is_cut_short=any(trial.is_cut_short for trial in trials))
+
+
+def _crashed(crash: Crash, shader: Shader, compiler: Compiler, build: str) -> ShaderTrial:
+    """Any signal can come from outside, and a busy machine can look like a hang. So a finding must happen twice."""
+    if crash.is_from_outside:
+        return ShaderTrial(ERROR, f"{crash.how}, by a signal from outside", is_cut_short=True)
+    if not isinstance(again := capture(shader, compiler), Crash) or again.is_from_outside:
+        return ShaderTrial(ERROR, f"{crash.cause}, but not on a second try", is_cut_short=True)
+    return ShaderTrial(CRASH, crash.cause, crash.log, build=build)
 
 
 def _checked(pair: Captured, settings: Settings) -> ShaderTrial:
@@ -70,7 +81,7 @@ def _checked(pair: Captured, settings: Settings) -> ShaderTrial:
         [result] = check(source, settings)
     except Exception as error:
         # A pair that wavecheck cannot take is worth keeping, and no reason to stop.
-        return ShaderTrial(ERROR, causes.general(f"{type(error).__name__}: {error}"), pair.printed)
+        return ShaderTrial(ERROR, causes.general(f"{type(error).__name__}: {error}"), pair.printed, is_cut_short=True)
     if example := result.counterexample:
         cause = causes.refutation(source, result)
         return ShaderTrial(str(result.verdict), cause, format_source(source), example.excerpt or "", example.lifted_by)
@@ -78,7 +89,9 @@ def _checked(pair: Captured, settings: Settings) -> ShaderTrial:
         return ShaderTrial(UNENCODABLE, problem, format_source(source))
     if result.verdict == Verdict.PROVED:
         return ShaderTrial(str(result.verdict))
-    return ShaderTrial(str(result.verdict), causes.doubt(source, result), format_source(source))
+    return ShaderTrial(
+        str(result.verdict), causes.doubt(source, result), format_source(source), is_cut_short=result.is_cut_short
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,20 +101,21 @@ class Shrunk:
     trial: ShaderTrial
     fails_on: tuple[str, ...]
     """Those of the hunt's chips on which this shader is a finding."""
+    is_cut_short: bool = False
 
 
 def shrunk(
     tree: ShaderTree, compiler: Compiler, others: list[Compiler], trial: ShaderTrial, settings: Settings
 ) -> Shrunk:
     """The smallest shader that was found to have the same outcome for the same cause."""
-    best = trial
+    best, tries = trial, []
 
     def is_same(other: ShaderTrial) -> bool:
         return (other.outcome, other.cause) == (trial.outcome, trial.cause)
 
     def still_fails(smaller: ShaderTree) -> bool:
         nonlocal best
-        found = try_tree(smaller, compiler, quick)
+        tries.append(found := try_tree(smaller, compiler, quick))
         best = found if is_same(found) else best
         return is_same(found)
 
@@ -110,9 +124,10 @@ def shrunk(
         quick = settings
     tree = shrink(tree, still_fails, _MOST_TRIES)
     text = to_glsl(tree)
-    shader, needs = compile_glsl(text.encode(), tree.stage), {NEEDS[name] for name in NEEDS if name in text}
-    able = (other for other in others if needs <= other.driver.device.features)
-    chips = (
-        o.driver.target.name for o in able if o == compiler or _try_shader(shader, o, quick).outcome == best.outcome
-    )
-    return Shrunk(text, tree.stage, best, tuple(dict.fromkeys((compiler.driver.target.name, *chips))))
+    needs = {NEEDS[name] for name in NEEDS if name in text}
+    chips = [compiler.driver.target.name]
+    for other in others:
+        if other != compiler and needs <= other.driver.device.features:
+            tries.append(try_tree(tree, other, quick))
+            chips += [other.driver.target.name] * (tries[-1].outcome == best.outcome)
+    return Shrunk(text, tree.stage, best, tuple(dict.fromkeys(chips)), any(each.is_cut_short for each in tries))

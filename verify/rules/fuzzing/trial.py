@@ -46,6 +46,8 @@ def try_out(builder: ProgramBuilder, rules: Sequence[Rule], settings: Settings) 
         if not optimised.settled:
             return replace(trial, fault="endless", detail="the rules keep rewriting each other's results")
         return trial if trial.source.after == source.before else _judged(trial, settings)
+    except MemoryError:
+        raise
     except Exception as error:
         return replace(trial, fault="crash", detail=f"{type(error).__name__}: {error}")
 
