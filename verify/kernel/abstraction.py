@@ -10,6 +10,7 @@ from collections.abc import Callable
 from emu.terms.bits import cases, select
 from emu.terms.floats import (
     Rounding,
+    exponent_of,
     fabs,
     flush,
     is_finite,
@@ -20,7 +21,7 @@ from emu.terms.floats import (
     nan_from,
     sign_of,
 )
-from emu.terms.term import Term, rebuild, rewrite
+from emu.terms.term import FALSE, TRUE, Term, rebuild, rewrite
 from verify.kernel.lanes import uninterpreted
 
 Core = Callable[[str, Rounding, tuple[Term, ...]], Term]
@@ -90,6 +91,20 @@ def expand_fma(core: Core, rounding: Rounding, a: Term, b: Term, c: Term) -> Ter
     )
 
 
+def expand_scaling(rounding: Rounding, a: Term, factor: Term) -> Term:
+    """A flushed value times a constant power of two, in a mode that flushes. Only the exponent changes."""
+    form, sign = layout(a), sign_of(a ^ factor)
+    exponent = exponent_of(a) + exponent_of(factor) - form.bias
+    stops_short = {"ne": FALSE, "pi": sign.sign, "ni": ~sign.sign}.get(rounding.mode, TRUE)
+    magnitude = cases(
+        (is_zero(a) | is_infinite(a), fabs(a)),
+        (exponent.le(0, signed=True), 0),
+        (exponent.gt(2 * form.bias, signed=True), form.infinity - stops_short.resize(a.width)),
+        otherwise=fabs(a) + (fabs(factor) - form.one),
+    )
+    return select(is_nan(a), form.generated_nan, sign | magnitude)
+
+
 EXPANSIONS: dict[str, Callable[..., Term]] = {"fadd": expand_add, "fmul": expand_mul, "fma": expand_fma}
 
 
@@ -102,11 +117,14 @@ def _is_power_of_two(x: Term) -> bool:
 
 
 def abstract_arithmetic(root: Term) -> Term:
-    """For a term without lanes. Scaling by a power of two is easy for a solver, and stays."""
+    """For a term without lanes. Scaling by a power of two is easy for a solver, and stays exact."""
 
     def step(term: Term, args: list[Term]) -> Term:
         if term.op == "mul" and all(arg.op != "const" for arg in args):
             return uninterpreted("mul", term.width, args[0].min(args[1]), args[0].max(args[1]))
+        for a, factor in (args, args[::-1]) if term.op == "fmul" and term.params[1] else ():
+            if a.flushed and _is_power_of_two(factor) and (is_finite(factor) & ~is_zero(factor)) is TRUE:
+                return expand_scaling(Rounding(*term.params), a, factor)
         if term.op not in EXPANSIONS or len(args) > 3 or (term.op == "fmul" and any(map(_is_power_of_two, args))):
             return rebuild(term, args)
         return EXPANSIONS[term.op](_uninterpreted_core, Rounding(*term.params), *args)

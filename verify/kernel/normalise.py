@@ -13,13 +13,14 @@ from emu.terms.floats import (
     fadd,
     flush,
     fmul,
+    fneg,
     is_nan,
     layout,
     nan_from,
     neutral_zero,
     same_float,
 )
-from emu.terms.term import Term, postorder, rebuild
+from emu.terms.term import TRUE, Term, postorder, rebuild
 from ir.isa.types import FORMATS
 
 _COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "eq", "umin", "umax", "smin", "smax", "feq"})
@@ -102,12 +103,23 @@ def fma_plus_zero(term: Term) -> Term:
     return term
 
 
+def one_factor_negated(term: Term) -> Term:
+    """It makes no difference which factor has the sign."""
+    if term.op not in ("fmul", "fma"):
+        return term
+    signs = [x.op == "fneg" or (x.op == "const" and x.sign is TRUE) for x in term.args[:2]]
+    plain = (fneg(x) if is_negated else x for x, is_negated in zip(term.args, signs, strict=False))
+    a, b = sorted(plain, key=lambda factor: factor.digest)
+    return rebuild(term, (fneg(a) if signs[0] != signs[1] else a, b, *term.args[2:]))
+
+
 STEPS: tuple[Callable[[Term], Term], ...] = (
     ignore_nan_bits,
     select_outward,
     fma_plus_zero,
     fma_by_one,
     multiply_by_one,
+    one_factor_negated,
     signs_outward,
     equal_or_both_nan,
     order_operands,

@@ -30,7 +30,7 @@ from ir.isa.types import FORMATS
 from tests.verify.kernel import small_floats
 from tests.verify.kernel.small_floats import SMALL, differs_somewhere
 from verify.kernel import normalise as steps
-from verify.kernel.abstraction import EXPANSIONS
+from verify.kernel.abstraction import EXPANSIONS, expand_scaling
 from verify.kernel.cuts import generalisations
 from verify.kernel.smt import Query
 from verify.kernel.solver import solve
@@ -76,6 +76,11 @@ def arithmetic_redexes(width, rounding, varying=False):
     return {
         steps.fma_plus_zero: [fma(a, b, floats.neutral_zero(width, rounding.mode), rounding)],
         steps.fma_by_one: [fma(one, a, b, rounding), fma(a, minus_one, b, rounding)],
+        steps.one_factor_negated: [
+            product
+            for x, y in ((fneg(a), b), (a, fneg(b)), (fneg(a), fneg(b)), (fneg(a), one + one), (a, minus_one + 1))
+            for product in (fmul(x, y, rounding), fma(x, y, c, rounding))
+        ],
         steps.multiply_by_one: [fmul(one, a, rounding), fmul(a, minus_one, rounding)],
         steps.select_outward: [fmul(*chosen, rounding), fma(*chosen, d.like(form.one), rounding)],
         steps.order_operands: [
@@ -138,10 +143,13 @@ def expansions(width, rounding, varying=False):
         return operations[op](*args, how)
 
     operands = {"fadd": (a, b), "fmul": (a, b), "fma": (a, b, c)}
+    form = FORMATS[width]
+    powers = (form.min_normal, form.one - form.min_normal, form.one + form.min_normal, form.infinity - form.min_normal)
+    factors = [const(sign | power, width) for power in powers for sign in (0, form.sign)] * rounding.flush
     return [
         (itself(op, rounding, operands[op]), expand(itself, rounding, *operands[op]))
         for op, expand in EXPANSIONS.items()
-    ]
+    ] + [(fmul(flush(a), factor, rounding), expand_scaling(rounding, flush(a), factor)) for factor in factors]
 
 
 @pytest.mark.parametrize("width", FORMATS)
