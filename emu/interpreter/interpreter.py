@@ -34,7 +34,7 @@ from emu.isa.lift import ENDS, MODE_WRITES, NO_EFFECT
 from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.flow import Flow, is_phi
-from ir.aco.helper_lanes import starts_in_wqm
+from ir.aco.helper_lanes import needs_exact, starts_in_wqm
 from ir.aco.program import Instruction, Program
 from ir.isa.opcodes import expand, find_opcode
 from ir.legality.memory import placement_problems
@@ -124,8 +124,7 @@ class Interpreter:
         step = self._plain_step(instruction, machine)
         if acquired(instruction) or released(instruction):
             step = partial(_synchronise, instruction, step)
-        needs_exact = instruction.memory.disable_wqm or name in ("exp", "p_dual_src_export_gfx11", "p_jump_to_epilog")
-        if instruction.masks or (needs_exact and self._adds_helpers):
+        if instruction.masks or (needs_exact(instruction) and self._adds_helpers):
             return partial(with_masks, instruction, step)
         return step
 

@@ -79,7 +79,9 @@ def _describe(name: str, fields: MemoryFields, is_narrow: bool, operands: int, d
     offsets = (first * stride, second * stride) if plain["two"] else access.offsets
     start = {"ds": 1, "buffer": 3}.get(plain["space"], 2)
     data = tuple(range(start, start + len(offsets))) if stores else ()
-    if (stores and operands < start + len(data)) or definitions != (not stores):
+    # Of two stores to one offset, the hardware makes only the first.
+    is_odd = stores and (operands < start + len(data) or len(set(offsets)) < len(offsets))
+    if is_odd or definitions != (not stores):
         return Access(name, fields, True, None)
     return replace(
         access,

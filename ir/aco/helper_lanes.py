@@ -1,9 +1,12 @@
 """Whether a fragment shader that has no exec masks yet runs with helper lanes."""
 
-from ir.aco.access import TAKES_DERIVATIVES
+import re
+
+from ir.aco.access import EXPORTS, TAKES_DERIVATIVES
 from ir.aco.interface import is_exec
 from ir.aco.program import Instruction, Program
 
+_WRITES = re.compile(r"(t?buffer|image|global|flat)_(store|atomic)")
 _DERIVATIVE_SOURCES = {(0, 0, 2, 2), (1, 1, 3, 3), (0, 1, 0, 1), (2, 3, 2, 3), *((lane,) * 4 for lane in range(3))}
 _DERIVATIVE_SWIZZLES = {0x8000 | sum(lane << 2 * i for i, lane in enumerate(lanes)) for lanes in _DERIVATIVE_SOURCES}
 
@@ -14,6 +17,13 @@ def _needs_quads(instruction: Instruction) -> bool:
         return fields.offset0 | fields.offset1 << 8 in _DERIVATIVE_SWIZZLES
     is_derivative = dpp is not None and dpp.control == "quad_perm" and dpp.arguments in _DERIVATIVE_SOURCES
     return is_derivative or name.endswith("_param_load") or bool(TAKES_DERIVATIVES.match(name))
+
+
+def needs_exact(instruction: Instruction) -> bool:
+    """Whether helper lanes must not run it. They may write only to memory of their own."""
+    name, fields = instruction.opcode, instruction.memory
+    is_write = bool(_WRITES.match(name)) and fields.storage.isdisjoint(("scratch", "vgpr_spill"))
+    return is_write or fields.disable_wqm or name in EXPORTS or name == "p_jump_to_epilog"
 
 
 def is_fragment(program: Program) -> bool:

@@ -44,12 +44,13 @@ class Interface:
         self._names_registers = any(temp.register for x in both for temp in (*x.reads(), *x.writes()))
         self.inputs = self._inputs(first)
         self.results: dict[str, tuple[Instruction, Temp]] = {}
-        """In a fragment with no `p_unit_test`: what both sides define and neither reads."""
+        """In a fragment with no `p_unit_test`: what both sides define and `before` does not read."""
         self.discards = any(opcode.startswith(_DISCARDS) for opcode in opcodes)
         self.exec_is_a_result = False
         has_other_outputs = program.start and any(_SHOWS.search(opcode) for opcode in opcodes)
         if not (program.stage or program.has_control_flow or has_other_outputs or "p_unit_test" in opcodes):
-            names = program.unread_temps().keys() & self.peer.unread_temps().keys()
+            before, after = (program, self.peer) if first else (self.peer, program)
+            names = before.unread_temps().keys() & {temp.name for x in after.instructions() for temp in x.writes()}
             own = ((x, temp) for x in program.instructions() for temp in x.writes() if temp.name in names)
             shared = _bare_results(self.peer)
             self.results = {f"%{temp.name}": (x, temp) for x, temp in own}

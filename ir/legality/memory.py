@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from ir.aco.program import M0, Instruction, Undef
+from ir.isa.constants import Constant
 from ir.isa.target import Gfx
 from ir.legality.operands import is_in
 
@@ -29,7 +30,9 @@ def _offset_range(name: str, gfx: Gfx) -> range | None:
         return range(1 << (23 if gfx >= Gfx.GFX12 else 12))
     if name.startswith("ds_"):
         return range(1 << (8 if re.search(r"2(st64)?_[br]", name) else 16))
-    if name.startswith(("global_", "scratch_")):
+    if name.startswith("flat_") and gfx < Gfx.GFX12:
+        return range(1 << (0 if gfx < Gfx.GFX9 else 11 if Gfx.GFX10 <= gfx < Gfx.GFX11 else 12))
+    if name.startswith(("global_", "scratch_", "flat_")):
         bits = 24 if gfx >= Gfx.GFX12 else 12 if Gfx.GFX10 <= gfx < Gfx.GFX11 else 13
         return range(-(1 << bits - 1), 1 << bits - 1)
     return None
@@ -42,6 +45,11 @@ def placement_problems(instruction: Instruction, gfx: Gfx) -> Iterator[str]:
     for field in ("offset", "offset0", "offset1"):
         if allowed and (offset := getattr(instruction.memory, field)) not in allowed:
             yield f"the {field} of {name} on {gfx} is from {allowed[0]} to {allowed[-1]}, not {offset}"
+    offsets = operands[1:] if name.startswith(("s_load", "s_buffer_load")) else ()
+    for given in (x.source for x in offsets if isinstance(x.source, Constant)):
+        limit = {Gfx.GFX6: 1 << 10, Gfx.GFX7: 1 << 32}.get(gfx, 1 << (23 if gfx >= Gfx.GFX12 else 20))
+        if limit <= (bits := given.copied_bits(4)) < (1 << 32) - limit * (gfx >= Gfx.GFX9):
+            yield f"the offset of {name} on {gfx} is at most {limit - 1:#x}, not {bits:#x}"
     last = operands[-1].temp if operands else None
     if name.startswith(("ds_", "lds_")) and last and not last.reg_class.is_vgpr and not is_in(last, M0):
         yield f"the scalar operand of {name} must be in m0"

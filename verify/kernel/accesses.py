@@ -15,6 +15,7 @@ from ir.aco.access import EXPORTS, LANE_FUNCTIONS, REDUCTIONS, TAKES_DERIVATIVES
 from ir.aco.memory import MemorySemantics, StorageClass
 from ir.aco.printer import format_instruction
 from ir.aco.program import Definition, Instruction, Operand, Temp, Undef
+from ir.isa.constants import Constant
 from ir.isa.opcodes import find_opcode
 from verify.kernel.events import Event
 from verify.kernel.masks import Mask
@@ -27,12 +28,15 @@ if TYPE_CHECKING:
     from verify.kernel.walk import Walk
 
 _SUMS = {size: hole(0, 8 * size) + hole(1, 8 * size) for size in (4, 8)}
-_ALIGNED = hole(0, 32) & ~3
+_ALIGNED = {size: hole(0, 8 * size) & ~3 for size in (4, 8)}
 _UPSETS_STATE = re.compile(
     r"^s_(c?branch|set(?!prio)|swappc|call|rfe|trap|subvector|mov_fed|(round|denorm)_mode)|movrel|swaprel|^v_cmpx"
     r"|^p_(call|reload_preserved|startpgm|unit_test|\w*phi)|^unknown_[sp]_"
 )
 _FUNCTIONS = LANE_FUNCTIONS | {"p_constaddr", "p_resume_shader_address"}
+_CROSSES_LANES = re.compile(r"permute|swizzle|_tr\d*_")
+_FLOAT_ATOMIC = re.compile(r"^ds_.*_b?f\d\d|_atomic_.*(f\d\d|_f(min|max|cmpswap))")
+_IGNORES_EXEC = re.compile(r"p_barrier|s_wait_event|.*p_init_scratch|s_sendmsg .*(alloc|gs_done|tessfactor)")
 _PARAMETERS = ("lds_param_load", "lds_direct_load")
 _IN_FIXED_REGISTERS = ("p_jump_to_epilog", "p_end_with_regs", "p_return")
 
@@ -44,6 +48,13 @@ def has_effect(instruction: Instruction) -> bool:
         return describe(instruction).has_effect
     is_alu = opcode.is_valu or opcode.name.startswith("unknown_v_")
     return not (instruction.definitions and (is_alu or opcode.name in _FUNCTIONS))
+
+
+def _inline_bits(operand: Operand) -> int | None:
+    """Of a constant that is not the same number at every width."""
+    source = operand.source
+    is_typed = isinstance(source, Constant) and (source.kind == "float" or source.copied_bits(4) >> 31)
+    return source.copied_bits(8) if isinstance(source, Constant) and is_typed else None
 
 
 def spill_slot(instruction: Instruction) -> int | None:
@@ -59,6 +70,8 @@ class Accesses:
         self.walk, self.state, self.graph = walk, walk.state, walk.graph
         self.order = Order()
         self._spill_base: object = None
+        self._is_spilled_to: dict[int, bool] = {}
+        """For each byte of scratch that is reached by a constant address."""
 
     def run(self, instruction: Instruction) -> None:
         walk, name = self.walk, instruction.opcode
@@ -82,13 +95,15 @@ class Accesses:
 
     def _shape(self, instruction: Instruction, access: Access | None) -> Hashable:
         if access:
-            return access.name, access.fields
+            return access.name, access.fields, self.walk.machine.mode if _FLOAT_ATOMIC.search(access.name) else None
         blank = Temp("_", instruction.definitions[0].temp.reg_class) if instruction.definitions else None
         operands = [
             replace(x, source=blank, flags=frozenset()) for x in instruction.operands if blank and x.has_modifiers
         ]
         places = [x.temp and x.temp.register for x in instruction.operands if instruction.opcode in _IN_FIXED_REGISTERS]
-        modified = [x.has_modifiers for x in instruction.operands]
+        # What an inline constant stands for depends on the type of its operand.
+        is_alu = instruction.opcode.startswith(("v_", "unknown_v_"))
+        modified = [(x.has_modifiers, is_alu and _inline_bits(x)) for x in instruction.operands]
         bare = replace(
             instruction, definitions=(Definition(blank),) if blank else (), operands=tuple(operands), masks=()
         )
@@ -96,7 +111,7 @@ class Accesses:
 
     def _operand(self, operand: Operand, access: Access | None, lanes: Mask, across: bool = False) -> list[Value]:
         """An access finds a narrow value at the foot of its register, or in a d16_hi form half way up."""
-        dwords, source = self.walk.dwords(operand, lanes, across), operand.temp
+        dwords, source = self.walk.dwords(operand, lanes, across, self.walk.helpers.in_wqm), operand.temp
         if not source or not source.reg_class.size % 4:
             return dwords
         if access is None:
@@ -136,17 +151,24 @@ class Accesses:
                 dwords = self.walk.dwords(operand, lanes)[access.fields.idxen and index == 1 :]
                 if len(dwords) not in ((1, 2) if access.kind == "global" else (1,)):
                     raise UnsupportedError(f"such an address in {instruction.opcode}")
-                parts.append(graph.join(dwords))
+                # A scalar load's immediate is signed, unlike its SGPR.
+                is_negative = access.kind == "scalar" and not operand.temp and dwords[0].param >> 31
+                parts.append(graph.const(dwords[0].param - (1 << 32), 8) if is_negative else graph.join(dwords))
         if access.kind == "scalar" and (access.size or 4) >= 4:
             # Scalar loads of dwords ignore the two low bits of each offset.
-            parts = [graph.apply(_ALIGNED, (part,)) for part in parts]
+            parts = [graph.apply(_ALIGNED[part.size], (part,)) for part in parts]
         parts = [part for part in parts if part is not graph.const(0, part.size)]
         # An address of one part rests on no answer, but must be as wide as that of a counterpart with several.
         asked = machine if len(parts) + any(access.offsets) > 1 else replace(machine, asked={})
-        size = 4 if access.kind and asked.address_wraps(access.kind) else 8
+        size = 4 if access.kind and asked.address_wraps(access.kind) and all(x.size == 4 for x in parts) else 8
         parts = [part if part.size == size else graph.apply(hole(0, 32).resize(64), (part,)) for part in parts]
         constant = sum(part.param for part in parts if part.op == "const")
         parts = [part for part in parts if part.op != "const"]
+        if access.kind == "scratch" and not parts and self.walk.spills_are_slots:
+            is_spill, start = spill_slot(instruction) is not None, constant + access.offsets[0]
+            for at in range(start, start + (access.size or 1)) if instruction.opcode.startswith("scratch_") else ():
+                if self._is_spilled_to.setdefault(at, is_spill) != is_spill:
+                    raise UnsupportedError("a VGPR spill to scratch that the shader uses")
         sums = (
             [*parts, *[graph.const(constant + at, size)] * bool(constant + at or not parts)] for at in access.offsets
         )
@@ -173,10 +195,8 @@ class Accesses:
         walk, graph, state = self.walk, self.graph, self.state
         operands = tuple(self._operands(instruction, access, lanes))
         addresses = self._addresses(instruction, access, lanes) if access and access.kind else []
-        if not access and instruction.opcode not in EXPORTS and not instruction.opcode.startswith("p_barrier"):
-            operands += (("exec", graph.mask(state.lanes)),) * (
-                instruction.opcode not in ("s_sendmsg", "p_init_scratch")
-            )
+        if not (access or instruction.opcode in EXPORTS or _IGNORES_EXEC.match(format_instruction(instruction))):
+            operands += (("exec", graph.mask(state.lanes)),)
         sizes = tuple(temp.reg_class.size for temp in instruction.writes())
         shape = (self._shape(instruction, access), access and (access.size, access.signed), sizes, walk.control.loop)
         channel, stretches = ",".join(sorted(classes_of(instruction))), []
@@ -231,14 +251,14 @@ class Accesses:
                 self._where(x, lanes, across) if part != "a coordinate" else x
                 for (part, _), x in zip(named, args, strict=True)
             ]
-        elif name in LANE_FUNCTIONS - {"p_interp_gfx11"} or name.startswith(("ds_permute", "ds_bpermute")):
+        elif name in LANE_FUNCTIONS - {"p_interp_gfx11"} or name in ("ds_permute_b32", "ds_bpermute_b32"):
             across = state.reach
             args = [*(self._where(x, lanes, across) for x in args), graph.mask(state.exec)]
-        elif not access and name not in _FUNCTIONS:
+        elif (not access and name not in _FUNCTIONS) or _CROSSES_LANES.search(name):
             # For all that is known, it reads every lane and byte.
             across = state.reach
             args = [*(x for o in instruction.operands for x in walk.dwords(o, across, True)), graph.mask(state.exec)]
-        is_fixed = not access or name.startswith(("ds_permute", "ds_bpermute", *_PARAMETERS))
+        is_fixed = not access or name.startswith(("ds_permute", "ds_bpermute", "lds_param_load"))
         position, loop = (Position(), 0) if is_fixed else self._position(instruction)
         sizes = tuple(temp.reg_class.size for temp in instruction.writes())
         kept = instruction.definitions[: 1 if name in _FUNCTIONS else None]
@@ -313,6 +333,7 @@ class Accesses:
             or any(x.temp and x.is_vgpr for x in others)
         ):
             raise UnsupportedError("VGPR spills that are not dwords at offsets from one address")
+        self._addresses(instruction, access, lanes)
         if access.data:
             self.state.write((" spill", slot), self.walk.dwords(instruction.operands[access.data[0]], lanes)[0], lanes)
         else:

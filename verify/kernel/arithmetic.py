@@ -116,7 +116,8 @@ class Arithmetic:
             ]
         )
         if template.op == "input" and args:
-            value = args[0]
+            is_unnamed = args[0] is graph.undefined(args[0].size)
+            value = state.unknown(args[0].size, temp.reg_class.is_vgpr, graph.new_name()) if is_unnamed else args[0]
         elif template.op == "const":
             value = graph.apply(template, ())
         elif (of_masks := self._of_masks(instruction, piece, args)) is not None:

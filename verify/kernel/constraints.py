@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
+from emu.isa.machine import UnsupportedError
 from ir.aco.access import LANE_FUNCTIONS, PERMUTES, REDUCTIONS
 from ir.aco.printer import format_temp
-from ir.aco.program import EXEC, M0, SCC, VCC, Instruction, Register, Temp
+from ir.aco.program import EXEC, M0, SCC, VCC, Instruction, Program, Register, Source, Temp
 from ir.isa.opcodes import Opcode, find_opcode
 from ir.isa.target import Target
 from ir.legality.abilities import READS_VCC, Slot, slots
@@ -15,6 +17,7 @@ from ir.legality.registers import file_problems, result_problems
 
 _ALL_KILLED_LATE = PERMUTES | {"p_dual_src_export_gfx11", "v_mqsad_u32_u8"}
 _MATRIX = re.compile(r"v_s?wmmac?_")
+_READS_M0 = re.compile(r"v_interp_(p1|p2|mov|p1l.|p2_hi|p2_legacy)_f\d+$|p_interp_gfx11|s_sendmsg$|s_ttracedata")
 _FIXED = {Slot.SCC: SCC, Slot.M0: M0, Slot.EXEC: EXEC}
 
 
@@ -48,7 +51,13 @@ def _killed_late(instruction: Instruction, opcode: Opcode) -> list[Temp]:
     ]
 
 
-def broken_constraints(instruction: Instruction, target: Target, allocated: bool) -> Iterator[str]:
+def _tests_plain_sgpr(instruction: Instruction) -> bool:
+    """The hardware branches on scc, vcc and exec alone."""
+    temp = next(instruction.reads(), None) if instruction.opcode.startswith(("p_cbranch", "p_exit_early")) else None
+    return bool(temp and temp.register and not any(is_in(temp, special) for special in (SCC, VCC, EXEC)))
+
+
+def _broken(instruction: Instruction, target: Target, allocated: bool) -> Iterator[str]:
     opcode = find_opcode(instruction.opcode)
     if opcode.format == "MEMORY":
         yield from placement_problems(instruction, target.gfx)
@@ -68,6 +77,14 @@ def broken_constraints(instruction: Instruction, target: Target, allocated: bool
     for operand in _killed_late(instruction, opcode):
         if any(_overlap(operand.register, result.register) for result in results):
             yield f"{name} still reads {format_temp(operand)} after it has written that register"
+    for temp in (t for t in instruction.reads() if not t.reg_class.is_vgpr and _READS_M0.match(name)):
+        yield from [f"{name} reads m0, not {format_temp(temp)}"] * (not is_in(temp, M0))
+    if "_atomic_" in name and {"glc", "atomic_return"} & {*instruction.memory.cache} and not results:
+        yield f"{name} returns a value, which has no register"
+    if name in REDUCTIONS:
+        own = [operand.temp.register if operand.temp else None for operand in operands]
+        if not own[1:2] or not own[1] or any(_overlap(*pair) for pair in combinations(own, 2)):
+            yield f"{name} needs linear VGPRs of its own to work in"
     if opcode.typed:
         yield from result_problems(instruction, opcode, target.gfx)
         for read, slot in zip((operand.temp for operand in operands), slots(name), strict=False):
@@ -79,3 +96,17 @@ def broken_constraints(instruction: Instruction, target: Target, allocated: bool
         for index, result in enumerate(results):
             if any(_overlap(result.register, other.register) for other in results[:index]):
                 yield f"{name} writes {format_temp(result)} twice"
+
+
+def broken_constraints(program: Program, target: Target) -> list[tuple[int, str]]:
+    """With their lines."""
+    parts, allocated = (part for x in program.instructions() for part in x.parts), program.is_allocated
+    return [(x.line, problem) for x in parts for problem in _broken(x, target, allocated)]
+
+
+def check_constraints(source: Source, target: Target) -> None:
+    """Raises UnsupportedError where the hardware would not do what the text says."""
+    old, new = ([x.line for x in side.instructions() if _tests_plain_sgpr(x)] for side in source.programs)
+    branches = [(line, "a branch on a register other than scc, vcc and exec") for line in new if not old]
+    for line, problem in (*branches, *(x for side in source.programs for x in broken_constraints(side, target))):
+        raise UnsupportedError(problem, line=line)

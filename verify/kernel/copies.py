@@ -7,7 +7,7 @@ from ir.aco.binding import constant_arguments, operand_sizes
 from ir.aco.program import Instruction, Operand, Temp
 from ir.isa.constants import Constant
 from ir.isa.opcodes import expand
-from verify.kernel.masks import ALL, Mask
+from verify.kernel.masks import Mask
 from verify.kernel.state import Place, offset_of
 from verify.kernel.templates import FIRST_LANE
 from verify.kernel.values import Value
@@ -143,4 +143,4 @@ class Copies:
             self.walk.define(instruction, instruction.definitions[0].temp, parts, 0, state.reach)
         else:
             self._spill(vgpr, dict(zip(lanes, self.walk.dwords(instruction.operands[2], state.reach), strict=True)))
-            state.cells[home] = (ALL, self.graph.garbage(4, True), None)
+            state.holds_only_slots(vgpr)

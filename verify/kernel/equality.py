@@ -94,7 +94,7 @@ class Equality:
             return True
         whole = resolved.args[0] if resolved.op == "slice" else resolved
         if whole.op == "undefined":
-            return self._chooses(whole, resolved.param if resolved.op == "slice" else 0, after, lanes)
+            return self._chooses(whole, resolved.param if resolved.op == "slice" else 0, after, lanes, reach)
         if "select" in (resolved.op, after.op):
             old = before if before.op == "select" or resolved.op != "select" else resolved
             return self._by_cases(old, after, lanes, reach)
@@ -105,7 +105,7 @@ class Equality:
         if not after.size or resolved.op == after.op == "flag":
             wrong = graph.differing(graph.truth(resolved), graph.truth(after), lanes)
             return wrong == NONE or self._alike(resolved, after, lanes, reach) or self._never(wrong, lanes, reach)
-        if "mask" in (resolved.op, after.op):
+        if "mask" in (resolved.op, after.op) and not (resolved.varying or after.varying):
             return self._never(graph.differing(graph.bits(resolved), graph.bits(after), reach), reach, reach)
         shown = before if before.op == resolved.op and not isinstance(before, Site) else resolved
         return (
@@ -114,12 +114,13 @@ class Equality:
             or self._by_lemma(before, after, lanes, reach)
         )
 
-    def _chooses(self, undefined: Value, offset: int, after: Value, lanes: Mask) -> bool:
+    def _chooses(self, undefined: Value, offset: int, after: Value, lanes: Mask, reach: Mask) -> bool:
         """Whether bytes that are undefined, in a temporary, can be chosen so. They have one value for all readers."""
         graph, made = self.graph, self._chosen.setdefault(undefined, [])
         wanted = {offset + at: graph.cut(after, at, 1) for at in range(after.size)}
         if after.born > undefined.born or (after.varying and not undefined.varying):
             return False
+        lanes = lanes if undefined.varying else reach
         for earlier, values in made:
             if graph.both(earlier, lanes) and not all(
                 self.equal(values[at], wanted[at], graph.both(earlier, lanes), ALL)

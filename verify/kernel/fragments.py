@@ -13,6 +13,7 @@ from ir.aco.liberties import LIBERTIES, NAN_BITS
 from ir.aco.program import Source
 from ir.errors import InputError
 from ir.isa.target import Target
+from verify.kernel.constraints import broken_constraints
 from verify.kernel.prover import Prover
 from verify.kernel.refinement import Behaviour, Claim, Comparison, RejectedError, hardware
 from verify.settings import Settings
@@ -39,8 +40,10 @@ class Pair:
         self.after = lift(source.after, self.machine, Freedom(), source.before, first=False)
         sides = (self.before, self.after)
         self.unsupported = [f"line {line}: {what}" for side in sides for line, what in side.unsupported]
+        if not broken_constraints(source.before, target):
+            self.unsupported += [f"line {line}: {what}" for line, what in broken_constraints(source.after, target)]
         self.has_unmodelled = any(side.opaque for side in sides)
-        """If so, it has no comparisons: it is for `verify.search.shader` to check."""
+        """If so, it has no comparisons: it is for `verify.kernel.shaders` to check."""
         if self.has_unmodelled:
             self.unsupported += [f"line {line}: {what}" for side in sides for line, what in side.opaque]
         is_whole = not self.has_unmodelled and not any(program.has_control_flow for program in source.programs)

@@ -66,7 +66,9 @@ class Lemma:
         freedom.begin(len(done), True)
         freedom.is_free = True
         old, new = (bytes_of(x.resize(8)) if isinstance(x, Term) else x for x in done[-2:])
-        old = map_terms(old, lambda term: freedom.read_bits(term, term))
+        # A reader that takes a NaN in parts must not choose each by itself.
+        whole = {term for term, _ in old if set(bytes_of(term)) <= set(old)}
+        old = map_terms(old, lambda term: freedom.read_bits(term, term) if term in whole else term)
         comparison = Comparison("a cut point", pieces(old), pieces(new), TRUE, rewrite([all_of(assumed)], hardware)[0])
         return done, Claim([comparison], self.wave)
 

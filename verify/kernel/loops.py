@@ -72,23 +72,25 @@ class Iteration:
         self._own_lanes = state.exec
         self._waiting_outside = {way: list(edges) for way, edges in walk.control.waiting.items()}
         self._unknown: dict[Place, Value] = {}
+        self._unwritten = [
+            place
+            for temp in self._carried(range(body.stop, len(self.flow.nodes)))
+            for place in state.places(temp)
+            if walk.is_before and temp.reg_class.is_vgpr and not (isinstance(place, int) or state.cells.get(place))
+        ]
+        """The phis below the loop. They are undefined in the lanes that are still in it, by induction too."""
+
+    def _carried(self, nodes: range) -> list[Temp]:
+        """The phis of these nodes that the loop brings values to."""
+        flow, phis = self.flow, self.walk.control.phis
+        ways = {way for index in self.body for way in (*flow.linear_successors[index], *flow.logical_successors[index])}
+        return [phis.home(phi) for way in sorted(ways) if way in nodes for phi in phis.of[way]]
 
     def _written(self) -> Iterator[tuple[Place, bool]]:
-        walk, state, flow, phis = self.walk, self.state, self.flow, self.walk.control.phis
-        targets = {
-            way for index in self.body for way in (*flow.linear_successors[index], *flow.logical_successors[index])
-        }
-        carried = [phis.home(phi) for way in sorted(targets) if way not in self.body[1:] for phi in phis.of[way]]
-        temps = [
-            *carried,
-            *(
-                temp
-                for x in self.instructions
-                for temp in (*x.writes(), *(t for t in x.reads() if t.reg_class.linear))
-                if self._is_changed(x, temp)
-            ),
-        ]
-        for temp in temps:
+        walk, state, body = self.walk, self.state, self.body
+        carried = self._carried(body[:1]) + self._carried(range(body.stop, len(self.flow.nodes)))
+        changed = (temp for x in self.instructions for temp in (*x.writes(), *self._scratch(x)))
+        for temp in (*carried, *changed):
             if temp in carried or temp.reg_class.linear or not self._is_local(temp):
                 for place in state.places(temp):
                     yield place, temp.reg_class.is_vgpr
@@ -104,12 +106,10 @@ class Iteration:
         yield from ((place, False) for place in masks)
 
     @staticmethod
-    def _is_changed(instruction: Instruction, temp: Temp) -> bool:
-        """Most instructions only read a linear VGPR. A spill changes one lane, which is a place of its own."""
-        reads_only = instruction.opcode.startswith(
-            ("p_reload", "p_spill", "p_parallelcopy", "p_end_", "image_")
-        ) or is_phi(instruction)
-        return not reads_only or any(temp is written for written in instruction.writes())
+    def _scratch(instruction: Instruction) -> list[Temp]:
+        """The linear VGPRs that it may overwrite. A spill changes one lane, which is a place of its own."""
+        reads_only = instruction.opcode.startswith(("p_reload", "p_spill", "p_parallelcopy", "p_end_", "image_"))
+        return [] if reads_only or is_phi(instruction) else [t for t in instruction.reads() if t.reg_class.linear]
 
     def _is_local(self, temp: Temp) -> bool:
         return not isinstance(self.state.places(temp)[0], int) and not self.flow.is_read_outside(temp.name, self.body)
@@ -128,22 +128,15 @@ class Iteration:
 
     def _is_well_formed(self, relation: Relation) -> bool:
         banks = {self.written.get(place) for place in relation.places}
-        is_mask = banks == {False} and (relation.offset, 8 * relation.size, 32 * len(relation.places)) == (
-            0,
-            *[self.graph.wave] * 2,
-        )
-        is_inside = (
-            len(banks) == 1
-            and None not in banks
-            and 0 <= relation.offset < relation.offset + relation.size <= 4 * len(relation.places)
-        )
+        size, room = relation.size, 4 * len(relation.places)
+        is_mask = banks == {False} and size == room == self.graph.wave // 8 and len(set(relation.places)) == room // 4
+        if banks not in ({True}, {False}) or not 0 <= relation.offset < relation.offset + size <= room:
+            return False
         if relation.kind == "shrinks":
-            return is_mask and not relation.by_lane
-        return (
-            is_inside
-            and len(relation.names) == (relation.kind == "variable")
-            and (is_mask or banks == {True} or not relation.by_lane)
-        )
+            is_known = not self.walk.is_before or self.loop.conditions.keys() >= set(relation.names)
+            return is_mask and is_known and not relation.by_lane
+        has_names = len(relation.names) == (relation.kind == "variable")
+        return has_names and (is_mask or banks == {True} or not relation.by_lane)
 
     def _require(self, relation: Relation | None, holds: bool, values: tuple[Value, ...] = ()) -> None:
         if not holds and self.walk.is_before:
@@ -163,25 +156,7 @@ class Iteration:
         for relation in invariant.relations:
             value = self.entries[relation] = self.read(relation, loop.first_lanes, reach)
             if relation.kind == "variable":
-                name, kind = relation.names[0], (value.size, self.written[relation.places[0]])
-                if not walk.is_before and name not in loop.variables:
-                    loop.variables[name] = (
-                        graph.variable((self.number, name), value.size, kind[1] or not value.size, self.number),
-                        relation.by_lane,
-                    )
-                    loop.firsts[name] = value
-                variable, by_lane = loop.variables.get(name, (value, None))
-                is_alike = (variable.size, variable.varying, by_lane) == (
-                    kind[0],
-                    kind[1] or not kind[0],
-                    relation.by_lane,
-                )
-                lanes = self._lanes(relation, loop.first_lanes, reach)
-                self._require(
-                    relation,
-                    is_alike and walk.equality.equal(value, loop.firsts[name], lanes, reach),
-                    (value, loop.firsts.get(name, value)),
-                )
+                self._enter_variable(relation, value)
         walk.equality.pin()
         graph.loop = self.number
         walk.accesses.order.crossed(self._effects(), self.number)
@@ -197,27 +172,29 @@ class Iteration:
         self.invariant = invariant
         self._forget(reach)
 
+    def _enter_variable(self, relation: Relation, value: Value) -> None:
+        """The first relation of `after` that names a variable says what it is on entry."""
+        loop, (name,), varying = self.loop, relation.names, self.written[relation.places[0]] or not value.size
+        if not self.walk.is_before and name not in loop.variables:
+            variable = self.graph.variable((self.number, name), value.size, varying, self.number)
+            loop.variables[name], loop.firsts[name] = (variable, relation.by_lane), value
+        (variable, by_lane), first = loop.variables.get(name, (value, None)), loop.firsts.get(name, value)
+        is_alike = (variable.size, variable.varying, by_lane) == (value.size, varying, relation.by_lane)
+        lanes = self._lanes(relation, loop.first_lanes, loop.entry)
+        self._require(relation, is_alike and self.walk.equality.equal(value, first, lanes, loop.entry), (value, first))
+
     def _effects(self) -> list[Instruction]:
         return [x for x in self.instructions if self.walk.is_effect(x)]
 
     def _forget(self, reach: Mask) -> None:
-        walk, state, graph, loop = self.walk, self.state, self.graph, self.loop
+        state, graph, loop = self.state, self.graph, self.loop
         inside = graph.both(loop.active, reach)
-        phis = {
-            place for phi in walk.control.phis.of[self.body.start] for place in state.places(phi.definitions[0].temp)
-        }
         for place, is_vgpr in self.written.items():
             state.write(place, self._unknown.setdefault(place, graph.garbage(4, is_vgpr)), reach)
-            if (
-                is_vgpr
-                and walk.is_before
-                and not isinstance(place, int)
-                and place not in phis
-                and place[0][0] != " "
-                and self._outside.get(place) is None
-            ):
-                # A temporary is undefined in the lanes that have not yet come to its definition.
-                state.write(place, graph.undefined(4), inside)
+        for place in self._unwritten:
+            state.write(place, graph.undefined(4), inside)
+        for vgpr in (x.operands[0].temp for x in self.instructions if x.opcode == "p_spill"):
+            state.holds_only_slots(vgpr)
         for relation in self.entries:
             is_vgpr = self.written[relation.places[0]]
             value = self.entries[relation] = graph.resolved(self.entries[relation], pins=True)
@@ -249,6 +226,8 @@ class Iteration:
                 entry = graph.mask(self._condition(relation.names, loop.next_conditions, graph.bits(entry)))
             lanes = self._lanes(relation, loop.next_active, back)
             self._require(relation, walk.equality.equal(value, entry, lanes, back), (value, entry))
+        for place in self._unwritten if graph.both(loop.next_active, back) != NONE else ():
+            self._require(None, self.state.read(place, graph.both(loop.next_active, back), True) is graph.undefined(4))
         walk.equality.pin()
         walk.guide.closed(self)
         self._leave(back)

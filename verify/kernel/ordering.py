@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ir.aco.access import EXPORTS
-from ir.aco.memory import MemorySemantics, Scope
+from ir.aco.memory import MemorySemantics, Scope, StorageClass
 from ir.aco.program import Instruction
 
 ANY = "any"
 """The class of a side effect that names none. Nothing passes it."""
 _BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "image", "shared", "task_payload"})
 _OWN_CLASSES = dict.fromkeys((*EXPORTS, "s_sendmsg"), "export") | {"p_init_scratch": "scratch"}
+_CLASSES = (*StorageClass, "export", "barrier")
 
 
 class Position(NamedTuple):
@@ -45,7 +46,8 @@ def classes_of(instruction: Instruction) -> frozenset[str]:
     if name in _OWN_CLASSES or name.startswith("p_barrier"):
         return frozenset({_OWN_CLASSES.get(name, "barrier") if not fields.other else ANY})
     is_lds = name.startswith("ds_") and not fields.gds
-    return frozenset({ANY}) if fields.other else _aliased(fields.storage) or frozenset({"shared" if is_lds else ANY})
+    named = _aliased(fields.storage) or frozenset({"shared" if is_lds else ANY})
+    return frozenset({ANY}) if fields.other else named | {"shared"} if fields.lds else named
 
 
 def _acquired(instruction: Instruction) -> frozenset[str]:
@@ -69,12 +71,12 @@ class Order:
         """With the last loop from one iteration of which to the next the memory that it sees may change."""
         classes, fields = classes_of(instruction), instruction.memory
 
-        def count(counter: Counter[str], names: frozenset[str]) -> int:
-            return counter.total() if ANY in classes else sum(counter[name] for name in names)
+        def count(counter: Counter[str], own: frozenset[str]) -> tuple[int, ...]:
+            return tuple([counter[name] for name in (_CLASSES if ANY in classes else sorted(own))])
 
         loop = max(self.loops.values() if ANY in classes else (self.loops[name] for name in (*classes, ANY)), default=0)
-        writes, ordered = (count(self._writes, classes), self._writes[ANY]), _ordered(instruction)
-        above, below = (count(self._acquires, ordered),), (count(self._releases, ordered),)
+        writes = (*count(self._writes, classes), self._writes[ANY])
+        above, below = (count(barriers, _ordered(instruction)) for barriers in (self._acquires, self._releases))
         is_position = (fields.target or "").startswith(("pos", "prim"))
         if MemorySemantics.ATOMIC in fields.semantics or instruction.opcode == "s_sendmsg" or is_position:
             # A barrier of any storage may be what an atomic, a message or the start of rasterisation synchronises.
@@ -91,6 +93,8 @@ class Order:
 
     def crossed(self, effects: Iterable[Instruction], loop: int) -> None:
         """At each edge of a loop. In a loop, a side effect further down comes before an access too."""
-        for name in {name for effect in effects for name in classes_of(effect) | _aliased(_acquired(effect))}:
+        for name in {
+            name for effect in effects for name in classes_of(effect) | _aliased(_acquired(effect) | _ordered(effect))
+        }:
             self._writes[name] += 1
             self.loops[name] = loop

@@ -87,6 +87,7 @@ class Phis:
     def begin(self, node: int) -> None:
         """Scalars are read at once. VGPRs wait until exec has the lanes of the block."""
         state, flow = self.state, self.flow
+        self._pending = []
         sources = (*flow.nodes[node].linear, *flow.nodes[node].logical)
         spans_iterations = node in flow.loops or any(flow.loops_left(source, node) for source in sources)
         for phi in self.of[node]:

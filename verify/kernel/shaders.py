@@ -7,6 +7,7 @@ from emu.isa.machine import Machine
 from ir.aco.liberties import LIBERTIES, NAN_BITS
 from ir.aco.program import Source
 from verify.kernel.certificate import Guide, MismatchError
+from verify.kernel.constraints import check_constraints
 from verify.kernel.equality import Equality
 from verify.kernel.events import Event, Events
 from verify.kernel.lemmas import Proof
@@ -35,6 +36,7 @@ class Kernel:
 
     def check(self) -> Accepted:
         """Raises RejectedError or UnsupportedError unless every output of `after` is one that `before` may give."""
+        check_constraints(self.source, self.after.machine.target)
         self._check_inputs()
         self.after.run()
         for loop in (loop for loop in self.loops if loop.broken):
@@ -54,6 +56,8 @@ class Kernel:
 
     def _check_inputs(self) -> None:
         """The hardware puts the inputs of a shader where `before` says."""
+        if self.source.before.constant_data != self.after.program.constant_data:
+            raise MismatchError("the sides differ in their constant data", (None, None))
         old, new = (program.start for program in self.source.programs)
         if old and new and self.source.before.stage:
             pairs = zip(old.writes(), new.writes(), strict=True)

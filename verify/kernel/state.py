@@ -42,6 +42,8 @@ class State:
         register, size = temp.register, temp.reg_class.size
         if register and (self.allocated or temp.name is None or register.is_exec):
             first = register.start // 4 + FIRST_VGPR * register.is_vgpr
+            if first == NULL:
+                return [NULL] * ((size + 3) // 4)
             return range(first, first + (register.start % 4 + size + 3) // 4)
         return [(temp.name or "", index) for index in range((offset_of(temp) + size + 3) // 4)]
 
@@ -95,6 +97,11 @@ class State:
             for slot in self.slots.get(place, ()):
                 self.write(slot, self.graph.garbage(4, False), self.reach)
 
+    def holds_only_slots(self, vgpr: Temp | None) -> None:
+        """A spill leaves the other slots of its VGPR, but nothing that was there as a whole."""
+        for place in self.places(vgpr)[:1] if vgpr else ():
+            self.cells[place] = (ALL, self.graph.garbage(4, True), None)
+
     def write_bytes(self, places: Sequence[Place], offset: int, value: Value, lanes: Mask, varying: bool) -> None:
         """The other bytes of the dwords stay as they are."""
         graph = self.graph
@@ -102,6 +109,7 @@ class State:
             start, end = max(offset - 4 * index, 0), min(offset + value.size - 4 * index, 4)
             new = graph.cut(value, 4 * index + start - offset, end - start)
             if new.size < 4:
+                self._born.setdefault(places[index], graph.loop)
                 old = self.read(places[index], lanes, varying)
                 below, above = ([graph.cut(old, a, b - a)] if a < b else [] for a, b in ((0, start), (end, 4)))
                 new = graph.join([*below, new, *above])

@@ -46,6 +46,8 @@ class Traits(NamedTuple):
     """For each hole, whether it is read in other lanes."""
     varying: bool
     """It differs from lane to lane even if its arguments do not."""
+    permutes: bool
+    """It does if those that it reads in other lanes do."""
     crosses: bool
     is_logic: bool
     """It treats each bit of its arguments alike."""
@@ -56,9 +58,12 @@ def traits(template: Term) -> Traits:
     terms = postorder([template])
     holes = sorted(filter(_is_hole, terms), key=lambda term: int(term.params[0][1:]))
     remote = set(postorder(term.args[0] for term in terms if term.op in ("read_lane", "ballot")))
-    uniform = instantiate(template, [hole(index, term.width, False) for index, term in enumerate(holes)])
+    varying, permutes = (
+        instantiate(template, [hole(index, term.width, term in varies) for index, term in enumerate(holes)]).varying
+        for varies in (set[Term](), remote)
+    )
     is_logic = all(_is_hole(t) or (t.op in ("and", "or", "xor", "not", "select") and t.width > 1) for t in terms)
-    return Traits(tuple(term in remote for term in holes), uniform.varying, bool(remote), is_logic)
+    return Traits(tuple(term in remote for term in holes), varying, permutes, bool(remote), is_logic)
 
 
 class Read(NamedTuple):
@@ -104,7 +109,7 @@ class Stage(Storage):
         if instruction.opcode in MOVES:
             Mover(instruction, self, "").run()
         elif instruction.opcode == "ds_swizzle_b32":
-            pattern = instruction.memory.offset0 | instruction.memory.offset1 << 8
+            pattern = instruction.memory.offset | instruction.memory.offset0 | instruction.memory.offset1 << 8
             if swizzle_source(pattern, 0) is None or len(instruction.operands) > 2 or instruction.memory.other:
                 raise UnsupportedError("such a ds_swizzle_b32")
             source = table((swizzle_source(pattern, lane) or 0 for lane in range(wave)), lane_id(wave), 8)

@@ -133,9 +133,8 @@ class Graph(Masks):
             folded = instantiate(template, [const(arg.param, 8 * arg.size) for arg in args]).value
             if folded is not None:
                 return self.const(folded, template.width // 8) if template.width > 1 else self.bit(folded, False)
-        varying = known.varying or any(
-            arg.varying for arg, across in zip(args, known.across, strict=True) if not across
-        )
+        shown = (arg for arg, across in zip(args, known.across, strict=True) if known.permutes or not across)
+        varying = known.varying or any(arg.varying for arg in shown)
         return self.make("apply", template.width // 8, args, template, varying)
 
     def cut(self, value: Value, offset: int, size: int) -> Value:

@@ -9,14 +9,14 @@ from emu.isa.machine import Machine, UnsupportedError
 from emu.isa.pseudo import MOVES
 from emu.isa.semantics import SEMANTICS
 from ir.aco.access import EXPORTS
-from ir.aco.helper_lanes import is_fragment
+from ir.aco.flow import is_phi
+from ir.aco.helper_lanes import is_fragment, needs_exact
 from ir.aco.interface import Interface, is_exec, unit_test_outputs
 from ir.aco.program import SCC, Instruction, Operand, Source, Temp, Undef
 from ir.isa.constants import Constant
 from verify.kernel.accesses import Accesses, has_effect, spill_slot
 from verify.kernel.arithmetic import Arithmetic
 from verify.kernel.certificate import MismatchError
-from verify.kernel.constraints import broken_constraints
 from verify.kernel.control import BRANCHES, Control
 from verify.kernel.copies import COPIES, Copies
 from verify.kernel.events import Event, Events
@@ -28,7 +28,8 @@ from verify.kernel.state import State, offset_of
 from verify.kernel.templates import Piece
 from verify.kernel.values import Value
 
-_HANDLED = (COPIES, NO_EFFECT, LANE_CHANGES, ENDS, BRANCHES, MOVES, SEMANTICS, ("ds_swizzle_b32",))
+_NO_EFFECT = NO_EFFECT - {"s_wait_event"}
+_HANDLED = (COPIES, _NO_EFFECT, LANE_CHANGES, ENDS, BRANCHES, MOVES, SEMANTICS, ("ds_swizzle_b32",))
 
 
 class Walk:
@@ -43,7 +44,7 @@ class Walk:
         is_masked = not is_before if "exec mask insertion" in spans else "register allocation" in spans
         self.has_masks = is_masked or self.state.allocated or any(is_exec(t) for x in instructions for t in x.writes())
         """Whether its exec is its own affair. If not, each lane follows the logical edges."""
-        self.forgets_inactive = is_before and not self.state.allocated and peer.is_allocated
+        self.forgets_inactive = is_before and not self.has_masks and peer.is_allocated
         """Register allocation keeps a value only in the lanes that may yet read it themselves."""
         spills = (any("vgpr_spill" in x.memory.storage for x in side.instructions()) for side in source.programs)
         self.spills_are_slots = list(spills) == [False, True]
@@ -80,12 +81,9 @@ class Walk:
 
     def step(self, instruction: Instruction) -> None:
         name, state = instruction.opcode, self.state
-        for part in instruction.parts:
-            for problem in broken_constraints(part, self.machine.target, state.allocated):
-                raise UnsupportedError(problem)
         if name in COPIES:
             self.copies.run(instruction)
-        elif name in NO_EFFECT or instruction is self.program.start:
+        elif name in _NO_EFFECT or instruction is self.program.start:
             return
         elif name in LANE_CHANGES or name in ENDS:
             self.helpers.run(instruction)
@@ -130,8 +128,15 @@ class Walk:
             return [state.read(place, state.reach, False) for place in state.places(source)]
         known = graph.both(lanes, self._defined(source, lanes, forgets)) if across and self.is_before else lanes
         found = [state.read(place, known, True) for place in state.places(source)]
-        rest = (graph.without(lanes, known), graph.undefined(4))
-        return found if known == lanes else [graph.select([(known, value), rest], True) for value in found]
+        if known == lanes:
+            return found
+        # What register allocation does not keep may be lost between two readers.
+        names = (graph.new_name() if self.forgets_inactive else (source.name, place) for place in state.places(source))
+        born, rest = self._defined_in.get(source.name or "", (ALL, graph.loop))[1], graph.without(lanes, known)
+        return [
+            graph.select([(known, value), (rest, graph.undefined(4, name, True, born))], True)
+            for value, name in zip(found, names, strict=True)
+        ]
 
     def _defined(self, temp: Temp, lanes: Mask, forgets: bool) -> Mask:
         """The lanes outside which a temporary of `before` may have any value."""
@@ -191,7 +196,7 @@ class Walk:
             else:
                 state.write_bytes(places, start, part, lanes, temp.reg_class.is_vgpr)
             start += part.size
-        if temp.name and self.is_before and state.allocated:
+        if temp.name and self.is_before and state.allocated and not is_phi(instruction):
             self._defined_in[temp.name] = (lanes, self.control.loop)
         elif temp.name and not self.is_before:
             self.guide.note(temp.name, parts, start - sum(x.size for x in parts) - offset_of(temp), instruction)
@@ -204,7 +209,8 @@ class Walk:
             for place in places:
                 state.write(place, self.graph.garbage(4, is_vgpr), lanes)
         for at in range(0, size, 4):
-            state.write_bytes(places, offset_of(temp) + at, state.unknown(min(4, size - at), is_vgpr), lanes, is_vgpr)
+            anything = state.unknown(min(4, size - at), is_vgpr, self.graph.new_name())
+            state.write_bytes(places, offset_of(temp) + at, anything, lanes, is_vgpr)
 
     def lanes_of_access(self, instruction: Instruction) -> Mask:
         state = self.state
@@ -212,8 +218,7 @@ class Walk:
         if instruction.opcode in EXPORTS and self._is_fragment:
             # The lanes that WQM adds cover no pixel, so what they export goes nowhere.
             lanes = self.graph.both(lanes, self.helpers.launched)
-        is_exact = instruction.memory.disable_wqm or instruction.opcode in EXPORTS
-        return self.graph.both(lanes, self.helpers.exact()) if is_exact else lanes
+        return self.graph.both(lanes, self.helpers.exact()) if needs_exact(instruction) else lanes
 
     def leave_access(self, instruction: Instruction) -> None:
         if instruction.masks:
@@ -234,7 +239,7 @@ class Walk:
 
     def may_see_writes(self, load: Instruction) -> bool:
         """A load that names no storage reads constants in the compiler's output. People may just have left it out."""
-        return not self.is_logged and not load.opcode.startswith(("s_", "image_"))
+        return not self.is_logged and not load.opcode.startswith(("s_", "image_sample", "image_gather"))
 
     def mismatch(self, what: str, line: int) -> MismatchError:
         return MismatchError(what, (line, None) if self.is_before else (None, line))

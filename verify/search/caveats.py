@@ -41,8 +41,9 @@ def _fragment_warnings(pair: Pair) -> Iterator[str]:
     before, after = pair.source.programs
     if not any(i.opcode == "p_unit_test" for program in (before, after) for i in program.instructions()):
         results = [n for n, t in before.unread_temps().items() if not (t.register and t.register.is_special(SCC))]
-        if lost := [f"%{name}" for name in results if name not in after.unread_temps()]:
-            yield f"not compared, as after reads or lacks it: {', '.join(lost)}; name the outputs with p_unit_test"
+        defined = {temp.name for instruction in after.instructions() for temp in instruction.writes()}
+        if lost := [f"%{name}" for name in results if name not in defined]:
+            yield f"not compared, as after lacks it: {', '.join(lost)}; name the outputs with p_unit_test"
 
 
 def _encoding_warnings(source: Source, target: Target) -> list[str]:
