@@ -23,7 +23,7 @@ def pair(before, after, header=".target gfx10.3"):
 
 
 def result(before, after, header=".target gfx10.3", **settings):
-    (found,) = check(pair(before, after, header), Settings(**{"waves": 256, "timeout": 60, **settings}))
+    (found,) = check(pair(before, after, header), Settings(**{"waves": 256, "timeout": 10, **settings}))
     return found
 
 

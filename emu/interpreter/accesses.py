@@ -93,6 +93,8 @@ class MemoryInstruction:
         question = {"ds": "lds", "s": "scalar", "s_buffer": "scalar", "buffer": "buffer"}.get(access.kind)
         question = "scratch" if self.space in PRIVATE_SPACES else question
         parts = sum(self._is_added(i) for i in self._offset_operands()) + any(access.offsets)
+        self.is_splittable = bool(question) and access.size > (1 if access.verb == "load" else 4)
+        """Its parts may become accesses of their own, whose offsets wrap round at 2^32 where its bytes would not."""
         self.wraps = bool(question) and parts > 1 and machine.answer(f"{question}_address_wrap") == "wraps"
 
     def _check_operands(self) -> None:
@@ -163,6 +165,9 @@ class MemoryInstruction:
         if self.space == "scratch" and state.hardware.tracks_undefined:
             beyond = (sums[0] & ALL if self.wraps else sums[0]) >= _SCRATCH_SIZE
             loose = beyond if loose is None else loose | beyond
+        if self.is_splittable and state.hardware.tracks_undefined:
+            straddles = np.logical_or.reduce([x & ALL > ALL + 1 - self.access.size for x in sums])
+            loose = straddles if loose is None else loose | straddles
         return [base + (x & ALL if self.wraps else x) for x in sums], loose
 
     def __call__(self, state: State) -> None:

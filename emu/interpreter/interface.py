@@ -1,90 +1,28 @@
-"""A program's inputs, and those of its outputs that are values."""
+"""Gives a wave its inputs, and records those of its outputs that are values."""
 
-import re
 from collections import Counter
 
 from emu.interpreter.loose import apply
-from emu.interpreter.state import Event, State, own_bytes, register_name
+from emu.interpreter.state import Event, State, own_bytes
 from emu.interpreter.templates import offset_of
 from emu.interpreter.words import Word, constant, dwords, joined
 from emu.kernels.arrays import Array
-from ir.aco.program import SCC, Instruction, Operand, Program, Temp
+from ir.aco.interface import Interface, unit_test_outputs
+from ir.aco.program import SCC, Instruction, Program
 from ir.isa.constants import Constant
 
-_REGISTER_NAME = re.compile(r"[sv]\d+|vcc_(lo|hi)|exec_(lo|hi)|m0|scc")
-_HAS_OTHER_OUTPUTS = re.compile(r"^(p_unit_test|s_endpgm|exp)$|_store|^ds_write")
-_DISCARDS = re.compile(r"p_(discard|demote|exit_early)")
 
-
-def _is_exec(temp: Temp) -> bool:
-    return bool(temp.register and temp.register.is_exec)
-
-
-def bare_results(program: Program) -> dict[str, tuple[Instruction, Temp]]:
-    """The registers whose last write has no name, and is read by nothing."""
-    found: dict[str, tuple[Instruction, Temp]] = {}
-    for instruction in program.instructions():
-        for temp in (*instruction.reads(), *instruction.writes()):
-            for index in range(-(-temp.reg_class.size // 4) if temp.register else 0):
-                assert temp.register
-                found.pop(register_name(temp.register.is_vgpr, temp.register.number + index), None)
-        for temp in instruction.writes() if instruction.opcode != "p_startpgm" else ():
-            if temp.register and not temp.name and not _is_exec(temp):
-                found[register_name(temp.register.is_vgpr, temp.register.number)] = (instruction, temp)
-    return found
-
-
-class Interface:
+class WaveInterface(Interface):
     def __init__(self, program: Program, peer: Program | None, first: bool) -> None:
-        self.program = program
-        both = [instruction for side in (program, peer) if side for instruction in side.instructions()]
-        opcodes = {instruction.opcode for instruction in both}
-        self._names_registers = any(temp.register for x in both for temp in (*x.reads(), *x.writes()))
-        self.inputs = self._inputs(peer, first)
-        self.unit_tests = self._unit_tests()
-        """For each `p_unit_test`, by its `id`: the name of each operand."""
-        self.results: dict[str, tuple[Instruction, Temp]] = {}
-        """In a fragment with no `p_unit_test`: what both sides define and neither reads."""
-        self._shows_exec = any(map(_DISCARDS.match, opcodes)) and not opcodes & {"exp", "p_jump_to_epilog"}
-        if not (program.stage or program.has_control_flow or any(map(_HAS_OTHER_OUTPUTS.search, opcodes))):
-            names = program.unread_temps().keys() & (peer or program).unread_temps().keys()
-            own = ((x, temp) for x in program.instructions() for temp in x.writes() if temp.name in names)
-            self.results = {f"%{temp.name}": (x, temp) for x, temp in own}
-            shared = bare_results(peer or program)
-            self.results |= {name: found for name, found in bare_results(program).items() if name in shared}
-            self._shows_exec |= any(_is_exec(temp) for x in both if x.opcode != "p_startpgm" for temp in x.writes())
-        self._shows_exec &= "p_unit_test" not in opcodes
-
-    def _inputs(self, peer: Program | None, first: bool) -> dict[str, Temp]:
-        """Those of `p_startpgm` go by position, under the names that `before` gives them."""
-        program, start = self.program, self.program.start
-        if start:
-            namers = (peer.start if peer and peer.start and not first else start).writes()
-            named = {
-                namer.name or f"input{position}": temp
-                for position, (temp, namer) in enumerate(zip(start.writes(), namers, strict=True))
-            }
-        else:
-            # Where both sides have registers, a name that only one of them uses says less than its register.
-            shared = peer.free_temps() if peer and peer.is_allocated and program.is_allocated else None
-            named = {name: temp for name, temp in program.free_temps().items() if shared is None or name in shared}
-        return {self._apart_from_registers(name): temp for name, temp in named.items() if not _is_exec(temp)}
-
-    def _apart_from_registers(self, name: str) -> str:
-        return f"%{name}" if name == "exec" or (self._names_registers and _REGISTER_NAME.fullmatch(name)) else name
-
-    def _unit_tests(self) -> dict[int, list[tuple[str, Operand]]]:
-        """A number that repeats is told apart by order: `1`, `1.1`, `1.2`."""
-        found: dict[int, list[tuple[str, Operand]]] = {}
+        super().__init__(program, peer, first)
         counts: Counter[str] = Counter()
-        for instruction in (x for x in self.program.instructions() if x.opcode == "p_unit_test"):
-            key, operands = "_", instruction.operands
-            if operands and isinstance(first := operands[0].source, Constant):
-                key, operands = str(int(first.text, 0)) if first.kind != "float" else first.text, operands[1:]
-            names = [f"{key}.{n}" if n else key for n in range(counts[key], counts[key] + len(operands))]
-            found[id(instruction)] = list(zip(names, operands, strict=True))
-            counts[key] += len(operands)
-        return found
+        tests = (x for x in program.instructions() if x.opcode == "p_unit_test")
+        self.unit_tests = {id(x): list(unit_test_outputs(x, counts)) for x in tests}
+        """For each `p_unit_test`, by its `id`: the name of each operand."""
+        opcodes = (x.opcode for side in (program, self.peer) for x in side.instructions())
+        self._shows_exec = self.exec_is_a_result or (
+            self.discards and {"exp", "p_jump_to_epilog", "p_unit_test"}.isdisjoint(opcodes)
+        )
 
     def start(self, state: State) -> None:
         for name, temp in self.inputs.items():

@@ -13,7 +13,7 @@ from emu.interpreter import lanes
 from emu.interpreter.accesses import CONSTANT_DATA, MemoryInstruction, decode
 from emu.interpreter.control import BRANCHES, Control, Paths
 from emu.interpreter.environment import Environment
-from emu.interpreter.interface import Interface, branch_as_output
+from emu.interpreter.interface import WaveInterface, branch_as_output
 from emu.interpreter.lanes import Step
 from emu.interpreter.ordering import (
     acquired,
@@ -85,7 +85,7 @@ class Interpreter:
         self.program, self.machine, self.allocated = program, machine, program.is_allocated
         self.flow, self._has_control_flow = Flow(program), program.has_control_flow
         self.control = Control(program, self.flow, self.allocated)
-        self.interface = Interface(program, peer, first)
+        self.interface = WaveInterface(program, peer, first)
         self.unmodelled: list[Unmodelled] = []
         self.unphased: frozenset[str] = frozenset()
         """The spaces in which a store may pass a barrier, so that what other waves see there is not fixed."""

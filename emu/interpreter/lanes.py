@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import UNSIGNED, Array
 from ir.aco.program import Instruction, Operand
 from ir.isa.constants import Constant
+from ir.isa.dpp import swizzle_source
 from ir.isa.types import FORMATS
 
 Step = Callable[[State], None]
@@ -32,7 +32,8 @@ def uniform(state: State, value: Word) -> Word:
     first = _from_lane(value, state.active.argmax(axis=1)[:, None], state.wave)
     if not state.hardware.tracks_undefined:
         return first
-    return first.loosened(np.bitwise_or.reduce(either(value, first) * state.active, axis=1, keepdims=True))
+    spread = np.bitwise_or.reduce(either(value, first) * state.active, axis=1, keepdims=True)
+    return first._replace(sources=value.sources).loosened(spread)
 
 
 def as_uniform(instruction: Instruction, machine: Machine) -> Step:
@@ -100,17 +101,6 @@ def reduction(instruction: Instruction, machine: Machine) -> Step:
     return run
 
 
-def _swizzled_lane(pattern: int, lane: Array) -> Any:
-    if pattern < 0x8000:
-        return lane & 32 | (lane & pattern | pattern >> 5) & 31 ^ pattern >> 10 & 31
-    if pattern < 0xC000:
-        return lane & ~3 | pattern >> 2 * (lane & 3) & 3
-    if pattern < 0xE000:
-        kept, distance = pattern & 31, (pattern >> 5 & 31) * (-1 if pattern & 0x400 else 1)
-        return lane & (32 | kept) | lane + distance & 31 & ~kept
-    raise UnsupportedError("ds_swizzle_b32 in FFT mode")
-
-
 def _from_active_lane(state: State, data: Operand, source: Word) -> Word:
     """An inactive lane gives 0."""
     value = merge(state.active, state.read(data.temp)[0] if data.temp else state.operand(data)[0], constant(0))
@@ -119,7 +109,10 @@ def _from_active_lane(state: State, data: Operand, source: Word) -> Word:
 
 def swizzle(instruction: Instruction, machine: Machine) -> Step:
     fields = instruction.memory
-    source = Word(_swizzled_lane(fields.offset0 | fields.offset1 << 8, np.arange(machine.wave)[None]))
+    lanes = [swizzle_source(fields.offset0 | fields.offset1 << 8, lane) for lane in range(machine.wave)]
+    if None in lanes:
+        raise UnsupportedError("ds_swizzle_b32 in FFT mode")
+    source = Word(np.array([lanes]))
     result, data = instruction.definitions[0].temp, instruction.operands[0]
     return lambda state: state.define(result, [_from_active_lane(state, data, source)], state.active)
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from emu.interpreter.environment import UNDEFINED, Cell, Given
-from emu.interpreter.interface import bare_results
 from emu.interpreter.interpreter import Interpreter
 from emu.interpreter.liberties import Undecided, Watched
 from emu.interpreter.state import State
@@ -16,6 +15,7 @@ from emu.isa.lift import NO_EFFECT
 from emu.isa.machine import Machine, UnsupportedError
 from emu.isa.pseudo import MOVES
 from emu.kernels.arrays import UNSIGNED, Array
+from ir.aco.interface import bare_results
 from ir.aco.program import Instruction, Program, Source, Temp
 from ir.aco.usage import value_types
 from ir.errors import InputError, unknown

@@ -22,8 +22,8 @@ from emu.interpreter.words import (
     splice,
 )
 from emu.kernels.arrays import Array
-from ir.aco.printer import format_register
-from ir.aco.program import EXEC, NULL, SCC, Instruction, Operand, Program, Register, Temp, Undef
+from ir.aco.interface import register_name
+from ir.aco.program import EXEC, NULL, SCC, Instruction, Operand, Program, Temp, Undef
 from ir.isa.constants import Constant
 
 
@@ -72,10 +72,6 @@ class Traced:
 
 def dword_count(temp: Temp) -> int:
     return -(-(offset_of(temp) + temp.reg_class.size) // 4)
-
-
-def register_name(is_vgpr: bool, number: int) -> str:
-    return format_register(Register(is_vgpr, 4 * number, 4)).replace("[", "").replace("]", "")
 
 
 class State:

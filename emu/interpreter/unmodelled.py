@@ -8,7 +8,8 @@ import numpy as np
 from emu.interpreter.lanes import clobber_scratch
 from emu.interpreter.loose import apply, is_surely_nan
 from emu.interpreter.ordering import is_private, is_volatile, space_of
-from emu.interpreter.state import Event, State, dword_count
+from emu.interpreter.state import Event, State, dword_count, own_bytes
+from emu.interpreter.templates import offset_of
 from emu.interpreter.words import ALL, Word, any_loose, constant, in_any_lane, lanes_of, merge, mix
 from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import Array
@@ -23,6 +24,7 @@ _UPSETS_STATE = re.compile(
 )
 TAKES_DERIVATIVES = re.compile(r"image_(get_lod|(sample|gather4)(?!.*_(l|lz|d|cd)(_|$)))")
 _EXPORTS = ("p_dual_src_export_gfx11", "p_jump_to_epilog")
+_STORES_HALF = re.compile(r"store_(?:format_d16|d16)(_hi)?(?:_format)?_x$")
 _TAKES_FLOATS = re.compile(r"image_(get_lod|sample|gather4)|p_interp")
 _ONLY_READS = re.compile(r"_(load|read|sample|gather|get_|bvh(?!_stack)|msaa)|^p_(interp|init_scratch|resume|callee)")
 
@@ -34,7 +36,10 @@ def _fields(instruction: Instruction) -> MemoryFields:
 
 def _shape(instruction: Instruction, is_alu: bool) -> str:
     if not is_alu:
-        return " ".join((instruction.opcode, *instruction.fields, *_fields(instruction).words()))
+        result = next(instruction.writes(), None)
+        # The forms that move a high half do what the others do, if the value lies there.
+        name = instruction.opcode if result and not offset_of(result) else instruction.opcode.replace("d16_hi", "d16")
+        return " ".join((name, *instruction.fields, *_fields(instruction).words()))
     blank = Temp("_", instruction.definitions[0].temp.reg_class)
     operands = tuple(replace(x, source=blank, flags=frozenset()) for x in instruction.operands)
     return format_instruction(replace(instruction, definitions=(Definition(blank),), operands=operands, dual=None))
@@ -80,6 +85,9 @@ class Unmodelled:
 
     def _operands(self, state: State) -> list[Word]:
         name, operands = self.instruction.opcode, self.instruction.operands
+        if (found := _STORES_HALF.search(name)) and len(operands) == 4 and (data := operands[3].temp):
+            half = own_bytes(state.read(data), 2 * bool(found[1]), 2)
+            return [word for operand in operands[:3] for word in self._operand(state, operand)] + half
         if not name.startswith("image_"):
             kept = [x for x in operands if not (x.temp and x.temp.reg_class.linear)]
             return [word for operand in kept for word in self._operand(state, operand)]

@@ -21,7 +21,7 @@ def is_exec(temp: Temp) -> bool:
     return temp.register is not None and temp.register.is_exec
 
 
-def _bare_results(program: Program) -> dict[str, tuple[Instruction, Temp]]:
+def bare_results(program: Program) -> dict[str, tuple[Instruction, Temp]]:
     """The registers whose last write has no name, and is read by nothing."""
     found: dict[str, tuple[Instruction, Temp]] = {}
     for instruction in program.instructions():
@@ -52,9 +52,9 @@ class Interface:
             before, after = (program, self.peer) if first else (self.peer, program)
             names = before.unread_temps().keys() & {temp.name for x in after.instructions() for temp in x.writes()}
             own = ((x, temp) for x in program.instructions() for temp in x.writes() if temp.name in names)
-            shared = _bare_results(self.peer)
+            shared = bare_results(self.peer)
             self.results = {f"%{temp.name}": (x, temp) for x, temp in own}
-            self.results |= {name: found for name, found in _bare_results(program).items() if name in shared}
+            self.results |= {name: found for name, found in bare_results(program).items() if name in shared}
             self.exec_is_a_result = any(is_exec(temp) for x in both if x.opcode != "p_startpgm" for temp in x.writes())
 
     def _inputs(self, first: bool) -> dict[str, Temp]:

@@ -75,7 +75,7 @@ def test_a_solver_finds_what_testing_misses_and_its_model_replays():
 
 def test_an_approximation_is_unknown_within_its_bound_and_refuted_beyond():
     assert run("%r = v_rsq_f32 %a", "%r = v_rsq_f32 %a").verdict == Verdict.PROVED
-    assert run("%r = v_rcp_f32 %a", "%r = v_rcp_iflag_f32 %a").verdict == Verdict.TESTED
+    assert run("%r = v_rcp_f32 %a", "%r = v_rcp_iflag_f32 %a").verdict == Verdict.UNKNOWN
     assert run("%r = v_rcp_f32 3.0", "%r = v_mov_b32 0x3eaaaaaa").verdict == Verdict.UNKNOWN
     assert run("%r = v_rcp_f32 3.0", "%r = v_mov_b32 0x3eaaaa00").verdict == Verdict.REFUTED
 

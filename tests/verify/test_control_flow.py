@@ -33,7 +33,7 @@ IF = if_else(
     ({"v_add_f32 %t, %c": "v_fma_f32 %a, %b, %c"}, "proved"),
     ({"v_add_f32 %t, %c": "v_fma_f32 %a, %c, %b"}, "refuted"),
     ({"p_phi %x, %y": "p_phi %x, %t"}, "refuted"),
-    ({"p_phi %x, %y": "p_phi %y, %x"}, "unsupported"),
+    ({"p_phi %x, %y": "p_phi %y, %x"}, "refuted"),
     ({"v_cmp_lt_u32 %a, %b": "v_cmp_gt_u32 %b, %a"}, "proved"),
     ({"v_cmp_lt_u32 %a, %b": "v_cmp_le_u32 %a, %b"}, "refuted"),
     ({"p_cbranch_z": "p_cbranch_nz"}, "refuted"),
@@ -41,7 +41,7 @@ IF = if_else(
     ({"p_phi %q, 0": "p_phi %p, 0"}, "refuted"),
     ({"p_phi %q, 0": "p_phi %q, -1"}, "refuted"),
     ({"; ds_write_b32 %b, %y": "", "%x = v_add": "%z = v_sub_f32 %a, %c; ds_write_b32 %b, %z; %x = v_add"}, "refuted"),
-    ({block(5, [], [3]): block(5, [], [2])}, "unsupported"),
+    ({block(5, [], [3]): block(5, [], [2])}, "refuted"),
 ])
 def test_if_and_else(edits, expected):
     assert verdict(IF, edits) == expected
@@ -70,7 +70,7 @@ LOOP = "; ".join([
     ({"%s = v_add_u32 %e, %k": "%s = v_add_u32 %w, %k"}, "proved"),
     ({"%s = v_add_u32 %e, %k": "%j = v_not_b32 %b; %s = v_add_u32 %e, %j"}, "proved"),
     # Each lane left in an iteration of its own, but the counter is that of the last.
-    ({"%s = v_add_u32 %e, %k": "%s = v_add_u32 %i, %k"}, "unknown"),
+    ({"%s = v_add_u32 %e, %k": "%s = v_add_u32 %i, %k"}, "refuted"),
 ])
 def test_a_loop(edits, expected):
     assert verdict(LOOP, edits) == expected
@@ -82,11 +82,7 @@ def test_loop_phis_are_paired_without_their_names():
     assert verdict(LOOP, renamed) == "proved"
     phis = ["%one = p_phi %in, %one2", "%other = p_phi %in, %other2"]
     first, second = "; v1: ".join(phis), "; v1: ".join(reversed(phis))
-    exchanged = edited(
-        renamed,
-        {first: second},
-    )
-    assert verdict(LOOP, exchanged) == "unknown"
+    assert verdict(LOOP, edited(renamed, {first: second})) == "proved"
 
 
 def test_a_uniform_branch_is_compared_by_where_it_goes():
@@ -111,7 +107,7 @@ ALLOCATED = if_else(
     "v1: %x:v[2] = v_not_b32 %b:v[1]; p_unit_test 0, %x:v[2]",
     "v1: %y:v[3] = v_add_u32 %t:v[5], %b:v[1]",
     "v1: %r:v[3] = p_phi %x:v[2], %y:v[3]; s2: %0:exec = p_parallelcopy %e:s[4-5]; p_logical_start; "
-    "p_unit_test 1, %r:v[3], %b:v[1]",
+    "v1: %z:v[4] = v_not_b32 %r:v[3]; p_unit_test 1, %z:v[4], %b:v[1]",
     "s2: %0:exec, s1: %0:scc = s_andn2_b64 %e:s[4-5], %0:exec",
     ("p_cbranch_z %0:exec BB5, BB4", "p_branch"),
 )
@@ -151,8 +147,7 @@ FINISHED = if_else(
 
 def test_from_instruction_selection_to_registers():
     found = result(SELECTED, FINISHED)
-    assert found.verdict == "proved"
-    assert "exec mask insertion" in found.unchecked[0]
+    assert (found.verdict, found.unchecked) == ("proved", ())
 
 
 @pytest.mark.parametrize(
@@ -161,8 +156,8 @@ def test_from_instruction_selection_to_registers():
         ("p_reload %l:v[9], 3", "p_reload %l:v[9], 2", "refuted"),
         ("%s2:s[2], %b", "%s:s[0], %b", "refuted"),
         ("saveexec_b64 %m:vcc", "saveexec_b64 %0:s[0-1]", "refuted"),
-        ("s_and_b64 %o:s[0-1], %0:exec", "s_and_b64 %o:s[0-1], -1", "unknown"),
-        ("s2: %p:s[0-1] = v_cmp", "v1: %z:v[9] = v_mov_b32 0; s2: %p:s[0-1] = v_cmp", "unsupported"),
+        ("s_and_b64 %o:s[0-1], %0:exec", "s_and_b64 %o:s[0-1], -1", "refuted"),
+        ("s2: %p:s[0-1] = v_cmp", "v1: %z:v[9] = v_mov_b32 0; s2: %p:s[0-1] = v_cmp", "refuted"),
     ],
     ids=["slot", "stale register", "condition", "boolean phi", "linear VGPR"],
 )
@@ -175,8 +170,8 @@ def test_every_lane_is_back_below_a_loop_unless_one_can_be_discarded():
     moved = edited(LOOP, {"p_startpgm;": f"p_startpgm; %d = v_mov_b32 %b {dpp};", "%e, %k": "%d, %e"})
     fold = {"v_add_u32 %d, %e": f"v_add_u32 %b, %e {dpp}"}
     assert verdict(moved, fold) == "proved"
-    discarding = edited(moved, {"%t = v_mul": "%g = v_cmp_eq_u32 %y, %b; p_discard_if %g; %t = v_mul"})
-    assert verdict(discarding, fold) == "unknown"
+    discarding = edited(moved, {"%k = v_not": "%g = v_cmp_eq_u32 %y, %b; p_discard_if %g; %k = v_not"})
+    assert verdict(discarding, fold) == "refuted"
 
 
 def test_a_narrow_phi_takes_the_low_bits_of_an_sgpr():
@@ -209,6 +204,8 @@ SPILLED = if_else(
     "",
     "s2: %0:exec = p_parallelcopy %e:s[4-5]; p_logical_start; "
     f"v1: %r:v[0] = scratch_load_dword v1: undef, %s:s[0] {SPILL}; ds_write_b32 %b:v[1], %r:v[0]; p_logical_end",
+    "s2: %0:exec, s1: %0:scc = s_andn2_b64 %e:s[4-5], %0:exec",
+    ("p_cbranch_z %0:exec BB5, BB4", "p_branch"),
 )
 
 
@@ -217,8 +214,8 @@ SPILLED = if_else(
     [
         ({}, "proved"),
         ({"%x:v[0] offset:-8": "%x:v[0] offset:-4"}, "refuted"),
-        ({"%x:v[0] offset:-8": "%x:v[0] offset:-6"}, "unsupported"),
-        ({"%s:s[0], %x": "%s:s[1], %x"}, "unsupported"),
+        ({"%x:v[0] offset:-8": "%x:v[0] offset:-6"}, "refuted"),
+        ({"%s:s[0], %x": "%s:s[1], %x"}, "refuted"),
     ],
 )
 def test_a_vgpr_is_followed_through_scratch(edits, expected):

@@ -14,14 +14,14 @@ def verdict(before, after):
 
 
 def loop(jump, head="", jumping="", invert="", rest="", below=""):
-    """`for (;;) { if (i >= n) break; if (a == i) JUMP; i++; }`, with the blocks that ACO gives it."""
+    """`for (;; i++) { if (i >= n) break; if (a == i) JUMP; }`, with the blocks that ACO gives it."""
     breaks = jump == "break"
     parts = [
-        (block(0), "v1: %a, v1: %b, s1: %n = p_startpgm; %k = v_cmp_lt_u32 %a, %b; p_branch"),
+        (block(0), "v1: %a, v1: %b, s1: %n = p_startpgm; %k = v_cmp_gt_u32 %a, %b; p_branch"),
         (block(1, *(([0, 11], [0, 11]) if breaks else ([0, 4, 11], [0, 5, 11])), "loop-header,"), head),
-        (f"s1: %i = p_linear_phi 0, {'' if breaks else '%i, '}%j", "s1: %go:scc = s_cmp_ge_u32 %i, %n"),
+        (f"s1: %i = p_linear_phi 0, {'' if breaks else '%h, '}%j", "s1: %go:scc = s_cmp_ge_u32 %i, %n"),
         ("p_cbranch_z %go:scc", block(2, [1]), "p_branch"),
-        (block(3, [1]), "%m = v_cmp_eq_u32 %i, %a; p_cbranch_z %m"),
+        (block(3, [1]), "s1: %h, s1: %o:scc = s_add_u32 %i, 1; %m = v_cmp_eq_u32 %i, %a; p_cbranch_z %m"),
         (block(4, [3]), "%c = v_cmp_lt_u32 %i, %b", jumping, "p_branch"),
         (block(5, [], [4]), "p_branch", block(6, [], [4]), "p_branch", block(7, [], [3]), "p_branch"),
         (block(8, [], [6, 7]), invert, "p_branch"),
@@ -61,8 +61,8 @@ def test_lanes_that_break_keep_their_bits(edits):
         pytest.param({"s_and_b64 %c,": "s_and_b64 %k,"}, id="they are other bits"),
     ],
 )
-def test_a_mask_that_loses_bits_is_not_proved(edits):
-    assert verdict(BREAKING, edited(GATHERING, edits)) == "unknown"
+def test_a_mask_that_loses_bits_is_refuted(edits):
+    assert verdict(BREAKING, edited(GATHERING, edits)) == "refuted"
 
 
 def test_a_mask_that_never_comes_round_has_the_lanes_of_the_last_iteration():
@@ -70,7 +70,7 @@ def test_a_mask_that_never_comes_round_has_the_lanes_of_the_last_iteration():
     saved = {f"{block(2, [1])};": f"{block(2, [1])}; s2: %l = p_parallelcopy %0:exec;"}
     after = edited(loop("break", below="s2: %e = p_linear_phi %l, 0"), saved)
     assert verdict(before, after) == "proved"
-    assert verdict(before, edited(after, {"p_linear_phi %l, 0": "p_linear_phi -1, 0"})) == "unknown"
+    assert verdict(before, edited(after, {"p_linear_phi %l, 0": "p_linear_phi -1, 0"})) == "refuted"
 
 
 CONTINUING = loop("continue", head="s2: %p = p_boolean_phi %k, %c, %p", below="s2: %e = p_boolean_phi %p")
@@ -114,15 +114,17 @@ def test_a_boolean_leaves_by_the_break_that_the_whole_wave_took():
 def test_no_lane_is_active_below_a_uniform_if_that_they_all_left_by_a_break():
     text = "; ".join([
         block(0), "v1: %a, s1: %n = p_startpgm; p_branch",
-        block(1, [0, 6], kind="loop-header,"), "s1: %go:scc = s_cmp_eq_u32 %n, 7; p_cbranch_z %go:scc",
+        block(1, [0, 6], kind="loop-header,"), "s1: %i = p_linear_phi 0, %j",
+        "s1: %go:scc = s_cmp_eq_u32 %n, %i; p_cbranch_z %go:scc",
         block(2, [1]), "p_branch", block(3, [], [2]), "p_branch", block(4, [], [2]), "p_branch",
         block(5, [1]), "p_branch",
-        block(6, [5], [4, 5]), "s1: %w = p_linear_phi 1, 0; ds_write_b32 %a, %v; p_branch",
+        block(6, [5], [4, 5]), "s1: %w = p_linear_phi 1, 0; ds_write_b32 %a, %v",
+        "s1: %j, s1: %o:scc = s_add_u32 %i, 1; p_branch",
         block(7, [2], [3], "loop-exit,"), "p_unit_test 0, %a",
     ]).replace("ds_write", "%v = v_mov_b32 %w; ds_write")  # fmt: skip
     assert verdict(text, {"v_mov_b32 %w": "v_mov_b32 0"}) == "proved"
     assert verdict(text, {"v_mov_b32 %w": "v_mov_b32 1"}) == "refuted"
-    # The wave still runs scalar code there, for lanes that may be waiting.
+    # Nor does the wave come that way, as no lane is left in the loop.
     scalar = edited(text, {
         "s1: %n = p_startpgm": "s1: %n, s2: %k, s2: %u = p_startpgm",
         "s1: %go": "s2: %p = p_linear_phi 0, %x; s1: %go",
@@ -131,4 +133,5 @@ def test_no_lane_is_active_below_a_uniform_if_that_they_all_left_by_a_break():
         "p_unit_test 0, %a": "p_unit_test 0, %p",
     })  # fmt: skip
     assert verdict(scalar, {}) == "proved"
-    assert verdict(scalar, {"phi %k, %u": "phi %u, %u"}) == "refuted"
+    assert verdict(scalar, {"phi %k, %u": "phi %u, %u"}) == "proved"
+    assert verdict(scalar, {"phi %k, %u": "phi %k, %k"}) == "refuted"

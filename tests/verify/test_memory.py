@@ -44,7 +44,7 @@ CASES = {
         "v1: %t = ds_read_b32 %a; v1: %x = p_extract %t, 1, 8, 1", "v1: %x = ds_read_u8 %a offset0:1", "refuted",
     ),
     "unused load": (f"v1: %y = ds_read_b32 %b; {LOAD}", LOAD, "proved"),
-    "another kind of load": (LOAD, LOAD.replace("offen", "offen glc"), "unsupported"),
+    "another kind of load": (LOAD, LOAD.replace("offen", "offen glc"), "tested"),
     "load over a store": (f"{STORE}; {LOAD}", f"{LOAD}; {STORE}", "refuted"),
     "load over a store to LDS": (f"{LDS_STORE}; {LOAD}", f"{LOAD}; {LDS_STORE}", "proved"),
     "reorderable load": (f"{STORE}; {LOAD} semantics:reorder", f"{LOAD} semantics:reorder; {STORE}", "proved"),
@@ -77,7 +77,7 @@ EFFECTS = {
     "the high half": ("%t = v_lshrrev_b32 16, %c; ds_write_b16 %b, %t", "ds_write_b16_d16_hi %b, %c", "proved"),
     "the low half": ("%t = v_lshrrev_b32 16, %c; ds_write_b16 %b, %t", "ds_write_b16 %b, %c", "refuted"),
     "two storages": (f"{STORE}; {LDS_STORE}", f"{LDS_STORE}; {STORE}", "proved"),
-    "one storage": (f"ds_write_b32 %a, %a; {LDS_STORE}", f"{LDS_STORE}; ds_write_b32 %a, %a", "unsupported"),
+    "one storage": (f"ds_write_b32 %a, %a; {LDS_STORE}", f"{LDS_STORE}; ds_write_b32 %a, %a", "refuted"),
     "swapped": ("ds_write_b32 %a, %a; ds_write_b32 %b, %c", "ds_write_b32 %b, %c; ds_write_b32 %a, %a", "refuted"),
     "below a release": (f"{LDS_STORE}; {barrier('release')}", f"{barrier('release')}; {LDS_STORE}", "refuted"),
     "above a release": (f"{barrier('release')}; {LDS_STORE}", f"{LDS_STORE}; {barrier('release')}", "proved"),
@@ -119,7 +119,7 @@ def test_a_folded_offset_rests_on_address_wrap():
 def test_equal_addresses_hold_equal_values_in_a_counterexample():
     """Where the addresses are equal it makes no difference which load is used, though the proof cannot see that."""
     loads = "v1: %p = ds_read_b32 %a; v1: %q = ds_read_b32 %b; %m = v_cmp_eq_u32 %a, %b"
-    assert check(f"{loads}; %x = v_cndmask_b32 %p, %q, %m; {SHOW}", f"{loads}; %x = v_mov_b32 %p; {SHOW}") == "unknown"
+    assert check(f"{loads}; %x = v_cndmask_b32 %p, %q, %m; {SHOW}", f"{loads}; %x = v_mov_b32 %p; {SHOW}") == "tested"
 
 
 def test_an_attribute_differs_from_lane_to_lane():
@@ -143,4 +143,4 @@ def test_a_linear_vgpr_is_scratch_whose_register_the_result_may_take(function):
     before = re.sub(r":[vs]\[[\d-]+\]", "", before)
     assert verdict(before, after, ".target gfx11") == "proved"
     other = after.replace(function, function.replace("%a:v[0]", "%b:v[1]"))
-    assert verdict(before, other, ".target gfx11") in ("refuted", "unsupported")
+    assert verdict(before, other, ".target gfx11") == "refuted"

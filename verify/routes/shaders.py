@@ -107,7 +107,7 @@ def unproved(search: Search, error: Exception, settings: Settings, decide: Calla
         return found
     if isinstance(error, UnsupportedError):
         return replace(found, obligations=[Obligation("", Verdict.UNSUPPORTED, reason)])
-    if isinstance(error, OrderError):
+    if isinstance(error, OrderError) or (found.verdict == Verdict.VACUOUS and isinstance(error, MismatchError)):
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, reason, *lines)])
     if local and not (local.is_in_loop and trial.coverage == 1 and not source.provenance):
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, _unreached(local), *local.lines)])

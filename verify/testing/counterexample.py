@@ -1,6 +1,6 @@
 """Turn a wave on which the sides differ into something that a person can read and replay."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,7 +41,10 @@ def describe(sides: Sides, wave: Given, lane: int | None) -> Counterexample:
         for side, run, event in zip((sides.before, sides.after), marked, difference.events, strict=True)
     ]
     before_trace, after_trace = _mark_parting(*traces)
-    inputs, numbers = _inputs(wave, sides.before.interface.inputs, types)
+    read = {
+        temp.name for side in (sides.before, sides.after) for x in side.program.instructions() for temp in x.reads()
+    }
+    inputs, numbers = _inputs(wave, sides.before.interface.inputs, read, types)
     arguments = ["--exec", hex(int(wave.exec[0, 0])), *["--other-waves"] * wave.others]
     for key, given in inputs.items():
         lanes = {} if isinstance(given, str) else {f"{key}@{i}": x for i, x in enumerate(given) if int(x, 0)}
@@ -75,7 +78,7 @@ def describe(sides: Sides, wave: Given, lane: int | None) -> Counterexample:
 
 
 def _inputs(
-    wave: Given, declared: Mapping[str, Temp], types: Mapping[str, Type]
+    wave: Given, declared: Mapping[str, Temp], read: Collection[str], types: Mapping[str, Type]
 ) -> tuple[dict[str, str | list[str]], dict[str, list[str]]]:
     inputs: dict[str, str | list[str]] = {}
     numbers = {}
@@ -84,7 +87,7 @@ def _inputs(
         width = 8 * declared[name].reg_class.size if name in declared else 32 * (max(parts) + 1)
         count = max(map(len, parts.values()), default=1)
         values = [sum(x[lane % len(x)] << 32 * i for i, x in parts.items()) % (1 << width) for lane in range(count)]
-        if name in declared or any(values):
+        if any(values) or (name in declared and name in read):
             values = values[: max((i for i, value in enumerate(values) if value), default=0) + 1]
             listed = [format_hex(value, width) for value in values]
             inputs[name] = listed if count > 1 else listed[0]

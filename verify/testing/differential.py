@@ -38,8 +38,8 @@ TrialVerdict = Literal["agreed", "differs", "suspect", "unsupported", "vacuous"]
 _FIRST_BATCH = 32
 _BATCH_VALUES = 1 << 18
 """A batch has so many waves that their number times that of the instructions is about this."""
-_MOST_TRIPS = 2560
-_PATIENCE = 8000
+_MOST_TRIPS = 1100
+_PATIENCE = 2000
 """About so many instructions are spent on the few waves of a batch that loop longest."""
 _COPIES = 64
 _SHRINKING_SECONDS = 10.0
@@ -138,6 +138,7 @@ class _Search:
         self.parents: dict[int, tuple[Batch, int]] = {}
         """For each block of `before`, a wave that ran it."""
         self.patience = max(3, _PATIENCE // sides.size)
+        self.may_raise = True
         self.outputs: dict[str, None] = {}
         self.needed: set[str] = set()
         self.suspect = "the sides differ in their barriers" * sides.barriers_differ
@@ -145,6 +146,8 @@ class _Search:
     def _batch(self, count: int, number: int) -> Sample:
         before = self.sides.before
         batch = Batch(before.program, before.interface.inputs, self.usage, count, self.seed << 20 | number)
+        if self.cut_off > self.waves:
+            batch.help_loops_end()
         rare = sorted(self.parents, key=lambda node: self.visits[0][node])
         batch.inherit([self.parents[node] for node in rare[:8] if 8 * self.visits[0][node] < self.waves])
         return Sample(batch, np.arange(count))
@@ -209,13 +212,18 @@ class _Search:
         )
 
     def _run_exactly(self, waves: Waves) -> tuple[Run, Run]:
-        """The bound on loops rises while it cuts off nearly every wave."""
+        """If only waves that were cut off ran some block, a few of them show whether a higher bound would help."""
         sides = self.sides
-        run = partial(sides.before.run, waves, patience=self.patience, deadline=self.deadline)
-        before = run(trips=sides.trips)
-        while before.cut_off.mean() > 0.9 and sides.trips < _MOST_TRIPS and time.monotonic() < self.deadline:
-            sides.trips *= 4
-            before = run(trips=sides.trips)
+        run = partial(sides.before.run, deadline=self.deadline)
+        before = run(waves, trips=sides.trips, patience=self.patience)
+        is_new = (self.visits[0] == 0) & ~(before.visited & ~before.cut_off).any(axis=0)
+        if self.may_raise and (scores := (before.visited & is_new).sum(axis=1)).any():
+            some = pick(waves, np.argsort(-scores, kind="stable")[: min(8, np.count_nonzero(scores))])
+            needed = run(some, trips=_MOST_TRIPS).trips
+            self.may_raise = needed > self.patience or needed > sides.trips
+            if self.may_raise:
+                self.patience, sides.trips = max(self.patience, needed), max(sides.trips, needed + needed // 4)
+                before = run(waves, trips=sides.trips, patience=self.patience)
         return before, sides.run_after(waves, only=~before.cut_off)
 
     def _try(self, waves: Waves) -> Trial | None:
@@ -261,10 +269,6 @@ class _Search:
         self.outputs |= dict.fromkeys(exact.outputs)
         for visits, run in zip(self.visits, (before, after), strict=True):
             visits += (run.visited & exact.counted).sum(axis=0)
-        if (before.visited.any(axis=0) & (self.visits[0] == 0)).any():
-            # Only waves that were cut off ran some block.
-            self.patience *= 3
-            self.sides.trips = min(max(self.sides.trips, self.patience), _MOST_TRIPS)
         if isinstance(waves, Sample):
             # A wave that was cut off still shows the way to a block.
             scores = before.visited * (1 + exact.counted)

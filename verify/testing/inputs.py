@@ -86,13 +86,15 @@ class Batch:
         rng, self.wave, self.usage = np.random.default_rng([seed, count]), program.wave, usage
         self.inputs, self.count, self.seed = inputs, count, seed
         self.exec = exec_masks(rng, count, program.wave)
-        if program.launch == "full":
+        self.is_full = program.launch == "full"
+        if self.is_full:
             self.exec = self.exec | ~self.exec
         self.seeds = np.zeros((count, _GENERATIONS), np.uint64)
         self.seeds[:, 0] = rng.integers(1, 1 << 63, count)
         is_small = not (program.stage or program.has_control_flow)
         self.traits = {
             "wild": rng.random(count) < (0.7 if is_small else 0.15),
+            "untyped": np.zeros(count, np.bool_),
             "shared": rng.random(count) < 0.3,
             "uniform": rng.random(count) < 0.12,
             "integers": rng.integers(0, _STYLES, count),
@@ -102,6 +104,14 @@ class Batch:
         }
         self._values: dict[tuple[str, int, bool], Array] = {}
         self._memory: dict[int, int] = {}
+
+    def help_loops_end(self) -> None:
+        """A loop ends when its last lane has left, so waves get two lanes, or lanes that are all alike."""
+        rows = np.arange(self.count)
+        self.traits["uniform"] |= rows % 4 < (3 if self.is_full else 1)
+        self.traits["untyped"] = rows % 3 == 0
+        if not self.is_full:
+            self.exec[rows % 4 > 1] = 3
 
     def inherit(self, parents: Sequence[tuple["Batch", int]]) -> None:
         """Make half of the waves variants of those: each keeps most of its parent's values."""
@@ -133,7 +143,8 @@ class Batch:
     def _made(self, rows: Array, place: Array, kind: Kind) -> Array:
         """A value for each wave in `rows`, as a function of the place."""
         digest, traits = self._hash(rows, place), self.traits
-        kinds = traits["unknown"][rows] if kind is Kind.UNKNOWN else np.full(rows.shape, kind)
+        is_untyped = traits["untyped"][rows] & (kind is Kind.INTEGER) | (kind is Kind.UNKNOWN)
+        kinds = np.where(is_untyped, traits["unknown"][rows], kind)
         styles = np.where(kinds == Kind.INTEGER, traits["integers"][rows], traits["floats"][rows])
         if kind is Kind.INTEGER:
             styles = np.where(digest >> 8 & 3 == 0, digest >> 10 & _STYLES - 2, styles).astype(np.intp)
@@ -176,9 +187,11 @@ class Batch:
             elif varying and kind in (Kind.INTEGER, Kind.UNKNOWN):
                 own = self._hash(rows, place)
                 numbered = (lane + self.wave * (own >> 8 & 7 == 0)) << np.array([0, 0, 2, 4], np.uint32)[own >> 2 & 3]
-                values = np.where((own & 3 < 2 - (kind is Kind.UNKNOWN)) & ~self.traits["wild"][rows], numbered, values)
+                is_plain = (self.traits["wild"] | self.traits["uniform"])[rows]
+                values = np.where((own & 3 < 2 - (kind is Kind.UNKNOWN)) & ~is_plain, numbered, values)
             if name in self.inputs and self.traits["wild"].any():
-                values = np.where(self.traits["wild"][rows], self._drawn.get((name, index), values), values)
+                is_drawn = (self.traits["wild"] & ~self.traits["uniform"])[rows]
+                values = np.where(is_drawn, self._drawn.get((name, index), values), values)
             self._values[name, index, varying] = values.astype(np.uint32)
         return self._values[name, index, varying]
 
