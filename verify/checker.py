@@ -10,6 +10,7 @@ from emu.isa.machine import Machine
 from emu.terms.term import TRUE, postorder
 from ir.aco.liberties import LIBERTIES
 from ir.aco.program import Source
+from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
 from verify.kernel.deadline import OutOfTimeError, watching, within
@@ -37,6 +38,7 @@ _MODES_OF_RADV = {
 }
 
 
+@public
 def check(source: Source, settings: Settings = DEFAULTS) -> list[Result]:
     """Decide whether a pair's `after` is right, on each of its targets."""
     return [_check(source, target, settings, None) for target in source.targets]

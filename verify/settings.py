@@ -1,10 +1,12 @@
 """How hard to check."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal
 
+from ir.api import check_fields
 from ir.errors import InputError
 
 INSTALLED = ("z3", "bitwuzla") if find_spec("bitwuzla") else ("z3",)
@@ -48,6 +50,9 @@ class Settings:
     """Run each pair that is proved on the interpreter too."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.smt, os.PathLike):
+            object.__setattr__(self, "smt", os.fspath(self.smt))
+        check_fields(self)
         # Solutions are remembered by their settings, which must have a hash.
         object.__setattr__(self, "solvers", tuple(self.solvers))
         if self.method not in ("both", "test", "prove"):

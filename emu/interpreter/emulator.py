@@ -7,6 +7,7 @@ import numpy as np
 from emu.interpreter.shaders import ShaderEmulator, needs_interpreter
 from emu.interpreter.values import (
     Input,
+    Scalar,
     Value,
     exec_masks,
     input_bits,
@@ -19,6 +20,7 @@ from emu.terms.evaluate import Evaluator
 from emu.terms.term import Term, postorder
 from ir.aco.program import Source
 from ir.aco.usage import value_types
+from ir.api import public
 from ir.errors import InputError, unknown
 from ir.isa.target import Target
 
@@ -30,6 +32,7 @@ class Emulator:
     With `trace`, every temporary is an output too, named as in the text: `%t`.
     """
 
+    @public
     def __init__(self, source: Source, target: Target | None = None, *, after: bool = False, trace: bool = False):
         program, peer = (source.after, source.before) if after else (source.before, source.after)
         if program is None:
@@ -76,7 +79,8 @@ class Emulator:
             line, what = min(problems)
             raise UnsupportedError(f"not modelled: {what}", file, line)
 
-    def run(self, inputs: Mapping[str, Input], exec_mask: int | Array | None = None) -> dict[str, Value]:
+    @public
+    def run(self, inputs: Mapping[str, Input], exec_mask: Scalar | Array | None = None) -> dict[str, Value]:
         """Run one wave, or as many as the arrays among the inputs have rows. An input that is left out is 0.
 
         An input is a value for all lanes, a list with one for each lane, or an array of bits or of floats.
@@ -171,6 +175,7 @@ def trace_name(name: str | None, position: int, index: int) -> str:
     return f"%{name or f'0@{position}.{index}'}"
 
 
-def run(source: Source, inputs: Mapping[str, Input], exec_mask: int | Array | None = None) -> dict[str, Value]:
+@public
+def run(source: Source, inputs: Mapping[str, Input], exec_mask: Scalar | Array | None = None) -> dict[str, Value]:
     """Run a program, or a pair's `before`, on its first target."""
     return Emulator(source).run(inputs, exec_mask)

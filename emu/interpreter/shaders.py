@@ -9,7 +9,7 @@ from emu.interpreter.environment import UNDEFINED, Cell, Given
 from emu.interpreter.interpreter import Interpreter
 from emu.interpreter.liberties import Undecided, Watched
 from emu.interpreter.state import State
-from emu.interpreter.values import Input, Value, exec_masks, input_bits
+from emu.interpreter.values import Input, Scalar, Value, exec_masks, input_bits
 from emu.interpreter.words import ALL, Word, any_loose
 from emu.isa.lift import NO_EFFECT
 from emu.isa.machine import Machine, UnsupportedError
@@ -64,7 +64,7 @@ class ShaderEmulator:
         self.steps: list[tuple[Instruction, list[tuple[str, Value]]]] = []
         """With `trace`: each instruction of the last run, with what it defined and stored."""
 
-    def _environment(self, inputs: Mapping[str, Input], exec_mask: int | Array | None, other_waves: bool) -> Given:
+    def _environment(self, inputs: Mapping[str, Input], exec_mask: Scalar | Array | None, other_waves: bool) -> Given:
         values: dict[tuple[str, int], Array] = {}
         cells: dict[Cell, Array] = {}
         wave = self.machine.wave
@@ -95,7 +95,7 @@ class ShaderEmulator:
         return Given(np.broadcast_to(masks, (max(counts, default=1), 1)), values, cells, other_waves)
 
     def run(
-        self, inputs: Mapping[str, Input], exec_mask: int | Array | None = None, *, other_waves: bool = False
+        self, inputs: Mapping[str, Input], exec_mask: Scalar | Array | None = None, *, other_waves: bool = False
     ) -> dict[str, Value]:
         environment = self._environment(inputs, exec_mask, other_waves)
         run = self.interpreter.run(environment, Watched(chooser=Undecided()), trips=_MOST_TRIPS, trace=self.trace)

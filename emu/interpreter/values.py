@@ -172,7 +172,7 @@ def _array_bits(given: Array, width: int, type_: Type | None) -> Array:
     return given
 
 
-def exec_masks(given: int | Array | None, wave: int) -> Array:
+def exec_masks(given: Scalar | Array | None, wave: int) -> Array:
     """One row for each wave."""
     if not isinstance(given, np.ndarray):
         return np.array([[to_mask(-1 if given is None else given, wave)]], UNSIGNED[wave])

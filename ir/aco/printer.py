@@ -17,6 +17,7 @@ from ir.aco.program import (
     Undef,
 )
 from ir.aco.stages import STAGE_LINE
+from ir.api import checked
 from ir.isa.constants import Constant
 from ir.isa.mode import FloatMode, format_settings
 from ir.isa.opcodes import find_opcode
@@ -116,6 +117,7 @@ def format_program(program: Program, mode: FloatMode | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
+@checked
 def format_source(source: Source) -> str:
     """The text of a `.aco` file that reads back as `source`."""
     mode = source.before.blocks[0].mode

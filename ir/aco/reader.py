@@ -12,6 +12,7 @@ from ir.aco.implied_flags import modernised, with_narrow_borrows, without_borrow
 from ir.aco.parser import Parser, check_length
 from ir.aco.program import Launch, Program, Provenance, Source
 from ir.aco.stages import is_old_stage_line
+from ir.api import check_fields, checked
 from ir.errors import InputError
 from ir.isa.mode import FloatMode
 from ir.isa.questions import check_answers
@@ -31,6 +32,7 @@ class Overrides:
     launch: Launch | None = None
 
     def __post_init__(self) -> None:
+        check_fields(self)
         for name in self.targets:
             parse_target(name)
         if self.wave not in (None, 32, 64):
@@ -52,16 +54,19 @@ class _Printed:
     """As the rest of the log shows it."""
 
 
+@checked
 def load(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Source:
     """Read a `.aco` file."""
     return _only(read_document(_kept(file_lines(path), str(path)), overrides, str(path)))
 
 
+@checked
 def parse(text: str, overrides: Overrides = NO_OVERRIDES, file: str = "<text>") -> Source:
     """Read the text of a `.aco` file. Raises InputError, with the line and the cause."""
     return _only(read_document(_kept(text_lines(text), file), overrides, file))
 
 
+@checked
 def load_pair(before: str | Path, after: str | Path, overrides: Overrides = NO_OVERRIDES) -> Source:
     """Read a pair from two files of one program each. The directives of the first hold for both."""
     return _only(read_two_files(before, after, overrides))

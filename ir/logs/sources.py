@@ -11,6 +11,7 @@ from ir.aco.parser import is_directive
 from ir.aco.program import Source
 from ir.aco.reader import NO_OVERRIDES, Overrides, directives_as_overrides, read_document
 from ir.aco.titles import HEADINGS, SELECTED, opens_log
+from ir.api import checked
 from ir.errors import InputError, LocatedError
 from ir.logs.shaders import DumpPair, find_shaders
 from ir.text import Excerpt, Line, file_lines
@@ -102,6 +103,7 @@ def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[
         raise InputError(f'the log has no "{SELECTED}" dump; make it with RADV_DEBUG=preoptir,shaders,nocache', line=1)
 
 
+@checked
 def read_sources(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Iterator[Source | InputError]:
     """Each pair of a file or log as it is read, or else the error of that shader."""
     for pair in find_pairs(path, overrides):

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count
 
 from ir.aco.program import Block, Instruction, Program, Source, Temp
+from ir.api import public
 from ir.isa.mode import FloatMode
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
@@ -38,6 +39,7 @@ class Optimised:
     """False if the rules were still rewriting each other's results when they were stopped."""
 
 
+@public
 def optimise(source: Source, rules: Sequence[Rule] = RULES, target: Target | None = None) -> Optimised:
     """Optimise a program, or a pair's `before`, for its first target unless another is given."""
     program, target = source.before, target or source.targets[0]

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args, overload
 
 from ir.aco.liberties import Permit
 from ir.aco.program import Instruction
+from ir.api import checked
 from ir.errors import InputError
 from ir.isa.opcodes import expand, find_opcode
 from ir.isa.target import Gfx
@@ -61,11 +62,13 @@ def _check_guard(guard: Guard, pattern: Pattern) -> None:
             raise InputError(f"the guard '{guard.name}' asks a liberty of {pattern.reader}, which has none")
 
 
+@checked
 def rewrite(text: str, *guards: Guard) -> Rewrite:
     """A pattern, `=>` and a replacement, with the guards under which it is right."""
     return Rewrite(text, guards)
 
 
+@checked
 def family(names: str) -> list[str]:
     """The opcodes in a text such as `v_{min,max}_f{16,32} v_mul_f32`."""
     return [find_opcode(name).name for name in expand(names)]
@@ -119,6 +122,7 @@ class Rule:
 def rule(declare: Declaration, /) -> Rule: ...
 @overload
 def rule(*, stage: Stage = ..., shared: bool = ..., pays: Pays | None = ...) -> Callable[[Declaration], Rule]: ...
+@checked
 def rule(
     declare: Declaration | None = None, /, *, stage: Stage = "combine", shared: bool = False, pays: Pays | None = None
 ) -> Rule | Callable[[Declaration], Rule]:

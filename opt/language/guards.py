@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ir.aco.liberties import Permit
 from ir.aco.program import Operand
+from ir.api import checked
 from ir.isa.mode import FloatMode, field_suffix
 from ir.isa.target import Gfx, Target
 from ir.isa.types import FORMATS, Type
@@ -72,21 +73,25 @@ class Guard:
     """What must hold of the constants."""
 
 
+@checked
 def when(name: str, test: Callable[[Case], bool]) -> Guard:
     """A condition on the target, the float mode or the operands."""
     return Guard(name, test)
 
 
+@checked
 def needs(permit: Permit, *temps: str, unless: Callable[[Case], bool] = lambda case: False) -> Guard:
     """The rewrite relies on a liberty of the instructions that define these temporaries."""
     return Guard(f"needs {permit.liberty}", unless, permit, tuple(name.lstrip("%") for name in temps))
 
 
+@checked
 def where(condition: str) -> Guard:
     """A condition on the pattern's constants, such as `$k < 24`. It is its own name."""
     return Guard(condition, lambda case: True, condition=parse_expression(condition))
 
 
+@checked
 def ordered(low: str, high: str) -> Guard:
     """Two constants are numbers, and the first is not the greater. -0 is below +0."""
     return Guard("bounds in order", lambda case: True, bounds=(low, high))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count, product
 
 from ir.aco.syntax import float_bits
+from ir.api import public
 from ir.errors import InputError, unknown
 from ir.isa.opcodes import OPCODES, Opcode
 from ir.isa.types import Type
@@ -25,6 +26,7 @@ def is_one_line(text: str) -> bool:
     return bool(_ARROW.search(text) or re.match(r"\w+\(", text))
 
 
+@public
 def parse_rule(text: str) -> Rule:
     """The rule that one line states. It is its own name."""
     name = " ".join(text.split())

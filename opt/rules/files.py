@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
+from ir.api import public
 from ir.errors import InputError
 from opt.language.declaration import Rule
 from opt.language.guards import Guard
@@ -39,6 +40,7 @@ def _check_declaration(rule: Rule) -> None:
         rewrite.pattern(64)
 
 
+@public
 def load_rules(path: str | Path) -> list[Rule]:
     """Run a Python file, and return the rules that it declares."""
     file = str(path)

@@ -10,6 +10,7 @@ from emu.terms.term import Term
 from ir.aco.printer import format_source
 from ir.aco.program import Program, Source
 from ir.aco.reader import Overrides
+from ir.api import public
 from opt.language.declaration import Rewrite, Rule
 from opt.language.guards import when
 from verify.checker import DEFAULTS, check_pair
@@ -76,6 +77,7 @@ def parts_of(rule: Rule, size: int = 24) -> list[slice]:
     return [slice(first, first + size) for first in range(0, max(len(rule.rewrites), 1), size)]
 
 
+@public
 def prove(
     rule: Rule, settings: Settings = DEFAULTS, overrides: Overrides = _NO_OVERRIDES, part: slice = _WHOLE
 ) -> RuleResult:

@@ -291,7 +291,7 @@ def test_a_wrong_rule_is_shown_as_a_pair(tmp_path: Path) -> None:
         ("yield rewrite", "rewrite", 3, "must yield"),
         ("v_add_u32", "v_add_u23", 3, "unknown opcode v_add_u23"),
         ("%a, %n, %b", "%a, %m, %b", 3, "the replacement reads %m"),
-        ('%n, %b")', '%n, %b", lambda case: True)', 3, "guard"),
+        ('%n, %b")', '%n, %b", lambda case: True)', 7, "guard"),
     ],
 )
 def test_a_broken_rule_file(old: str, new: str, line: int, cause: str, tmp_path: Path) -> None:

@@ -9,6 +9,7 @@ from random import Random
 from typing import Any
 
 from ir.aco.printer import format_source
+from ir.api import public
 from ir.errors import InputError
 from opt.language.declaration import Rule
 from opt.rules import RULES
@@ -62,6 +63,7 @@ class Fuzzed:
         }
 
 
+@public
 def fuzz(
     rules: Sequence[Rule] = RULES,
     settings: Settings = QUICK,
@@ -77,6 +79,8 @@ def fuzz(
     """
     if seconds is None and programs is None:
         raise InputError("fuzzing needs a limit: seconds or programs")
+    if (programs or 0) < 0 or not (seconds or 0) >= 0:
+        raise InputError("a limit on fuzzing must not be negative")
     start, generator = clock(), Generator([*rules, *(rule for rule in focus if rule not in rules)])
     focus = [rule for rule in focus or rules if rule.rewrites]
     if not focus:

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
+from ir.api import public
 from ir.errors import InputError
 from ir.isa.target import GENERATIONS
 from ir.legality import problems
@@ -43,8 +44,11 @@ class Mutant:
         return {key: getattr(self, key) for key in keys} | {"seconds": round(self.seconds, 3)}
 
 
+@public
 def mutate(rule: Rule, settings: Settings = DEFAULTS, edits: int = EDITS_PER_RULE) -> Iterator[Mutant]:
     """Drop each guard of a rule that is right, and make up to so many edits to its replacements."""
+    if edits < 0:
+        raise InputError("the number of edits must not be negative")
     for guard in rule.guard_names:
         start = time.monotonic()
         outcome = _judged(partial(prove_without, rule, guard), settings)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ir.aco.program import Source
+from ir.api import public
 from ir.isa.target import Target
 from verify.checker import DEFAULTS
 from verify.kernel.fragments import Pair
@@ -63,6 +64,7 @@ class Explanation:
         }
 
 
+@public
 def explain(
     source: Source, settings: Settings = DEFAULTS, *, all_modes: bool = False, modifiers: bool = True
 ) -> Explanation:
