@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, product
 
+import msgspec
+
 from emu.isa.machine import Machine
 from emu.terms.term import TRUE, postorder
 from ir.aco.liberties import LIBERTIES
@@ -13,11 +15,13 @@ from ir.aco.program import Source
 from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
+from verify.certificates.files import Certificate, file_name, load
 from verify.kernel.deadline import OutOfTimeError, watching, within
 from verify.kernel.fragments import Pair, machine_for
 from verify.kernel.lanes import deep_recursion
 from verify.results import Obligation, Outcome, Result, Verdict
 from verify.routes import fragments, shaders
+from verify.routes.proofs import replayed
 from verify.routes.trials import cross_checked, run_both
 from verify.search.caveats import pair_warnings, source_warnings
 from verify.search.direct import find
@@ -53,11 +57,20 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
     start = time.monotonic()
     machine = pair.machine if pair else machine_for(source, target)
     with within(settings.time_limit or math.inf), watching() as setbacks:
-        outcome = decide(source, machine, settings, pair)
+        if settings.proof:
+            outcome = replayed(load(settings.proof, source, str(target)), source, machine, settings)
+        else:
+            outcome = decide(source, machine, settings, pair)
+        if outcome.certificate and outcome.verdict == Verdict.PROVED:
+            saved = msgspec.json.decode(outcome.certificate, type=Certificate)
+            if replayed(saved, source, replace(machine, asked={}), settings).verdict != Verdict.PROVED:
+                outcome.certificate = None
+                outcome.warnings.append("its certificate is not saved, as the kernel did not accept it a second time")
         if outcome.verdict == Verdict.PROVED and settings.cross_check and (not pair or pair.given is TRUE):
             outcome = cross_checked(outcome, source, replace(machine, asked={}), settings)
         if outcome.verdict == Verdict.REFUTED and source.provenance:
             outcome = _unless_the_log_leaves_a_way(outcome, source, target, settings)
+    certificate = outcome.certificate if outcome.verdict == Verdict.PROVED else None
     is_settled = outcome.verdict in (Verdict.PROVED, Verdict.REFUTED)
     assumes = [f"{name}={machine.answer(name)}" for name in machine.open_questions]
     return Result(
@@ -75,6 +88,7 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
         unchecked=outcome.unchecked,
         provenance=source.provenance,
         mesa=source.mesa or str(source.before.dialect),
+        certificate=(file_name(source, str(target)), certificate) if certificate else None,
         is_cut_short=not is_settled and (outcome.is_cut_short or setbacks.is_cut_short),
     )
 

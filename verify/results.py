@@ -98,6 +98,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     counterexample: Counterexample | None = None
     is_cut_short: bool = False
+    certificate: str | None = None
     is_from_lemmas: bool = False
 
     @property
@@ -129,6 +130,8 @@ class Result:
     """The version of Mesa by whose rules it was checked."""
     is_cut_short: bool = False
     """A limit or a fault ended the search, so another run may find more."""
+    certificate: tuple[str, str] | None = None
+    """With `Settings.saves_proof`: a name for the file, and its text."""
 
     @property
     def name(self) -> str:

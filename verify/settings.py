@@ -48,6 +48,10 @@ class Settings:
     """Seconds for one pair on one target."""
     cross_check: bool = True
     """Run each pair that is proved on the interpreter too."""
+    saves_proof: bool = False
+    """Give each result that is proved its certificate."""
+    proof: str | None = None
+    """A certificate, or a folder of them, to check in place of a search."""
 
     def __post_init__(self) -> None:
         if isinstance(self.smt, os.PathLike):
@@ -63,6 +67,8 @@ class Settings:
             raise InputError("the time limit must be positive")
         if self.memory < 1:
             raise InputError("the memory limit must be positive")
+        if self.proof and (self.saves_proof or self.method == "test"):
+            raise InputError("--proof checks a certificate, so it does not go with --save-proof or --method test")
         if self.exhaustive and self.method == "test":
             raise InputError("trying every input is a proof, so --exhaustive does not go with --method test")
         if missing := set(self.solvers) - set(INSTALLED):

@@ -27,7 +27,7 @@ from verify.reports.outcome import ReportEntry, outcome_of
 from verify.reports.policy import Policy, exit_status, failing_verdicts, is_named, read_known
 from verify.reports.summary import summary_lines, totals
 from verify.reports.text import labelled, result_lines
-from verify.results import Verdict
+from verify.results import Result, Verdict
 from verify.settings import Settings
 
 if TYPE_CHECKING:
@@ -101,6 +101,8 @@ def _print(checked: "Checked", outcome: ReportEntry, saved: str | None, run: lis
 @click.option("--fail-on", multiple=True, metavar="VERDICT,...", help="The verdicts that fail the run.")
 @click.option("--known", metavar="FILE", help="Accept the failures that this file names, one a line.")
 @click.option("--save-failing", metavar="DIR", help="Write each failure as a .aco pair.")
+@click.option("--save-proof", metavar="DIR", help="Write the certificate of each pair that is proved.")
+@click.option("--proof", type=click.Path(exists=True), help="Check this certificate, or these, with no search.")
 @click.option("--junit", metavar="FILE", help="Write the results as JUnit XML.")
 @click.option("--html", metavar="FILE", help="Write the results as one web page.")
 @common.with_scale
@@ -117,6 +119,8 @@ def check(
     fail_on: tuple[str, ...],
     known: str | None,
     save_failing: str | None,
+    save_proof: str | None,
+    proof: str | None,
     junit: str | None,
     html: str | None,
     scheduler: str | None,
@@ -138,20 +142,25 @@ def check(
     # These bring numpy and Jinja with them, which --help should not wait for.
     from verify.cli.checking import Job, lost
     from verify.cli.recall import Recall
-    from verify.jobs.store import open_store
+    from verify.jobs.sharing import Exchange, Reply, deliver
+    from verify.jobs.store import Store, open_store
     from verify.jobs.workers import in_parallel
+    from verify.kernel.lemmas import known_lemmas
     from verify.reports.junit import junit_xml
     from verify.reports.page import Page
 
     if not (paths or halves):
         raise click.UsageError("give one or more paths, or both --before and --after")
+    if proof and (store or scheduler):
+        raise click.UsageError("--proof checks each certificate here and now, with no --store or --scheduler")
+    settings = replace(settings, saves_proof=bool(save_proof), proof=proof)
     start, inputs = time.monotonic(), with_shaders(common.find_files(paths))
     policy = Policy(failing_verdicts(common.words(fail_on), require_proof), list(read_known(known)) if known else [])
     taken = {os.path.realpath(path) for path in (*inputs, *(halves or ()), known) if path}
     for report in filter(None, (store, junit, html)):
         files.claim(report, taken)
-    if save_failing:
-        files.make_folder(save_failing)
+    for folder in filter(None, (save_failing, save_proof)):
+        files.make_folder(folder)
 
     shaders, unused = list(filter(is_shader, inputs)), set(only)
     with common.reporting(as_json):
@@ -168,22 +177,18 @@ def check(
     page = Page()
     with ExitStack() as stack:
         kept = stack.enter_context(open_store(store, "check", overrides, replace(settings, smt=None, progress=None)))
-        memo = Recall(kept, job) if kept else None
-        batches = stack.enter_context(
-            closing(
-                in_parallel(
-                    job,
-                    pairs,
-                    jobs,
-                    "checking",
-                    lost,
-                    scheduler=scheduler,
-                    memo=memo,
-                    seconds=_patience(settings, overrides),
-                )
-            )
+        exchange = Exchange(Recall(kept, job), Store(kept.database, "lemmas")) if kept else Exchange(None, None)
+        replies = in_parallel(
+            partial(deliver, job, known_lemmas),
+            exchange.parcels(pairs),
+            jobs,
+            "checking",
+            lambda parcel, cause: Reply(lost(parcel.item, cause), []),
+            scheduler=scheduler,
+            memo=exchange,
+            seconds=_patience(settings, overrides),
         )
-        for checked in chain.from_iterable(batches):
+        for checked in (checked for reply in stack.enter_context(closing(replies)) for checked in reply.result):
             outcome, saved = (
                 policy.judge(replace(outcome_of(checked.found, checked.name), is_stored=checked.is_stored)),
                 None,
@@ -196,6 +201,10 @@ def check(
                     path = files.free_name(save_failing, outcome.name, outcome.target, taken)
                     files.write_whole(path, checked.bug_report)
                     saved = path
+            if save_proof and isinstance(checked.found, Result) and checked.found.certificate:
+                with status.writing():
+                    name, text = checked.found.certificate
+                    files.write_whole(os.path.join(save_proof, name), text)
             if html:
                 page.add(outcome, checked.section)
             _print(checked, outcome, saved, [*_naming(outcome.file, halves), *_override_arguments(overrides)], as_json)

@@ -34,6 +34,14 @@ _SCHEMA = f"""
 """
 
 
+def _decoded(data: bytes, type_: type[R]) -> R | None:
+    try:
+        # The hook is for types that JSON has as their base class, such as Counter.
+        return msgspec.json.decode(zlib.decompress(data), type=type_, dec_hook=lambda kind, value: kind(value))
+    except (msgspec.DecodeError, zlib.error):
+        return None
+
+
 class Store:
     """Values are compressed JSON, so reading a store runs no code. Each is committed as it is put."""
 
@@ -48,13 +56,12 @@ class Store:
     def get(self, content: str, type_: type[R]) -> R | None:
         query = "SELECT value FROM results WHERE content = ? AND options = ? AND semantics = ?"
         row = self.database.execute(query, self._key(content)).fetchone()
-        if not row:
-            return None
-        try:
-            # The hook is for types that JSON has as their base class, such as Counter.
-            return msgspec.json.decode(zlib.decompress(row[0]), type=type_, dec_hook=lambda kind, value: kind(value))
-        except (msgspec.DecodeError, zlib.error):
-            return None
+        return _decoded(row[0], type_) if row else None
+
+    def values(self, type_: type[R]) -> list[R]:
+        """All that are kept under its options."""
+        rows = self.database.execute("SELECT value FROM results WHERE options = ? AND semantics = ?", self._key("")[1:])
+        return [value for (data,) in rows if (value := _decoded(data, type_)) is not None]
 
     def put(self, content: str, value: object) -> None:
         data = zlib.compress(msgspec.json.encode(value))

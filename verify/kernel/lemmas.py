@@ -7,6 +7,8 @@ holds no name, register or line, so one proof serves every place that has the sa
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from emu.isa.freedom import Origin, Permissive, site_of
@@ -23,6 +25,14 @@ from verify.settings import Settings
 
 Step: TypeAlias = tuple[str, Any, tuple[int, ...]]
 """A kind, what sets it apart from others of that kind, and the earlier steps that it reads."""
+
+
+_KNOWN: dict[str, str] = {}
+
+
+def known_lemmas() -> dict[str, str]:
+    """By `Lemma.key`: how a lemma was proved, and what the search found for it. Workers and runs may share these."""
+    return _KNOWN
 
 
 class _Once(Permissive):
@@ -80,6 +90,15 @@ class Lemma:
     @property
     def claim(self) -> Claim:
         return self._built[1]
+
+    def key(self, terms: Sequence[Term], purpose: object, settings: Settings) -> str:
+        """A hash of all that the claim says and of more terms. Lemmas of two targets often have the same."""
+        (claim,) = self.claim.comparisons
+        roots = (*claim.before, claim.assumed, *claim.after, *terms)
+        numbers = {term: number for number, term in enumerate(postorder(roots))}
+        graph = [(t.op, t.width, t.params, t.varying, [numbers[arg] for arg in t.args]) for t in numbers]
+        rest = [numbers[root] for root in roots], len(claim.before), self.wave, purpose, settings.solvers, settings.smt
+        return sha256(repr((graph, rest)).encode()).hexdigest()[:32]
 
     def _step(self, name: str, kind: str, param: Any, args: list[Any], freedom: _Once, assumed: list[Term]) -> Any:
         match kind:
@@ -149,8 +168,13 @@ class Proof:
 @remembered(1 << 16)
 def prove(lemma: Lemma, choices: tuple[frozenset[tuple[str, Term]], ...], settings: Settings) -> Proof | None:
     claim, behaviours = lemma.claim, [dict(each) for each in choices]
-    if not (method := claim.prove(behaviours, Prover(lemma.wave, settings)).proved_by):
+    wanted = [sorted(each.items(), key=itemgetter(0)) for each in behaviours]
+    key = lemma.key(
+        [term for each in wanted for _, term in each], [[name for name, _ in each] for each in wanted], settings
+    )
+    if not (method := _KNOWN.get(key) or claim.prove(behaviours, Prover(lemma.wave, settings)).proved_by):
         return None
+    _KNOWN[key] = method
     made = [claim.choices[name] for each in behaviours for name in each if name in claim.choices]
     departs = {site_of(choice) for choice in made}
     for index, (_, _, below) in enumerate(lemma.steps):

@@ -1,6 +1,6 @@
 """Check a certificate for a pair of whole programs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from emu.isa.machine import Machine
@@ -27,10 +27,10 @@ class Accepted:
 
 
 class Kernel:
-    def __init__(self, source: Source, machine: Machine, guide: Guide, settings: Settings) -> None:
+    def __init__(self, source: Source, machine: Machine, guide: Callable[[Graph], Guide], settings: Settings) -> None:
         liberties = (NAN_BITS,) if settings.strict else LIBERTIES
         self.source, self.graph = source, Graph(machine.wave)
-        self.equality = Equality(WaveFacts(self.graph), guide, liberties, source.before.dialect, settings)
+        self.equality = Equality(WaveFacts(self.graph), guide(self.graph), liberties, source.before.dialect, settings)
         self.events, self.loops = Events(self.equality), list[Loop]()
         self.before, self.after = (Walk(source, machine, x, self.events, self.loops) for x in (True, False))
 

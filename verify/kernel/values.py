@@ -77,7 +77,7 @@ class Graph(Masks):
         """`is_open` and `born` of each mask."""
         self._orders: dict[frozenset[tuple[Value, Mask]], tuple[tuple[Value, ...], tuple[Mask, ...]]] = {}
         self._bits: dict[Value, Mask] = {}
-        self._names = count()
+        self.names = count()
 
     def node(self, variable: int, yes: Mask, no: Mask) -> Mask:
         mask = super().node(variable, yes, no)
@@ -113,10 +113,10 @@ class Graph(Masks):
 
     def garbage(self, size: int, varying: bool) -> Value:
         """Equal to nothing else, and perhaps another value in each iteration."""
-        return self.variable(next(self._names), size, varying, self.loop)
+        return self.variable(next(self.names), size, varying, self.loop)
 
     def new_name(self) -> int:
-        return next(self._names)
+        return next(self.names)
 
     def undefined(self, size: int, name: object = None, varying: bool = False, loop: int = 0) -> Value:
         """One that has a name is chosen once. Any other is chosen by each reader."""

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import msgspec
+
 from emu.terms.term import TRUE, postorder
+from verify.certificates.files import Certificate
 from verify.kernel.fragments import Pair, accept
 from verify.results import Obligation, Outcome, Verdict
 from verify.routes.trials import run_both
@@ -19,8 +22,10 @@ def outcome(findings: list[Finding], pair: Pair, settings: Settings, explains: b
     """If not `explains`, the search is believed about a difference, and nothing is shown of it."""
     if explains:
         findings = [with_fewest_liberties(finding, pair, settings) for finding in findings]
+    certificate = None
     if not pair.unsupported and all(finding.verdict == Verdict.PROVED for finding in findings):
         accept(pair, [finding.behaviours for finding in findings], settings)
+        certificate = Certificate(1, [finding.strategy for finding in findings if finding.strategy])
     by_output = {comparison: finding for finding in findings for comparison in finding.comparisons}
     obligations = [
         Obligation(c.name, by_output[c].verdict, by_output[c].detail, *pair.lines(c)) for c in pair.comparisons
@@ -30,6 +35,7 @@ def outcome(findings: list[Finding], pair: Pair, settings: Settings, explains: b
         obligations,
         liberties={kind for finding in findings if finding.strategy for kind in finding.strategy.kinds},
         lanes=sum(finding.lanes for finding in findings),
+        certificate=msgspec.json.encode(certificate).decode() if certificate and settings.saves_proof else None,
         warnings=list(pair_warnings(pair, settings)) if explains else [],
         is_cut_short=settings.method != "test" and any(finding.verdict == Verdict.TESTED for finding in findings),
     )

@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from emu.isa.machine import Machine, UnsupportedError
 from ir.aco.printer import format_source
 from ir.aco.program import Source
+from verify.certificates.guides import Recorder
 from verify.kernel.certificate import MismatchError, OrderError
 from verify.kernel.deadline import OutOfTimeError, seconds_left, within
 from verify.kernel.masks import TooLargeError
@@ -40,7 +43,11 @@ def attempt_proof(source: Source, machine: Machine, settings: Settings) -> tuple
     search = Search(source, machine, settings)
     try:
         with within(_SHARE_FOR_PROOF * seconds_left()):
-            return proved(search.prove(), source), search
+            outcome = proved(search.prove(Recorder) if settings.saves_proof else search.prove(), source)
+        if isinstance(recorder := search.kernel.equality.guide, Recorder):
+            recorder.certificate.plans = {key: plans for key, plans in recorder.certificate.plans.items() if plans}
+            outcome.certificate = msgspec.json.encode(recorder.certificate).decode()
+        return outcome, search
     except (RejectedError, UnsupportedError, OutOfTimeError, TooLargeError) as error:
         return error, search
 

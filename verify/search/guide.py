@@ -6,14 +6,15 @@ from functools import partial
 
 from emu.isa.machine import Machine
 from ir.aco.program import Instruction, Source
-from verify.kernel.certificate import Guide, Invariant, Plan
+from verify.kernel.certificate import Guide, Invariant
 from verify.kernel.lemmas import Lemma
 from verify.kernel.loops import Iteration
 from verify.kernel.masks import Mask
-from verify.kernel.refinement import Behaviour, RejectedError
+from verify.kernel.refinement import RejectedError
 from verify.kernel.shaders import Accepted, Kernel
-from verify.kernel.values import Site, Value
+from verify.kernel.values import Graph, Site, Value
 from verify.results import Verdict
+from verify.search.choices import Strategy
 from verify.search.invariants import Invariants
 from verify.search.lemmas import Solution, solve
 from verify.search.matching import Matcher
@@ -43,7 +44,7 @@ class Search:
         assert self._walk
         return self._walk[1]
 
-    def prove(self, wrap: Callable[[Guide], Guide] = lambda guide: guide) -> Accepted:
+    def prove(self, wrap: Callable[["Search", Graph], Guide] = lambda search, _: search) -> Accepted:
         """Raises what the kernel does. The kernel puts its questions through `wrap`."""
         inputs = [[temp.name for temp in side.start.writes()] if side.start else [] for side in self.source.programs]
         try:
@@ -58,9 +59,9 @@ class Search:
             self._walk, self.failures = by_name
             raise
 
-    def _prove(self, wrap: Callable[[Guide], Guide], keeps_names: bool) -> Accepted:
+    def _prove(self, wrap: Callable[["Search", Graph], Guide], keeps_names: bool) -> Accepted:
         for _ in range(_MOST_WALKS):
-            kernel = Kernel(self.source, self.machine, wrap(self), self.settings)
+            kernel = Kernel(self.source, self.machine, partial(wrap, self), self.settings)
             self.invariants.has_learnt, self._walk, self.failures = False, (kernel, Matcher(kernel, keeps_names)), {}
             try:
                 return kernel.check()
@@ -120,7 +121,7 @@ class Search:
             if isinstance(value, Site):
                 self.matcher.settled(value)
 
-    def plans(self, before: Value, after: Value, lanes: Mask) -> Iterator[Plan]:
+    def plans(self, before: Value, after: Value, lanes: Mask) -> Iterator[CutPlan]:
         matcher = self.matcher
         if not matcher.limit:
             return
@@ -143,8 +144,8 @@ class Search:
                 matcher.explained.update(old.unsettled)
                 raise
 
-    def _solve(self, before: Value, after: Value, cheaply: bool, lemma: Lemma) -> Sequence[Behaviour] | None:
+    def _solve(self, before: Value, after: Value, cheaply: bool, lemma: Lemma) -> Strategy | None:
         solution = solve(lemma, self.settings, cheaply)
-        if not solution.behaviours:
+        if not solution.strategy:
             self.failures[before, after] = solution
-        return solution.behaviours
+        return solution.strategy

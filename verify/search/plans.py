@@ -10,6 +10,8 @@ from verify.kernel.masks import ALL, NONE, Mask
 from verify.kernel.refinement import Behaviour
 from verify.kernel.templates import FIRST_LANE
 from verify.kernel.values import Graph, Site, Value
+from verify.search.choices import Strategy
+from verify.search.lemmas import behaviours_of
 
 _MOST_VALUES = 120
 _OPENABLE = ("apply", "bit", "flag", "mask", "lane_bit")
@@ -170,7 +172,7 @@ class CutPlan:
     cutter: Cutter
     general: Set[Value]
     """The constants that are taken as variables."""
-    solve: Callable[[Lemma], Sequence[Behaviour] | None]
+    solve: Callable[[Lemma], Strategy | None]
 
     def stand_in(self, value: Value) -> Value | bool | None:
         return self.cutter.copy_of(value) is not None or self.cutter.stand_ins.get(self.cutter.graph.resolved(value))
@@ -183,4 +185,4 @@ class CutPlan:
         return Cut(value not in self.general if value.op == "const" else self.cutter.is_opened(value))
 
     def behaviours(self, lemma: Lemma) -> Sequence[Behaviour] | None:
-        return self.solve(lemma)
+        return behaviours_of(lemma, strategy) if (strategy := self.solve(lemma)) else None

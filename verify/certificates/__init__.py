@@ -1,0 +1,1 @@
+"""Certificates as files: the search's answers are written down, and later given to the kernel again."""
