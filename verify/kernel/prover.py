@@ -9,6 +9,7 @@ import numpy as np
 from emu.kernels.arrays import UNSIGNED
 from emu.terms.evaluate import Evaluator
 from emu.terms.term import TRUE, Term, postorder, variable
+from emu.terms.waves import Waves
 from verify.kernel.abstraction import abstract_arithmetic
 from verify.kernel.cuts import generalisations
 from verify.kernel.deadline import remembered
@@ -18,7 +19,6 @@ from verify.kernel.normalise import forget, normalise
 from verify.kernel.smt import Query
 from verify.kernel.solver import Answer, solve
 from verify.settings import Limits, Settings
-from verify.testing.waves import Waves
 
 METHODS = ("identity", "z3", "bitwuzla", "every input")
 _FEW_INPUTS, _AFFORDABLE_INPUTS, _MOST_INPUTS = 1 << 18, 1 << 26, 1 << 32

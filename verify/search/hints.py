@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from emu.terms.term import Term
+from emu.terms.waves import Waves
 from verify.kernel.fragments import Pair
 from verify.testing.inputs import Hint
-from verify.testing.waves import Waves
 
 
 def hint_of(pair: Pair, wave: Waves) -> Hint:

@@ -18,6 +18,7 @@ from emu.isa.freedom import SIGNED_ZERO, UNDEFINED
 from emu.kernels.arrays import Array
 from emu.terms.bits import ballot
 from emu.terms.term import TRUE, Term, postorder, rewrite
+from emu.terms.waves import Waves
 from ir.aco.liberties import LIBERTIES, NAN_BITS
 from verify.kernel.prover import Attempt, Prover
 from verify.kernel.refinement import Behaviour, Comparison, hardware
@@ -26,7 +27,6 @@ from verify.search.choices import Behaviours, Picks, Strategy, kind_of
 from verify.search.residual import can_match, find_picks, seems_unmatched
 from verify.settings import Settings
 from verify.testing.samples import sample
-from verify.testing.waves import Waves
 
 _COSTS = {NAN_BITS: 1.0, UNDEFINED: 1.0, SIGNED_ZERO: 2.0}
 _OTHER_COST = 4.0

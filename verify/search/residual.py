@@ -13,13 +13,13 @@ from emu.isa.freedom import SIGNED_ZERO
 from emu.terms.bits import all_of, select, table
 from emu.terms.floats import fmax, fmin, is_nan
 from emu.terms.term import FALSE, TRUE, Term, const, fold, make, rebuild, variable
+from emu.terms.waves import Waves
 from verify.kernel.deadline import cut_short
 from verify.kernel.lanes import LaneView
 from verify.kernel.refinement import permitted
 from verify.kernel.smt import Query
 from verify.kernel.solver import solve
 from verify.settings import Limits
-from verify.testing.waves import Waves
 
 _TREE_BUDGET = 40_000
 _BOTH = variable("a", 1, False) & variable("b", 1, False)

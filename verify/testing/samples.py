@@ -8,8 +8,8 @@ import numpy as np
 
 from emu.kernels.arrays import UNSIGNED, Array
 from emu.terms.term import Term, postorder, variable
+from emu.terms.waves import Waves
 from ir.isa.types import FORMATS
-from verify.testing.waves import Waves
 
 _POOL = 4096
 _POOL_SEEDS = 4
