@@ -41,8 +41,10 @@ def starts_in_wqm(program: Program, peer: Program | None) -> bool:
     instructions = list(program.instructions())
     if any(instruction.opcode in ("p_end_wqm", "p_wqm") for instruction in instructions):
         return True
-    if not is_fragment(program) or any(x.memory.disable_wqm for x in instructions):
+    if not is_fragment(program):
         return False
+    if any(x.memory.disable_wqm for x in instructions):
+        return any(TAKES_DERIVATIVES.match(x.opcode) for x in instructions)
     both = [*instructions, *(peer.instructions() if peer else ())]
     enters_wqm = any(is_exec(temp) for x in both if x.opcode.startswith("s_wqm_") for temp in x.writes())
     return enters_wqm or any(map(_needs_quads, both))

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from ir.aco.printer import format_register
-from ir.aco.program import Instruction, Operand, Program, Register, Temp
+from ir.aco.program import NULL, Instruction, Operand, Program, RegClass, Register, Temp
 from ir.isa.constants import Constant
 
 _REGISTER_NAME = re.compile(r"[sv]\d+|vcc_(lo|hi)|exec_(lo|hi)|m0|scc")
@@ -22,16 +23,30 @@ def is_exec(temp: Temp) -> bool:
 
 
 def bare_results(program: Program) -> dict[str, tuple[Instruction, Temp]]:
-    """The registers whose last write has no name, and is read by nothing."""
-    found: dict[str, tuple[Instruction, Temp]] = {}
+    """The bytes of registers whose last write has no name, and is read by nothing."""
+    writers: dict[tuple[bool, int], tuple[Instruction, Temp]] = {}
     for instruction in program.instructions():
-        for register in (temp.register for temp in (*instruction.reads(), *instruction.writes()) if temp.register):
-            for index in range(-(-register.size // 4)):
-                found.pop(register_name(register.is_vgpr, register.number + index), None)
+        for temp in (*instruction.reads(), *instruction.writes()):
+            for byte in _bytes_of(temp):
+                writers.pop(byte, None)
         for temp in instruction.writes() if instruction.opcode != "p_startpgm" else ():
-            if temp.register and not temp.name and not is_exec(temp):
-                found[register_name(temp.register.is_vgpr, temp.register.number)] = (instruction, temp)
+            if not temp.name and not is_exec(temp) and not (temp.register and temp.register.is_special(NULL)):
+                writers |= dict.fromkeys(_bytes_of(temp), (instruction, temp))
+    found = {}
+    for instruction, temp in dict.fromkeys(writers.values()):
+        left = [byte for byte in _bytes_of(temp) if writers.get(byte) == (instruction, temp)]
+        is_whole = left == _bytes_of(temp)
+        for _, run in [(0, iter(left))] if is_whole else groupby(left, lambda byte: byte[1] // 4):
+            (is_vgpr, start), *rest = run
+            size = 1 + sum(at == start + count for count, (_, at) in enumerate(rest, 1))
+            part = temp if is_whole else Temp(None, RegClass(is_vgpr, size), Register(is_vgpr, start, size))
+            found[register_name(is_vgpr, start // 4) + f".{start % 4}" * bool(start % 4)] = (instruction, part)
     return found
+
+
+def _bytes_of(temp: Temp) -> list[tuple[bool, int]]:
+    register = temp.register
+    return [(register.is_vgpr, register.start + at) for at in range(register.size)] if register else []
 
 
 class Interface:
@@ -52,10 +67,20 @@ class Interface:
             before, after = (program, self.peer) if first else (self.peer, program)
             names = before.unread_temps().keys() & {temp.name for x in after.instructions() for temp in x.writes()}
             own = ((x, temp) for x in program.instructions() for temp in x.writes() if temp.name in names)
-            shared = bare_results(self.peer)
             self.results = {f"%{temp.name}": (x, temp) for x, temp in own}
-            self.results |= {name: found for name, found in bare_results(program).items() if name in shared}
+            self.results |= self._bare(before, after, first)
             self.exec_is_a_result = any(is_exec(temp) for x in both if x.opcode != "p_startpgm" for temp in x.writes())
+
+    @staticmethod
+    def _bare(before: Program, after: Program, first: bool) -> dict[str, tuple[Instruction, Temp]]:
+        """`after` must leave them in their registers. A carry or an scc counts only if it leaves one too."""
+        theirs, ends = bare_results(after), [x for x in after.instructions() if x.definitions][-1:]
+        return {
+            name: (definer if first else last, temp)
+            for name, (definer, temp) in bare_results(before).items()
+            for last in ends
+            if name in theirs or (after.is_allocated and all(temp is not d.temp for d in definer.definitions[1:]))
+        }
 
     def _inputs(self, first: bool) -> dict[str, Temp]:
         """Those of `p_startpgm` go by position, under the names that `before` gives them."""

@@ -53,6 +53,10 @@ def placement_problems(instruction: Instruction, gfx: Gfx) -> Iterator[str]:
     last = operands[-1].temp if operands else None
     if name.startswith(("ds_", "lds_")) and last and not last.reg_class.is_vgpr and not is_in(last, M0):
         yield f"the scalar operand of {name} must be in m0"
+    stored = (x.temp for x in operands[2 + ("buffer" in name) :][:1] if x.temp)
+    for moved in [*instruction.writes(), *stored][:1]:
+        if moved.register and moved.reg_class.size < (size := _data_size(instruction)):
+            yield f"{name} moves {size} bytes, and its data has {moved.reg_class.size}"
     data, result = operands[3].temp if len(operands) > 3 else None, next(instruction.writes(), None)
     places = {temp.register.start for temp in (data, result) if temp and temp.register}
     if name.startswith("buffer_atomic") and len(places) > 1:
@@ -61,8 +65,30 @@ def placement_problems(instruction: Instruction, gfx: Gfx) -> Iterator[str]:
 
 def memory_problems(instruction: Instruction, gfx: Gfx) -> Iterator[str]:
     yield from placement_problems(instruction, gfx)
-    name = instruction.opcode
+    yield from operand_problems(instruction, gfx)
+
+
+def _data_size(instruction: Instruction) -> int:
+    """The bytes that an image or a formatted access moves, or 0 if that is not known."""
+    name, fields = instruction.opcode, instruction.memory
+    if formatted := re.fullmatch(r"t?buffer_(?:load|store)_format_(?:d16_)?(xy?z?w?)", name):
+        channels = len(formatted[1])
+    else:
+        channels = (fields.dmask or 0).bit_count() * name.startswith(("image_load", "image_sample", "image_store"))
+    return channels * (2 if fields.d16 or "_d16" in name else 4)
+
+
+def operand_problems(instruction: Instruction, gfx: Gfx) -> Iterator[str]:
+    name, operands = instruction.opcode, instruction.operands
     files = _files(name)
+    if files == "vsv" and len(operands) > 1 and (vgpr := operands[0].temp) and operands[1].temp:
+        if name.startswith("scratch_") and gfx < Gfx.GFX11:
+            yield f"{name} on {gfx} takes its address from a VGPR or an SGPR, not both"
+        if vgpr.reg_class.size != 4:
+            yield f"beside an SGPR, the VGPR of {name} is one dword"
+    soffset = operands[2].source if files == "svsv" and len(operands) > 2 else None
+    if isinstance(soffset, Constant) and 64 < soffset.copied_bits(4) < (1 << 32) - 16 and soffset.kind != "float":
+        yield f"the scalar offset of {name} cannot be a literal"
     for index, (operand, file) in enumerate(zip(instruction.operands, files, strict=False)):
         if not isinstance(operand.source, Undef) and operand.is_vgpr != (file == "v"):
             yield f"operand {index} of {name} {'must' if file == 'v' else 'cannot'} be a VGPR"

@@ -7,7 +7,7 @@ function of all its fields and operands, of the lanes that it reads, and of the 
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from emu.isa.machine import UnsupportedError
@@ -103,7 +103,10 @@ class Accesses:
         places = [x.temp and x.temp.register for x in instruction.operands if instruction.opcode in _IN_FIXED_REGISTERS]
         # What an inline constant stands for depends on the type of its operand.
         is_alu = instruction.opcode.startswith(("v_", "unknown_v_"))
-        modified = [(x.has_modifiers, is_alu and _inline_bits(x)) for x in instruction.operands]
+        modified = [
+            (x.has_modifiers, is_alu and _inline_bits(x), offset_of(x.temp) if x.temp else 0)
+            for x in instruction.operands
+        ]
         bare = replace(
             instruction, definitions=(Definition(blank),) if blank else (), operands=tuple(operands), masks=()
         )
@@ -147,7 +150,11 @@ class Accesses:
     def _addresses(self, instruction: Instruction, access: Access, lanes: Mask) -> list[Value]:
         graph, machine, parts = self.graph, self.walk.machine, []
         for index in access.summands:
-            if not isinstance((operand := instruction.operands[index]).source, Undef):
+            # Only these can be left out. For any other that is undefined, the hardware reads some register.
+            is_optional = instruction.opcode.startswith("scratch_") or index > instruction.opcode.startswith(
+                ("buffer", "tbuffer")
+            )
+            if not (isinstance((operand := instruction.operands[index]).source, Undef) and is_optional):
                 dwords = self.walk.dwords(operand, lanes)[access.fields.idxen and index == 1 :]
                 if len(dwords) not in ((1, 2) if access.kind == "global" else (1,)):
                     raise UnsupportedError(f"such an address in {instruction.opcode}")
@@ -228,7 +235,7 @@ class Accesses:
         temp, size = instruction.definitions[0].temp, access.size or 0
         named, addresses = self._located(instruction, access, lanes)
         (position, loop), operands = self._position(instruction), tuple(value for _, value in named)
-        what = (False, access.name, access.fields, tuple(part for part, _ in named))
+        what = (False, "load", access.name, access.fields, tuple(part for part, _ in named))
         results: list[Value] = []
         for address in addresses:
             for at in range(0, size, 4):
@@ -239,63 +246,53 @@ class Accesses:
                 results.append(value)
         self._define(instruction, access, temp, results, lanes)
 
+    def _arguments(
+        self, instruction: Instruction, access: Access | None, named: list[tuple[str, Value]], lanes: Mask
+    ) -> tuple[list[Value], Mask | None]:
+        """Of an instruction with no model, and the lanes that it reads if they are not just its own."""
+        walk, graph, state, name = self.walk, self.graph, self.state, instruction.opcode
+        if TAKES_DERIVATIVES.match(name):
+            quads = graph.both(walk.facts.whole_quads(state.exec), state.reach)
+            return [x if part == "a coordinate" else self._where(x, lanes, quads) for part, x in named], quads
+        args = [value for _, value in named]
+        args += self._addresses(instruction, access, lanes) if access and access.kind else []
+        if name in LANE_FUNCTIONS - {"p_interp_gfx11"} or name in ("ds_permute_b32", "ds_bpermute_b32"):
+            return [*(self._where(x, lanes, state.reach) for x in args), graph.mask(state.exec)], state.reach
+        if (access and not _CROSSES_LANES.search(name)) or name in _FUNCTIONS:
+            return args, None
+        # For all that is known, it reads every lane and byte, and may leave some of its result as it was.
+        kept = (Operand(temp) for temp in instruction.writes() if instruction.dpp and not temp.name)
+        args = [x for operand in (*instruction.operands, *kept) for x in walk.dwords(operand, state.reach, True)]
+        offsets = (graph.const(offset, 4) for offset in (access.offsets if access else ()))
+        return [*args, *offsets, graph.mask(state.exec)], state.reach
+
     def _function(self, instruction: Instruction, access: Access | None, lanes: Mask) -> None:
         walk, graph, state, name = self.walk, self.graph, self.state, instruction.opcode
-        named, across = list(self._operands(instruction, access, lanes)), None
-        args = [value for _, value in named] + (
-            self._addresses(instruction, access, lanes) if access and access.kind else []
-        )
-        if TAKES_DERIVATIVES.match(name):
-            across = graph.both(walk.facts.whole_quads(state.exec), state.reach)
-            args = [
-                self._where(x, lanes, across) if part != "a coordinate" else x
-                for (part, _), x in zip(named, args, strict=True)
-            ]
-        elif name in LANE_FUNCTIONS - {"p_interp_gfx11"} or name in ("ds_permute_b32", "ds_bpermute_b32"):
-            across = state.reach
-            args = [*(self._where(x, lanes, across) for x in args), graph.mask(state.exec)]
-        elif (not access and name not in _FUNCTIONS) or _CROSSES_LANES.search(name):
-            # For all that is known, it reads every lane and byte.
-            across = state.reach
-            args = [*(x for o in instruction.operands for x in walk.dwords(o, across, True)), graph.mask(state.exec)]
+        named = list(self._operands(instruction, access, lanes))
+        args, across = self._arguments(instruction, access, named, lanes)
         is_fixed = not access or name.startswith(("ds_permute", "ds_bpermute", "lds_param_load"))
         position, loop = (Position(), 0) if is_fixed else self._position(instruction)
-        sizes = tuple(temp.reg_class.size for temp in instruction.writes())
-        kept = instruction.definitions[: 1 if name in _FUNCTIONS else None]
+        results = list(instruction.writes())[: 1 if name in _FUNCTIONS else None]
+        what = (across is not None, self._shape(instruction, access), *(t.reg_class.size for t in results))
+        what += tuple(part for part, _ in named)
         if name in _PARAMETERS:
             lanes = graph.both(walk.facts.whole_quads(state.exec), state.reach)
         defined = []
-        for index, temp in enumerate(definition.temp for definition in kept):
+        for index, temp in enumerate(results):
             size, own = temp.reg_class.size, lanes if temp.reg_class.is_vgpr else state.reach
-            what = (
-                across is not None,
-                self._shape(instruction, access),
-                tuple(x for x, _ in named),
-                sizes[: len(kept)],
-                index,
-            )
-            params = ((at, ((*what, at), loop, position, 0)) for at in range(0, size, 4))
-            results = [
-                walk.compute(
-                    instruction,
-                    temp,
-                    offset_of(temp) + at,
-                    "opaque",
-                    min(4, size - at),
-                    tuple(args),
-                    param,
-                    own,
-                    across,
+            compute, parts = partial(walk.compute, instruction, temp), []
+            for at in range(0, size, 4):
+                param = ((*what, index, at), loop, position, 0)
+                parts.append(
+                    compute(offset_of(temp) + at, "opaque", min(4, size - at), tuple(args), param, own, across)
                 )
-                for at, param in params
-            ]
-            defined.append((temp, results, own))
+            defined.append((temp, parts, own))
         if name in _FUNCTIONS:
             scratch = [temp for temp in instruction.reads() if temp.reg_class.linear]
-            for temp in (*scratch, *(definition.temp for definition in instruction.definitions[1:])):
+            for temp in (*scratch, *list(instruction.writes())[1:]):
                 walk.clobber(temp)
-        for temp, results, own in defined:
-            self._define(instruction, access, temp, results, own)
+        for temp, parts, own in defined:
+            self._define(instruction, access, temp, parts, own)
 
     def _where(self, value: Value, lanes: Mask, across: Mask) -> Value:
         """A value that is read in some lanes only, for a function that is compared in more."""
@@ -315,7 +312,8 @@ class Accesses:
             start = offset_of(temp)
         lanes = lanes if temp.reg_class.is_vgpr else state.reach
         size, room = sum(x.size for x in results), 4 * len(state.places(temp))
-        keeps_rest = is_d16 and not walk.machine.target.has_sram_ecc and temp.reg_class.size % 4
+        is_open = walk.is_before and temp.name and not temp.reg_class.size % 4
+        keeps_rest = is_d16 and not (walk.machine.target.has_sram_ecc or is_open)
         if start + size > room:
             raise UnsupportedError(f"such a result of {instruction.opcode}")
         if not keeps_rest and (start or size < room):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from emu.isa.machine import UnsupportedError
-from ir.aco.access import LANE_FUNCTIONS, PERMUTES, REDUCTIONS
+from ir.aco.access import PERMUTES, REDUCTIONS
 from ir.aco.printer import format_temp
 from ir.aco.program import EXEC, M0, SCC, VCC, Instruction, Program, Register, Source, Temp
 from ir.isa.opcodes import Opcode, find_opcode
 from ir.isa.target import Target
 from ir.legality.abilities import READS_VCC, Slot, slots
-from ir.legality.memory import placement_problems
+from ir.legality.memory import operand_problems, placement_problems
 from ir.legality.operands import is_in
 from ir.legality.registers import file_problems, result_problems
 
@@ -43,7 +43,8 @@ def _killed_late(instruction: Instruction, opcode: Opcode) -> list[Temp]:
     if name not in _ALL_KILLED_LATE:
         late = {"p_interp_gfx11": operands[5:6] if len(operands) == 7 else (), "p_init_scratch": operands[-1:]}
         operands = operands[:2] if _MATRIX.match(name) else late.get(name, ())
-    linear = (temp for temp in instruction.reads() if temp.reg_class.linear and name in LANE_FUNCTIONS - REDUCTIONS)
+    is_late = name in PERMUTES or (name == "p_interp_gfx11" and len(instruction.operands) == 7)
+    linear = (temp for temp in instruction.reads() if temp.reg_class.linear and is_late)
     return [
         *(operand.temp for operand in operands if operand.temp),
         *linear,
@@ -51,10 +52,15 @@ def _killed_late(instruction: Instruction, opcode: Opcode) -> list[Temp]:
     ]
 
 
-def _tests_plain_sgpr(instruction: Instruction) -> bool:
-    """The hardware branches on scc, vcc and exec alone."""
-    temp = next(instruction.reads(), None) if instruction.opcode.startswith(("p_cbranch", "p_exit_early")) else None
-    return bool(temp and temp.register and not any(is_in(temp, special) for special in (SCC, VCC, EXEC)))
+def _misplaced(program: Program, target: Target) -> Iterator[tuple[int, str]]:
+    """Operands that are where the hardware cannot read them."""
+    for x in program.instructions():
+        if x.opcode.startswith(("p_cbranch", "p_exit_early")):
+            for temp in (temp for temp in x.reads() if temp.register):
+                if not any(is_in(temp, special) for special in (SCC, VCC, EXEC)):
+                    yield x.line, "a branch on a register other than scc, vcc and exec"
+        elif find_opcode(x.opcode).format == "MEMORY":
+            yield from ((x.line, problem) for problem in operand_problems(x, target.gfx))
 
 
 def _broken(instruction: Instruction, target: Target, allocated: bool) -> Iterator[str]:
@@ -106,7 +112,7 @@ def broken_constraints(program: Program, target: Target) -> list[tuple[int, str]
 
 def check_constraints(source: Source, target: Target) -> None:
     """Raises UnsupportedError where the hardware would not do what the text says."""
-    old, new = ([x.line for x in side.instructions() if _tests_plain_sgpr(x)] for side in source.programs)
-    branches = [(line, "a branch on a register other than scc, vcc and exec") for line in new if not old]
-    for line, problem in (*branches, *(x for side in source.programs for x in broken_constraints(side, target))):
+    # A pair that a person wrote may be careless about these on both sides.
+    old, new = (list(_misplaced(side, target)) for side in source.programs)
+    for line, problem in (*new * (not old), *(x for side in source.programs for x in broken_constraints(side, target))):
         raise UnsupportedError(problem, line=line)

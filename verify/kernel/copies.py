@@ -115,8 +115,9 @@ class Copies:
         across, source = state.lanes_of_first(), operand.source
         assert not isinstance(source, Constant)
         dwords = walk.dwords(operand, across, True)
-        own = graph.take(dwords, offset_of(source) if isinstance(source, Temp) else 0, source.reg_class.size)
-        padded, template = [own, state.unknown(3, True)], FIRST_LANE[graph.wave]
+        # The hardware reads whole dwords, wherever a narrow value lies in them.
+        own = graph.take(dwords, 0, source.reg_class.size)
+        padded, template = [own, state.unknown(3, True, graph.new_name())], FIRST_LANE[graph.wave]
         if temp.reg_class.size > own.size + 3 or temp.reg_class.is_vgpr:
             raise UnsupportedError("such a p_as_uniform")
         return [

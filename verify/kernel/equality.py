@@ -38,6 +38,11 @@ def _factors(template: Term) -> Counter[int] | None:
     return total
 
 
+def is_load(value: Value) -> bool:
+    """Whether it is plain bytes of memory, at the address that is its last argument."""
+    return value.op == "opaque" and value.param[0][1] == "load"
+
+
 class Equality:
     def __init__(
         self, facts: WaveFacts, guide: Guide, liberties: Collection[str], dialect: Dialect, settings: Settings
@@ -45,8 +50,8 @@ class Equality:
         self.graph: Graph = facts.graph
         self.facts, self.guide, self.liberties, self.dialect, self.settings = facts, guide, liberties, dialect, settings
         self.free: list[Site] = []
-        self.closed_loops: set[int] = set()
-        """Those that `before` has left."""
+        self.closed_loops: dict[int, Mask] = {}
+        """Those that `before` has left, each with the lanes and waves that there cannot be below it."""
         self.proofs: list[tuple[Value, Value, Proof]] = []
         self._known: dict[tuple[Value, Value, Mask], bool] = {}
         self._chosen: dict[Value, list[tuple[Mask, dict[int, Value]]]] = {}
@@ -81,8 +86,9 @@ class Equality:
         resolved = self.graph.resolved(before)
         if resolved is after or lanes == NONE or (resolved.op == "undefined" and resolved.param is None):
             return True
-        if any(x.op == "dead" and x.param[1] in self.closed_loops for x in (resolved, after)):
-            return True
+        for loop in (x.param[1] for x in (resolved, after) if x.op == "dead"):
+            if loop in self.closed_loops and self.graph.within(lanes, self.closed_loops[loop]):
+                return True
         key = (before, after, lanes)
         if key not in self._known:
             self._known[key] = before.size == after.size and self._differently(before, resolved, after, lanes, reach)
@@ -142,14 +148,17 @@ class Equality:
     def _alike(self, before: Value, after: Value, lanes: Mask, reach: Mask, across: Mask | None = None) -> bool:
         """Whether they are the same function of equal arguments."""
         graph, op = self.graph, before.op
-        pairs: Iterable[tuple[Value, Value]] = zip(before.args, after.args, strict=False)
-        crosses = [False] * len(before.args)
         if "join" in (op, after.op) and not isinstance(before, Site):
             edges = {0}.union(
                 *(accumulate(x.size for x in whole.args) for whole in (before, after) if whole.op == "join")
             )
             parts = [(start, end - start) for start, end in pairwise(sorted(edges))]
             return all(self.equal(graph.cut(before, *x), graph.cut(after, *x), lanes, reach) for x in parts)
+        skipped = 0
+        if op == "slice" and after.op == "opaque" and is_load(before.args[0]):
+            skipped, before, op = before.param, before.args[0], "opaque"
+        pairs: Iterable[tuple[Value, Value]] = zip(before.args, after.args, strict=False)
+        crosses = [False] * len(before.args)
         if op != after.op or len(before.args) != len(after.args):
             return False
         if op == "opaque":
@@ -157,12 +166,16 @@ class Equality:
             if what != theirs or not position.may_become(their_position):
                 return False
             crosses = [what[0]] * len(before.args)
-            if delta != their_delta:
-                if not self._same_sum(before.args[-1], after.args[-1], their_delta - delta):
+            if more := their_delta - delta - skipped:
+                if not self._same_sum(before.args[-1], after.args[-1], more):
                     return False
                 pairs = list(pairs)[:-1]
         elif before.param != after.param or op not in ("apply", "slice", "left", "lane_bit"):
             return False
+        elif op == "slice" and before.args[0].is_open:
+            # The whole must be settled, or each part of a NaN could be that of another.
+            whole = before.args[0], after.args[0]
+            return self.equal(*whole, lanes, reach) and graph.resolved(whole[0]) is whole[1]
         elif op == "apply":
             crosses = list(traits(before.param).across)
         elif op == "left":
@@ -208,7 +221,8 @@ class Equality:
     def _same_sum(self, before: Value, after: Value, more: int = 0) -> bool:
         """Whether `before` is `after` plus a constant."""
         old, new = dict(self.summands(before)), dict(self.summands(after))
-        if (old.pop(None, 0) - new.pop(None, 0) - more) % (1 << 8 * after.size) or old != new:
+        difference = (old.pop(None, 0) - new.pop(None, 0) - more) % (1 << 8 * after.size)
+        if difference or old != new or before.size != after.size:
             return False
         self.graph.resolved(before, pins=True)
         return True

@@ -142,8 +142,9 @@ class Lemma:
 
         piece, is_free, claims = site
         shape = piece.shape
-        # Two results of one instruction would have to agree about its choices.
-        freedom.is_free = is_free and len(shape.instruction.definitions) == 1
+        # Two results of one instruction, or a result and its sign fill, would have to agree about its choices.
+        sdwa = shape.instruction.sdwa
+        freedom.is_free = is_free and len(shape.instruction.definitions) == 1 and not (sdwa and sdwa.destination.signed)
         freedom.begin(int(name[4:]), shape.instruction.definitions[0].temp.reg_class.is_vgpr or not piece.in_all_lanes)
         operands = {read: given(read.kind, arg) for read, arg in zip(piece.reads, args, strict=True)}
         stage = Stage(shape, freedom, operands, name, knows_exec=any(read.kind == "exec" for read in piece.reads))

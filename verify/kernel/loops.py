@@ -232,7 +232,10 @@ class Iteration:
         walk.guide.closed(self)
         self._leave(back)
         walk.accesses.order.crossed(self._effects(), self.number)
-        walk.equality.closed_loops.add(self.number)
+        left_earlier = graph.without(graph.both(loop.first_lanes, loop.entry), loop.active)
+        walk.equality.closed_loops[self.number] = graph.either(
+            back, NONE if graph.leaving[self.number][0] else left_earlier
+        )
 
     def _find_next(self, back: Mask) -> None:
         state, graph, loop = self.state, self.graph, self.loop
@@ -285,6 +288,8 @@ class Iteration:
         edges = sum(way not in self.body for index in self.body for way in flow.logical_successors[index])
         if target is None and edges:
             raise UnsupportedError("a loop whose lanes leave for different blocks")
+        if target is not None and any(flow.nodes[i].logical and not flow.logical_successors[i] for i in self.body):
+            raise UnsupportedError("a block in a loop that lanes enter and do not leave")
         if target is not None:
             control.waiting[target] = [*self._waiting_outside.get(target, ()), (self._own_lanes, waves)]
 

@@ -44,7 +44,7 @@ class Walk:
         is_masked = not is_before if "exec mask insertion" in spans else "register allocation" in spans
         self.has_masks = is_masked or self.state.allocated or any(is_exec(t) for x in instructions for t in x.writes())
         """Whether its exec is its own affair. If not, each lane follows the logical edges."""
-        self.forgets_inactive = is_before and not self.has_masks and peer.is_allocated
+        self.forgets_inactive = is_before and self.is_logged and not self.has_masks and peer.is_allocated
         """Register allocation keeps a value only in the lanes that may yet read it themselves."""
         spills = (any("vgpr_spill" in x.memory.storage for x in side.instructions()) for side in source.programs)
         self.spills_are_slots = list(spills) == [False, True]
