@@ -98,7 +98,9 @@ def main() -> None:
             # The first run pays for the lemmas, which are the same at any size and would flatter the ratio.
             _, small, large = (seconds(family, n, is_right) for n in (size, size, 10 * size))
             name = f"{'right' if is_right else 'wrong'} {family.__name__}"
-            print(f"{name}: {size} in {small:.2f} s, {10 * size} in {large:.2f} s, {large / small:.1f} times", flush=True)
+            print(
+                f"{name}: {size} in {small:.2f} s, {10 * size} in {large:.2f} s, {large / small:.1f} times", flush=True
+            )
 
 
 if __name__ == "__main__":

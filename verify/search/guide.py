@@ -6,7 +6,7 @@ from functools import partial
 
 from emu.isa.machine import Machine
 from ir.aco.program import Instruction, Source
-from verify.kernel.certificate import Guide, Invariant
+from verify.kernel.certificate import Guide, Invariant, MismatchError
 from verify.kernel.lemmas import Lemma
 from verify.kernel.loops import Iteration
 from verify.kernel.masks import Mask
@@ -22,6 +22,9 @@ from verify.search.plans import CutPlan, Cutter
 from verify.settings import Settings
 
 _MOST_MISMATCHES = 3
+_WEIGHT_OF_A_GUESS = 0.125
+_MOST_MISSES = 24
+"""Below a fault nothing matches, and to go on trying would cost far more than the walk."""
 _MOST_WALKS = 64
 
 
@@ -125,6 +128,12 @@ class Search:
         matcher = self.matcher
         if not matcher.limit:
             return
+        if matcher.misses > _MOST_MISSES:
+            line = next(
+                (x.instruction.line for x, _ in self.failures if isinstance(x, Site) and x not in matcher.explained),
+                None,
+            )
+            raise MismatchError("a value was not matched, nor many that depend on it", (line, None), (before, after))
         cutter, is_guess, is_hard = Cutter(self.kernel.graph, before, after, lanes), matcher.is_guess, False
         for old, new in cutter.widenings(1 if is_guess else 4):
             mismatches = sum(site in matcher.mismatched for site in old.unsettled)
@@ -142,7 +151,9 @@ class Search:
             except GeneratorExit:
                 # The kernel has accepted one. A name may stand for another value on the way to the same result.
                 matcher.explained.update(old.unsettled)
+                matcher.misses = 0
                 raise
+        matcher.misses += _WEIGHT_OF_A_GUESS if is_guess else 1
 
     def _solve(self, before: Value, after: Value, cheaply: bool, lemma: Lemma) -> Strategy | None:
         solution = solve(lemma, self.settings, cheaply)

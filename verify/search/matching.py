@@ -67,6 +67,8 @@ class Matcher:
         self._numbers: dict[object, int] = {}
         self._found: dict[int, Value] = {}
         self._dead: Set[str | None] = frozenset()
+        self.misses = 0.0
+        """For how many values in a row no lemma has been found."""
         self.limit = 0
         """The values that `after` has are those with a lower serial number."""
 
