@@ -26,7 +26,9 @@ from verify.routes.trials import cross_checked, run_both
 from verify.search.caveats import pair_warnings, source_warnings
 from verify.search.direct import find
 from verify.settings import Settings
+from verify.testing.differential import hint_from
 from verify.testing.outcome import outcome_of
+from verify.testing.usage import usage_of
 
 DEFAULTS = Settings()
 _SMALL_CONE = 400
@@ -152,8 +154,10 @@ def _other_readings(source: Source) -> Iterator[tuple[Source, str]]:
         full = [replace(program, launch="full") for program in source.programs]
         advice = "it differs in a wave that starts without all its lanes; if none does, add `.launch full`"
         yield replace(source, before=full[0], after=full[1]), advice
-    for values in product(*_MODES_OF_RADV.values()) if known.mode == "defaulted" else ():
-        mode = before.blocks[0].mode.updated(dict(zip(_MODES_OF_RADV, values, strict=True)))
+    widths = usage_of(before, source.after).float_widths if known.mode == "defaulted" else ()
+    modes = {name: values for name, values in _MODES_OF_RADV.items() if any(str(bits) in name for bits in widths)}
+    for values in product(*modes.values()) if modes else ():
+        mode = before.blocks[0].mode.updated(dict(zip(modes, values, strict=True)))
         old, new = (replace(p, blocks=tuple(replace(b, mode=mode) for b in p.blocks)) for p in source.programs)
         if old != before:
             advice = f"it differs in the default float mode, but maybe not with {mode}; give the true one with --mode"
@@ -161,8 +165,10 @@ def _other_readings(source: Source) -> Iterator[tuple[Source, str]]:
 
 
 def _unless_the_log_leaves_a_way(outcome: Outcome, source: Source, target: Target, settings: Settings) -> Outcome:
+    hints = [hint_from(outcome.counterexample)] if outcome.counterexample else []
     for other, advice in _other_readings(source):
-        trial = run_both(other, machine_for(other, target), settings, settings.waves, explains=False, only_refutes=True)
+        machine = machine_for(other, target)
+        trial = run_both(other, machine, settings, settings.waves, hints, explains=False, only_refutes=True)
         if trial.verdict != "differs":
             doubted = (
                 replace(o, verdict=Verdict.UNKNOWN, detail=advice) if o.verdict == Verdict.REFUTED else o

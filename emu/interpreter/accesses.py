@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,12 @@ def decode(instruction: Instruction) -> Access | None:
 
 def buffer_base(descriptor: list[Array]) -> Array:
     """A descriptor's 48-bit base. The rest of it has no model, so it is hashed into the 16 bits above."""
-    low, high, size, flags = (x.astype(np.uint64) for x in descriptor)
+    return _buffer_base(*(x.tobytes() for x in descriptor))
+
+
+@lru_cache(64)
+def _buffer_base(*dwords: bytes) -> Array:
+    low, high, size, flags = (np.frombuffer(x, np.uint32).astype(np.uint64)[:, None] for x in dwords)
     rest = mix(mix(high >> 16, size), flags) ^ mix(mix(0, 0), 0)
     base: Array = low | (high & 0xFFFF) << 32 | rest << 48
     return base

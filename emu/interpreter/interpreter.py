@@ -19,6 +19,8 @@ from emu.interpreter.ordering import (
     acquired,
     is_private,
     is_volatile,
+    publishes,
+    release_outline,
     released,
     scalar_view,
     space_of,
@@ -29,7 +31,7 @@ from emu.interpreter.state import Event, Hardware, State, Traced, own_bytes
 from emu.interpreter.steps import computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
 from emu.interpreter.templates import offset_of, template_for
 from emu.interpreter.unmodelled import Unmodelled, export
-from emu.interpreter.words import constant, whole_quads
+from emu.interpreter.words import Word, constant, in_any_lane, whole_quads
 from emu.isa.lift import ENDS, MODE_WRITES, NO_EFFECT
 from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import Array
@@ -42,6 +44,7 @@ from ir.legality.memory import placement_problems
 TRIPS = 1000
 """How many times a wave may go round loops, unless a run says otherwise."""
 _HARDWARE = Hardware()
+_ACCESSES = (MemoryInstruction, Unmodelled)
 _SKIPPED = NO_EFFECT | {*BRANCHES, "p_startpgm", *expand("p_debug_info s_{dcache_inv,dcache_wb,gl1_inv}")}
 _BUILDERS: dict[str, Callable[[Instruction, Machine], Step]] = {
     **dict.fromkeys(expand("p_{reduce,inclusive_scan,exclusive_scan}"), lanes.reduction),
@@ -90,8 +93,16 @@ class Interpreter:
         self.unphased: frozenset[str] = frozenset()
         """The spaces in which a store may pass a barrier, so that what other waves see there is not fixed."""
         self._unfixed = unfixed(self.flow)
+        own = release_outline(program)
+        self._counts_releases = "release" in own and own == release_outline(peer or program)
         self._adds_helpers = not self.control.has_masks and starts_in_wqm(program, peer)
         self._bodies = list(self._compile())
+        self.work = 0.0
+        """What its runs have cost so far, in ALU instructions on a few waves. Unlike time, it is the same every day."""
+        self._sizes = [
+            (3 + sum(bool(step) for _, step in body), sum(isinstance(step, _ACCESSES) for _, step in body))
+            for body in self._bodies
+        ]
 
     def _compile(self) -> Iterator[list[tuple[Instruction, Step | None]]]:
         machine, stated = self.machine, None
@@ -171,6 +182,7 @@ class Interpreter:
         *,
         trips: int = TRIPS,
         patience: float = math.inf,
+        effort: float = math.inf,
         only: Array | None = None,
         trace: bool = False,
         deadline: float = math.inf,
@@ -178,6 +190,7 @@ class Interpreter:
         """Run the waves of an environment, or those that `only` marks. At the deadline, the rest are cut off.
 
         After `patience` trips, so are waves that keep the others waiting: those that loop on while most do not.
+        Once the run has added `effort` to `work`, no wave goes round a loop again.
         """
         state, paths = State(self.program, self.allocated, environment, hardware), Paths()
         state.trace = [] if trace else None
@@ -192,18 +205,22 @@ class Interpreter:
         state.alive = ~cut_off
         at, made = np.zeros((2, state.waves, 1), np.int64)
         visited = np.zeros((state.waves, len(self.flow.nodes)), np.bool_)
+        most_work, access = self.work + effort, 4 + int(state.active.sum()) / 64
         with np.errstate(all="ignore"):
             while state.alive.any():
                 node = int(at[state.alive].min())
                 state.set_running(state.alive & (at == node))
                 visited[:, node] |= state.running[:, 0]
+                self.work += self._sizes[node][0] * (1 + state.waves / 64) + self._sizes[node][1] * access
                 for way, waves in self._run_node(state, paths, node, deadline):
                     at[waves] = way
-                    made += waves & (way <= node)
-                    if way <= node and 4 * waves.sum() <= state.waves:
-                        made[waves & (made > patience)] = trips + 1
-                is_over = state.alive & ((made > trips) | (time.monotonic() > deadline))
-                cut_off, state.alive = cut_off | is_over, state.alive & ~is_over
+                    if way <= node:
+                        made += waves
+                        most = min(trips, patience) if 4 * np.count_nonzero(waves) <= state.waves else trips
+                        is_over = waves & (made > (most if self.work < most_work else 0))
+                        cut_off, state.alive = cut_off | is_over, state.alive & ~is_over
+                if time.monotonic() > deadline:
+                    cut_off, state.alive = cut_off | state.alive, np.zeros_like(cut_off)
         return Run(state, cut_off, int((made * ~cut_off).max()), visited)
 
     def _run_node(self, state: State, paths: Paths, node: int, deadline: float) -> list[tuple[int, Array]]:
@@ -251,6 +268,21 @@ def _synchronise(instruction: Instruction, step: Step, state: State) -> None:
         state.memory.next_phase(space, state.running)
         if space not in state.memory.unphased and instruction.opcode.startswith("p_barrier"):
             state.memory.next_phase(scalar_view(space), state.running)
+
+
+def _publish(instruction: Instruction, step: Step, state: State) -> None:
+    """Another wave that sees an atomic or a message may count on every release before it. More do no harm."""
+    step(state)
+    if not (what := publishes(instruction)):
+        state.memory.note("releases", state.running)
+        return
+    released_so_far = Word(
+        ((1 << np.minimum(state.memory.count("releases"), 32).astype(np.uint64)) - 1).astype(np.uint32)
+    )
+    if state.hardware.tracks_undefined:
+        released_so_far = released_so_far.loosened(~released_so_far.bits)
+    is_seen = state.environment.shared & (in_any_lane(state.active) if instruction.memory.storage else state.running)
+    state.emit(f"releases before {what}", Event(instruction, is_seen, is_seen, [released_so_far], 32, False, False))
 
 
 def _barrier(instruction: Instruction, state: State) -> None:

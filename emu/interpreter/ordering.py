@@ -4,11 +4,12 @@ At each barrier, atomic and volatile access, a space enters a new phase. An acce
 shows. ACO may sink an access below an acquire, or lift it above a release, so one that stands there has no fixed phase.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from ir.aco.flow import Flow
 from ir.aco.memory import NO_FIELDS, MemorySemantics, Scope
-from ir.aco.program import Instruction
+from ir.aco.program import Instruction, Program
 
 _BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "image", "shared", "task_payload"})
 PRIVATE_SPACES = frozenset({"scratch", "vgpr_spill"})
@@ -52,6 +53,24 @@ def is_volatile(instruction: Instruction) -> bool:
 def is_private(instruction: Instruction) -> bool:
     """Whether no other wave touches what it does."""
     return bool(instruction.memory.semantics & {MemorySemantics.PRIVATE, MemorySemantics.REORDER})
+
+
+def is_release(instruction: Instruction) -> bool:
+    return instruction.opcode.startswith("p_barrier") and bool(released(instruction))
+
+
+def publishes(instruction: Instruction) -> str | None:
+    """A name for an atomic or a message by which other waves learn that this one has come so far."""
+    if instruction.opcode == "s_sendmsg":
+        return "gs_done" if "gs_done" in "".join(instruction.fields) else None
+    is_atomic = MemorySemantics.ATOMIC in instruction.memory.semantics and instruction.memory.storage
+    return f"{space_of(instruction)} atomic" if is_atomic and not is_private(instruction) else None
+
+
+def release_outline(program: Program) -> Counter[str]:
+    """How many releases, atomics and messages it has. Their order is compared only where these agree."""
+    ordered = (x for x in program.instructions() if x.memory is not NO_FIELDS or x.opcode == "s_sendmsg")
+    return Counter(filter(None, ("release" if is_release(x) else publishes(x) for x in ordered)))
 
 
 def barriers(flow: Flow) -> list[tuple[frozenset[str], frozenset[str]]]:

@@ -103,16 +103,27 @@ class State:
         self._registers: dict[tuple[bool, int], Word] = {}
         self._written: dict[str, Array] = {}
         self._counts: dict[str, Array] = {}
+        self._running_key = b""
+        self._active: Array | None = None
         self.set_running(self.alive)
 
     def set_running(self, running: Array) -> None:
-        self.running, self._all_run, self.has_ended = running, bool(running.all()), not running.any()
-        self.set_exec(self.exec)
+        if (key := running.tobytes()) != self._running_key:
+            self.running, self._running_key = running, key
+            self._all_run, self.has_ended = b"\0" not in key, b"\1" not in key
+            self._active = None
 
     def set_exec(self, mask: Array) -> None:
         self.exec = mask if self._all_run and len(mask) == self.waves else pick(self.running, mask, self.exec)
-        self.active = lanes_of(self.exec if self._all_run else self.exec * self.running)
-        self._all_active = bool(self.active.all())
+        self._active = None
+
+    @property
+    def active(self) -> Array:
+        """The lanes of exec, in the running waves."""
+        if self._active is None:
+            mask = self.exec if self._all_run else self.exec * self.running
+            self._active, self._all_active = lanes_of(mask), not mask.tobytes().strip(b"\xff")
+        return self._active
 
     def stop(self, waves: Array) -> None:
         """End those of the running waves, with no lane left."""

@@ -179,8 +179,9 @@ def _anonymous(instruction: Instruction) -> Instruction:
 
 def template_for(instruction: Instruction, machine: Machine, allocated: bool) -> Template:
     """For one instruction, or one half of a VOPD pair. Raises UnsupportedError if it has no model."""
-    answers = tuple(machine.answers.items())
-    template = _compile(_anonymous(instruction), machine.target, machine.mode, machine.wave, answers, allocated)
+    shape = (_anonymous(instruction), machine.target, machine.mode, machine.wave, allocated)
+    if (template := _compile(*shape, ())).asked and machine.answers:
+        template = _compile(*shape, tuple(machine.answers.items()))
     machine.asked.update(template.asked)
     return template
 
@@ -191,8 +192,8 @@ def _compile(
     target: Target,
     mode: FloatMode,
     wave: int,
-    answers: tuple[tuple[str, str], ...],
     allocated: bool,
+    answers: tuple[tuple[str, str], ...],
 ) -> Template:
     machine, markers = Machine(target, mode, wave, dict(answers)), _Markers()
     ports, opcode = _Ports(instruction, wave, allocated, markers), find_opcode(instruction.opcode, target.gfx)

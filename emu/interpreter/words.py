@@ -8,10 +8,12 @@ from zlib import crc32
 import numpy as np
 
 from emu.kernels import KERNELS
-from emu.kernels.arrays import UNSIGNED, Array, blend
+from emu.kernels.arrays import UNSIGNED, Array, blend, scalar
 
 ALL = 0xFFFFFFFF
 _MOST_SOURCES = 16
+_GOLDEN, _ONE, _LAST_SHIFT = (scalar(x, 64) for x in (0x9E3779B97F4A7C15, 1, 31))
+_ROUNDS = [(scalar(30, 64), scalar(0xBF58476D1CE4E5B9, 64)), (scalar(27, 64), scalar(0x94D049BB133111EB, 64))]
 
 
 class Word(NamedTuple):
@@ -113,11 +115,19 @@ def whole_quads(mask: Array) -> Array:
     return quads
 
 
+@cache
+def _hashed(value: str | int) -> Array:
+    return np.full((1, 1), crc32(value.encode()), np.uint64) if isinstance(value, str) else np.full(1, value, np.uint64)
+
+
 def mix(state: Any, value: Any) -> Array:
     """One step of a 64-bit hash, with the finaliser of SplitMix64. Text is hashed too."""
-    state, value = (np.full((1, 1), crc32(x.encode())) if isinstance(x, str) else x for x in (state, value))
-    x = np.atleast_1d(state).astype(np.uint64) * 0x9E3779B97F4A7C15 + np.atleast_1d(value).astype(np.uint64) + 1
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
-    x = (x ^ x >> 27) * 0x94D049BB133111EB
-    mixed: Array = x ^ x >> 31
-    return mixed
+    state = state.astype(np.uint64, copy=False) if isinstance(state, np.ndarray) else _hashed(state)
+    value = value.astype(np.uint64, copy=False) if isinstance(value, np.ndarray) else _hashed(value)
+    x: Array = state * _GOLDEN + value
+    x += _ONE
+    for distance, factor in _ROUNDS:
+        x ^= x >> distance
+        x *= factor
+    x ^= x >> _LAST_SHIFT
+    return x

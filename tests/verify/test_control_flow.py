@@ -73,7 +73,7 @@ LOOP = "; ".join([
     ({"%s = v_add_u32 %e, %k": "%s = v_add_u32 %i, %k"}, "refuted"),
 ])
 def test_a_loop(edits, expected):
-    assert verdict(LOOP, edits) == expected
+    assert verdict(LOOP, edits, waves=4096) == expected
 # fmt: on
 
 

@@ -1,7 +1,8 @@
 """A long pair, or one with control flow or memory, is proved from cut points."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -17,16 +18,20 @@ from verify.kernel.prover import METHODS
 from verify.kernel.refinement import RejectedError
 from verify.kernel.shaders import Accepted
 from verify.kernel.values import Site
-from verify.results import Obligation, Outcome, Verdict
-from verify.routes.trials import run_both
+from verify.results import Counterexample, Obligation, Outcome, Verdict
+from verify.routes.trials import run_both, size_of
 from verify.search.caveats import new_claims
 from verify.search.excerpts import excerpt
 from verify.search.guide import Search
+from verify.search.hints import hint_from_excerpt
 from verify.settings import Settings
+from verify.testing.inputs import Hint
 from verify.testing.outcome import outcome_of
 
 _SHARE_FOR_PROOF = 0.8
 """Of the time limit. The rest is kept for testing."""
+_EFFORT, _EFFORT_PER_INSTRUCTION = 40_000, 30
+"""What is spent on testing a pair that has no proof, as `Interpreter.work` counts it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +40,8 @@ class LocalDifference:
 
     lines: tuple[int, int]
     excerpt: Source
-    outcome: Outcome
+    example: Counterexample
+    hint: Hint
     is_in_loop: bool
 
 
@@ -82,34 +88,44 @@ def _name(channel: str, opcode: str) -> str:
     return channel.removeprefix("output ") if re.match("output |exec|branch", channel) else opcode
 
 
-def _local_differences(
-    search: Search, error: Exception, decide: Callable[[Source], Outcome]
-) -> Iterator[LocalDifference]:
-    for before, after, lines in search.suspects(error.values if isinstance(error, MismatchError) else ()):
-        for width in (3, 1):
-            if small := excerpt(search.matcher, before, after, width):
-                if (outcome := decide(small)).verdict == Verdict.REFUTED:
-                    yield LocalDifference(lines, small, outcome, before.born > 0)
-                break
+def _local_difference(
+    search: Search, error: Exception, decide: Callable[[Source], Outcome], widths: Sequence[int]
+) -> LocalDifference | None:
+    """In the widest excerpt that can be cut."""
+    first_lanes = -1 if search.source.before.launch == "full" else 1
+    suspects = search.suspects(error.values if isinstance(error, MismatchError) else ())
+    with suppress(OutOfTimeError), within(seconds_left(raises=False) / 2):
+        for before, after, lines in suspects if isinstance(error, RejectedError) else ():
+            cut = next(filter(None, (excerpt(search.matcher, before, after, width) for width in widths)), None)
+            if cut and (example := decide(cut[0]).counterexample):
+                hint = hint_from_excerpt(search.matcher.graph, cut[1], example, first_lanes)
+                return LocalDifference(lines, cut[0], example, hint, before.born > 0)
+    return None
+
+
+def _located(example: Counterexample, local: LocalDifference) -> Counterexample:
+    traces = example.before_trace, example.after_trace
+    if all(any(x.line == line for x in trace) for trace, line in zip(traces, local.lines, strict=True)):
+        old, new = (
+            tuple(replace(x, parts_here=x.line == n) for x in xs) for xs, n in zip(traces, local.lines, strict=True)
+        )
+        example = replace(example, before_trace=old, after_trace=new)
+    return replace(example, excerpt=format_source(local.excerpt), before_line=local.lines[0], after_line=local.lines[1])
 
 
 def unproved(search: Search, error: Exception, settings: Settings, decide: Callable[[Source], Outcome]) -> Outcome:
     """`decide` checks a short pair."""
-    source, machine, local = search.source, search.machine, None
-    if isinstance(error, RejectedError):
-        try:
-            with within(seconds_left() / 2):
-                local = next(_local_differences(search, error, decide), None)
-        except OutOfTimeError:
-            local = None
-    reason, lines = _reason(error, search)
-    trial = run_both(source, machine, settings, settings.waves)
+    source, machine = search.source, search.machine
+    local, (reason, lines) = _local_difference(search, error, decide, (3, 1)), _reason(error, search)
+    effort = (_EFFORT + _EFFORT_PER_INSTRUCTION * size_of(source)) * (4 if local else 1)
+    trial = run_both(source, machine, settings, settings.waves, [local.hint] if local else [], effort=effort)
+    # An excerpt that reaches up to the inputs and loads lets a solver find the rare values that lead to the fault.
+    deep = _local_difference(search, error, decide, (24, 12, 6)) if local and not trial.counterexample else None
+    if deep and (retried := run_both(source, machine, settings, 0, [deep.hint])).counterexample:
+        trial = retried
     found = replace(outcome_of(trial, reason), is_cut_short=isinstance(error, OutOfTimeError) or search.has_given_up)
-    if (example := found.counterexample) and local:
-        shown = replace(
-            example, excerpt=format_source(local.excerpt), before_line=local.lines[0], after_line=local.lines[1]
-        )
-        return replace(found, counterexample=shown)
+    if found.counterexample and local:
+        return replace(found, counterexample=_located(found.counterexample, local))
     if found.verdict in (Verdict.REFUTED, Verdict.UNSUPPORTED):
         return found
     if isinstance(error, UnsupportedError):
@@ -141,7 +157,6 @@ def _reason(error: Exception, search: Search) -> tuple[str, tuple[int | None, in
 
 
 def _unreached(local: LocalDifference) -> str:
-    example = local.outcome.counterexample
-    values = f" ({example.before} and {example.after})" if example else ""
+    values = f" ({local.example.before} and {local.example.after})"
     lines = f"line {local.lines[0]} may differ from line {local.lines[1]}{values}"
     return f"{lines}, but no input was found on which an output must"

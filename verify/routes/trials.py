@@ -1,5 +1,6 @@
 """Run both sides of a pair on the interpreter."""
 
+import math
 import time
 from collections.abc import Collection, Sequence
 
@@ -15,6 +16,10 @@ from verify.testing.differential import Hint, Trial, compare
 _CROSS_CHECK_WAVES = 8
 
 
+def size_of(source: Source) -> int:
+    return sum(len(block.instructions) for program in source.programs for block in program.blocks)
+
+
 def run_both(
     source: Source,
     machine: Machine,
@@ -24,6 +29,8 @@ def run_both(
     fixed: Collection[str] = (),
     explains: bool = True,
     only_refutes: bool = False,
+    effort: float = math.inf,
+    trips: int = 40,
 ) -> Trial:
     """For at most the time of one solver query. The machine is told which open questions the programs touch."""
     deadline = time.monotonic() + min(settings.timeout, seconds_left(raises=False))
@@ -37,6 +44,8 @@ def run_both(
             waves=waves,
             seed=settings.seed,
             deadline=deadline,
+            effort=effort,
+            trips=trips,
             hints=hints,
             fixed=fixed,
             strict=settings.strict,
@@ -54,9 +63,8 @@ def run_both(
 
 def cross_checked(outcome: Outcome, source: Source, machine: Machine, settings: Settings) -> Outcome:
     """Of a pair that has been proved."""
-    trial = run_both(
-        source, machine, settings, min(settings.waves, _CROSS_CHECK_WAVES), explains=False, only_refutes=True
-    )
+    waves, effort = min(settings.waves, _CROSS_CHECK_WAVES), 8 * size_of(source) + 4000
+    trial = run_both(source, machine, settings, waves, explains=False, only_refutes=True, effort=effort, trips=6)
     if trial.verdict == "differs":
         raise UnsoundError("the pair was proved, but the interpreter finds a difference; --method test shows it")
     # Each lemma has seen its own assumptions met. Those that people write may still contradict each other.

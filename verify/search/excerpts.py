@@ -116,8 +116,8 @@ class _Writer:
         return self._add("p_extract_vector", self._temp(piece.size, True), temp, piece.offset // piece.size)
 
 
-def excerpt(matcher: Matcher, before: Value, after: Value, width: int) -> Source | None:
-    """`width` says how far up it reaches, from 1."""
+def excerpt(matcher: Matcher, before: Value, after: Value, width: int) -> tuple[Source, dict[Value, Temp]] | None:
+    """`width` says how far up it reaches, from 1. With it comes the input that stands for each value."""
     source, graph = matcher.kernel.source, matcher.graph
     lanes = before.lanes if isinstance(before, Site) else ALL
     if after.op == "bit" and not after.is_open and graph.constrained(after.param, lanes) != after.param:
@@ -136,5 +136,5 @@ def excerpt(matcher: Matcher, before: Value, after: Value, width: int) -> Source
         ]
         machine = matcher.kernel.before.machine
         settings = Overrides([str(machine.target)], graph.wave, machine.mode.settings(), source.answers, source.mesa)
-        return parse(format_source(parse("\n".join(lines), settings)), file=source.file)
+        return parse(format_source(parse("\n".join(lines), settings)), file=source.file), inputs
     return None

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from emu.interpreter.environment import Given
-from emu.interpreter.interpreter import Interpreter, Run
+from emu.interpreter.interpreter import Interpreter
 from emu.interpreter.liberties import Undecided, Watched
 from emu.interpreter.state import Event, Traced
 from emu.interpreter.values import format_hex, format_number
-from emu.interpreter.words import Word
+from emu.interpreter.words import Word, any_loose
 from ir.aco.printer import format_instruction
 from ir.aco.program import Temp
 from ir.aco.usage import value_types
@@ -20,26 +20,24 @@ from verify.testing.outputs import Comparison, Difference
 from verify.testing.sides import Sides
 
 _LONGEST_TRACE = 400
+_SHORT_RUN = 2000
 _Line = tuple[TraceLine, str | None]
 
 
-def describe(sides: Sides, wave: Given, lane: int | None) -> Counterexample:
+def describe(sides: Sides, wave: Given, seen: Comparison, lane: int | None) -> Counterexample:
     """`lane` is given if only its outputs together rule out every behaviour of `before`."""
-    runs = sides.run_before(wave, trace=True), sides.run_after(wave, trace=True)
-    exact = Comparison(*runs)
-    firm = next(sides.beyond_doubt(wave).differences(0), None)
-    listed = list(exact.differences(0, firm.lane if firm else lane)) or list(exact.differences(0))
-    difference = next((x for x in listed if firm and x.output == firm.output), firm or listed[0])
-    types = value_types(sides.before.program, sides.after.program)
-    # With no liberty, only what is undefined is loose.
-    marked = [
-        side.run(wave, Watched(chooser=Undecided()), trips=2 * sides.trips, trace=True)
-        for side in (sides.before, sides.after)
-    ]
-    traces = [
-        _trace(side, run, difference, event, types)
-        for side, run, event in zip((sides.before, sides.after), marked, difference.events, strict=True)
-    ]
+    firm = next(seen.differences(0), None)
+    exact = seen if firm else Comparison(sides.run_before(wave, trace=True), sides.run_after(wave, trace=True))
+    difference = firm or next(exact.differences(0, lane), None) or next(exact.differences(0))
+    types, traces = value_types(sides.before.program, sides.after.program), []
+    for side, state, event in zip(
+        (sides.before, sides.after), (seen.before, seen.after), difference.events, strict=True
+    ):
+        steps = state.trace or []
+        if len(steps) < _SHORT_RUN or any(any_loose(words) is not None for step in steps for words in step.values):
+            # With no liberty, only what is undefined is loose.
+            steps = side.run(wave, Watched(chooser=Undecided()), trips=2 * sides.trips, trace=True).state.trace or []
+        traces.append(_trace(side, steps, difference, event, types))
     before_trace, after_trace = _mark_parting(*traces)
     read = {
         temp.name for side in (sides.before, sides.after) for x in side.program.instructions() for temp in x.reads()
@@ -123,10 +121,10 @@ def _shown(step: Traced, lane: int, types: Mapping[str, Type]) -> _Line:
 
 
 def _trace(
-    side: Interpreter, run: Run, difference: Difference, event: Event | None, types: Mapping[str, Type]
+    side: Interpreter, steps: list[Traced], difference: Difference, event: Event | None, types: Mapping[str, Type]
 ) -> list[_Line]:
     """The instructions that feed an output or write exec on the way, each with the name of its first result."""
-    steps, lane, lines = run.state.trace or [], difference.lane, list[_Line]()
+    lane, lines = difference.lane, list[_Line]()
     if cell := difference.cell:
         stores = [
             (position, int(hit))

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -28,21 +29,20 @@ from verify.results import Counterexample
 from verify.testing.counterexample import describe
 from verify.testing.inputs import Batch, Hint, Sample, Waves, pick
 from verify.testing.outputs import Comparison
-from verify.testing.shrink import Shrinker
-from verify.testing.sides import Sides
+from verify.testing.shrink import Shrinker, examine
+from verify.testing.sides import COPIES, Sides
 from verify.testing.usage import usage_of
 
 __all__ = ["Cell", "Hint", "Trial", "compare"]
 
 TrialVerdict = Literal["agreed", "differs", "suspect", "unsupported", "vacuous"]
-_FIRST_BATCH = 32
 _BATCH_VALUES = 1 << 18
 """A batch has so many waves that their number times that of the instructions is about this."""
 _MOST_TRIPS = 1100
 _PATIENCE = 2000
 """About so many instructions are spent on the few waves of a batch that loop longest."""
-_COPIES = 64
 _SHRINKING_SECONDS = 10.0
+_EFFORT_TO_LIFT = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +76,8 @@ def compare(
     waves: int,
     seed: int = 0,
     deadline: float = math.inf,
+    effort: float = math.inf,
+    trips: int = 40,
     hints: Sequence[Hint] = (),
     fixed: Collection[str] = (),
     strict: bool = False,
@@ -84,6 +86,7 @@ def compare(
 ) -> Trial:
     """Try the hints, and then so many seeded waves, or as many as can be run before the `time.monotonic` deadline.
 
+    No batch starts once the runs have cost `effort`, as `Interpreter.work` counts it. `trips` is the first bound on loops.
     `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that
     agrees lists no liberties. One that `only_refutes` looks for no behaviour of `before` that matches, and so finds
     few suspects: that suits a pair which is proved. Raises InputError, with no file name, if the sides do not name
@@ -91,7 +94,8 @@ def compare(
     """
     try:
         sides = Sides(before, after, target, answers, strict)
-        trial = _Search(sides, seed, deadline, explains, only_refutes, fixed).run(waves, hints)
+        sides.trips = trips
+        trial = _Search(sides, seed, deadline, effort, explains, only_refutes, fixed).run(waves, hints)
     except UnsupportedError as error:
         return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
     if not (example := trial.counterexample):
@@ -102,9 +106,8 @@ def compare(
         if answer == sides.machine.answer(name) or time.monotonic() > deadline:
             return False
         other = Sides(before, after, target, {**answers, name: answer}, strict)
-        retried = _Search(other, seed, deadline, explains=False, only_refutes=False, fixed=()).run(
-            min(waves, 256), hints
-        )
+        other.trips = sides.trips
+        retried = _Search(other, seed, deadline, _EFFORT_TO_LIFT).run(min(waves, 256), hints)
         return retried.verdict == "agreed" and time.monotonic() < deadline
 
     lifting = []
@@ -126,12 +129,18 @@ def hint_from(example: Counterexample) -> Hint:
     return Hint(values, int(example.exec, 0), cells)
 
 
+@dataclass
 class _Search:
-    def __init__(
-        self, sides: Sides, seed: int, deadline: float, explains: bool, only_refutes: bool, fixed: Collection[str]
-    ) -> None:
-        self.only_refutes, self.fixed = only_refutes, fixed
-        self.sides, self.seed, self.deadline, self.explains = sides, seed, deadline, explains
+    sides: Sides
+    seed: int
+    deadline: float
+    effort: float
+    explains: bool = False
+    only_refutes: bool = False
+    fixed: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        sides = self.sides
         self.usage = usage_of(sides.before.program, sides.after.program)
         self.waves = self.lanes = self.cut_off = 0
         self.visits = [np.zeros(len(side.flow.nodes), np.int64) for side in (sides.before, sides.after)]
@@ -143,27 +152,32 @@ class _Search:
         self.needed: set[str] = set()
         self.suspect = "the sides differ in their barriers" * sides.barriers_differ
 
-    def _batch(self, count: int, number: int) -> Sample:
+    def _batch(self, count: int, number: int, hint: Hint | None = None) -> Sample:
         before = self.sides.before
         batch = Batch(before.program, before.interface.inputs, self.usage, count, self.seed << 20 | number)
+        batch.given, batch.is_blank = hint.dwords if hint else {}, count == 1 and hint is not None
         if self.cut_off > self.waves:
             batch.help_loops_end()
         rare = sorted(self.parents, key=lambda node: self.visits[0][node])
         batch.inherit([self.parents[node] for node in rare[:8] if 8 * self.visits[0][node] < self.waves])
         return Sample(batch, np.arange(count))
 
-    def _batches(self, waves: int, hints: Sequence[Hint]) -> Iterator[Waves]:
-        wave = self.sides.machine.wave
-        for hint in hints:
-            if hint.exec is None or self._may_start_with(hint.exec % (1 << wave)):
-                yield hint.environment(wave)
-                yield hint.environment(wave, self._batch(8, 0))
+    def _batches(self, waves: int) -> Iterator[Waves]:
         most, number = max(8, min(1024, _BATCH_VALUES // self.sides.size)), 0
-        count = max(_FIRST_BATCH, min(4 * _FIRST_BATCH, most // 8))
+        count = max(8, min(128, most // 16))
         while waves > 0:
             number, count = number + 1, min(count, most, waves)
             yield self._batch(count, number)
-            waves, count = waves - count, count * (2 if len(self.visits[0]) > 1 else 8)
+            waves, count = waves - count, count * (2 if len(self.visits[0]) > 1 else 4)
+
+    def _try_hint(self, hint: Hint) -> Trial | None:
+        sides, lanes = self.sides, self.sides.machine.wave
+        wave = hint.environment(lanes, self._batch(1, 0, hint) if hint.dwords else None)
+        if (seen := examine(sides, wave)).lanes.any() and (not sides.is_approximate or sides.refuted(wave)[0]):
+            return self._differs(wave, None, seen)
+        self.usage.compared.extend(hint.dwords.values())
+        seeded = hint.environment(lanes, self._batch(8, 0, hint))
+        return self._try(wave) or self._try(seeded) or (self._try(self._batch(32, 0, hint)) if hint.dwords else None)
 
     def _may_start_with(self, mask: int) -> bool:
         program = self.sides.before.program
@@ -171,10 +185,11 @@ class _Search:
 
     def run(self, waves: int, hints: Sequence[Hint]) -> Trial:
         self.sides.deadline = self.deadline
-        for batch in self._batches(waves, hints):
-            if found := self._try(batch):
+        usable = (x for x in hints if x.exec is None or self._may_start_with(x.exec % (1 << self.sides.machine.wave)))
+        for found in chain(map(self._try_hint, usable), map(self._try, self._batches(waves))):
+            if found:
                 return found
-            if time.monotonic() > self.deadline:
+            if time.monotonic() > self.deadline or (self.sides.work > self.effort and self.waves + self.cut_off):
                 break
         if self.suspect and self.sides.doubted:
             instruction = next(iter(self.sides.doubted.values()))
@@ -219,7 +234,7 @@ class _Search:
         is_new = (self.visits[0] == 0) & ~(before.visited & ~before.cut_off).any(axis=0)
         if self.may_raise and (scores := (before.visited & is_new).sum(axis=1)).any():
             some = pick(waves, np.argsort(-scores, kind="stable")[: min(8, np.count_nonzero(scores))])
-            needed = run(some, trips=_MOST_TRIPS).trips
+            needed = run(some, trips=_MOST_TRIPS, effort=(self.effort - sides.work) / 4).trips
             self.may_raise = needed > self.patience or needed > sides.trips
             if self.may_raise:
                 self.patience, sides.trips = max(self.patience, needed), max(sides.trips, needed + needed // 4)
@@ -236,7 +251,8 @@ class _Search:
             return None
         differing = pick(waves, rows)
         if (refuted := np.flatnonzero(self.sides.refuted(differing))).size:
-            return self._differs(pick(differing, refuted[:1]), None, 1)
+            plainest = refuted[np.bitwise_count(differing.exec[refuted, 0]).argmin()]
+            return self._differs(pick(differing, plainest[None]), None)
         if self.only_refutes:
             return None
         unmatched, left, compared, offered = self.sides.explain(differing, self.sides.liberties)
@@ -248,7 +264,7 @@ class _Search:
             # A few waves that seem to match are tried too, as `after` may have made one choice in two ways.
             doubt = left.any(axis=1) * 2 + unmatched.any(axis=1)
             some = np.argsort(-doubt, kind="stable")[: max(4, min(16, int(left.any(axis=1).sum())))]
-            tried = self.sides.explain(pick(differing, some), self.sides.liberties, _COPIES).unmatched
+            tried = self.sides.explain(pick(differing, some), self.sides.liberties, COPIES).unmatched
             if found := self._try_each_choice(pick(differing, some), tried):
                 return found
             left[some] &= tried
@@ -284,8 +300,8 @@ class _Search:
     def _try_each_choice(self, waves: Waves, lanes: Array) -> Trial | None:
         rows = np.flatnonzero(lanes.any(axis=1))[:8]
         first = lanes[rows].argmax(axis=1)
-        for row in np.flatnonzero(self.sides.refuted(pick(waves, rows), first, _COPIES)) if rows.size else ():
-            return self._differs(pick(waves, rows[row : row + 1]), int(first[row]), _COPIES)
+        for row in np.flatnonzero(self.sides.refuted(pick(waves, rows), first, COPIES)) if rows.size else ():
+            return self._differs(pick(waves, rows[row : row + 1]), int(first[row]))
         return None
 
     def _note_liberties(self, waves: Waves, offered: set[str]) -> None:
@@ -311,15 +327,13 @@ class _Search:
                 granted -= {liberty}
         self.needed = granted
 
-    def _differs(self, wave: Waves, lane: int | None, copies: int) -> Trial:
+    def _differs(self, wave: Waves, lane: int | None, seen: Comparison | None = None) -> Trial:
         if not self.explains:
             return self._trial("differs")
         self.sides.deadline = math.inf
-        if lane is None:
-            lane = int(self.sides.beyond_doubt(wave).lanes[0].argmax())
         deadline = min(time.monotonic() + _SHRINKING_SECONDS, self.deadline)
-        small = Shrinker(self.sides, self.usage, wave, lane, copies, deadline, self.fixed).run()
-        return self._trial("differs", example=describe(self.sides, small, lane if copies > 1 else None))
+        shrinker = Shrinker(self.sides, self.usage, seen or examine(self.sides, wave), lane, deadline, self.fixed)
+        return self._trial("differs", example=describe(self.sides, *shrinker.run(), lane))
 
 
 def _suspect(exact: Comparison, row: int, lane: int) -> str:

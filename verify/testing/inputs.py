@@ -34,6 +34,9 @@ class Hint:
     exec: int | None = None
     cells: Mapping[Cell, int] = field(default_factory=dict)
     """Dwords of memory."""
+    dwords: Mapping[Reader, int] = field(default_factory=dict)
+    """What every lane finds in a dword of an input, or of a temporary that `before` loads, at whatever address.
+    Seeded waves draw these values too."""
 
     def environment(self, wave: int, rest: "Sample | None" = None) -> Given:
         values = {}
@@ -104,6 +107,9 @@ class Batch:
         }
         self._values: dict[tuple[str, int, bool], Array] = {}
         self._memory: dict[int, int] = {}
+        self.given: Mapping[Reader, int] = {}
+        self.is_blank = False
+        """Whether all that is not given is 0."""
 
     def help_loops_end(self) -> None:
         """A loop ends when its last lane has left, so waves get two lanes, or lanes that are all alike."""
@@ -177,6 +183,8 @@ class Batch:
         }
 
     def read(self, name: str, index: int, varying: bool) -> Array:
+        if self.is_blank or (name, index) in self.given:
+            return np.full((self.count, 1), self.given.get((name, index), 0), np.uint32)
         if (name, index, varying) not in self._values:
             rows, lane = np.arange(self.count)[:, None], np.arange(self.wave if varying else 1, dtype=np.uint32)[None]
             kind = Kind.POINTER if name == UNDEFINED else self.usage.kinds.get((name, index), Kind.UNKNOWN)
@@ -197,7 +205,10 @@ class Batch:
 
     def load(self, rows: Array, places: Array, reader: Reader) -> Array:
         keys, firsts, which = np.unique(mix(rows, places), return_index=True, return_inverse=True)
-        fresh = self._made(rows[firsts], places[firsts], self.usage.kinds.get(reader, Kind.UNKNOWN))
+        if self.is_blank or reader in self.given:
+            fresh = np.full(len(keys), self.given.get(reader, 0))
+        else:
+            fresh = self._made(rows[firsts], places[firsts], self.usage.kinds.get(reader, Kind.UNKNOWN))
         values: Array = np.fromiter(map(self._memory.setdefault, keys.tolist(), fresh.tolist()), np.uint32, len(keys))
         return values[which]
 

@@ -6,6 +6,7 @@ Each step tries many changes at once, one in each wave of a batch.
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from emu.interpreter.words import ALL
 from emu.kernels.arrays import UNSIGNED, Array
 from ir.isa.types import FORMATS
 from verify.testing.inputs import Waves, pick
-from verify.testing.sides import Sides
+from verify.testing.outputs import Comparison
+from verify.testing.sides import COPIES, Sides
 from verify.testing.usage import Kind, Usage
 
 Place = tuple[str, int] | Cell | None
@@ -31,6 +33,7 @@ _PLAIN = {
 }
 _PLAIN_INTEGERS = [1, 2, 3, ALL, 1 << 31]
 _MOST_SIMPLIFIED = 24
+_EFFORT = 60_000
 
 
 @dataclass
@@ -85,24 +88,38 @@ def _zeroed(places: Sequence[Place]) -> Change:
     return lambda example: {place: np.zeros_like(example[place]) for place in places}
 
 
+def examine(sides: Sides, wave: Waves) -> Comparison:
+    """Of one wave, with traces and a record of all that it reads."""
+    return sides.beyond_doubt(_Recorder(wave), trace=True)
+
+
 class Shrinker:
     def __init__(
-        self, sides: Sides, usage: Usage, wave: Waves, lane: int, copies: int, deadline: float, fixed: Collection[str]
+        self, sides: Sides, usage: Usage, seen: Comparison, lane: int | None, deadline: float, fixed: Collection[str]
     ) -> None:
-        """If `copies` is more than 1, the difference shows only when the choices of that lane are tried one by one."""
-        self.sides, self.usage, self.lane, self.copies, self.deadline = sides, usage, lane, copies, deadline
-        self.fixed = fixed
-        self.others, self.rest = bool(wave.shared[0, 0]), wave
-        self.width = max(4, min(96, 60_000 // sides.size) // copies)
-        self.example: Example = {}
-        self.readers: dict[Place, Reader] = {}
-        self._record(wave)
+        """`seen` is from `examine`. If the difference shows only when choices are tried one by one, it is in `lane`."""
+        self.sides, self.usage, self.deadline, self.fixed = sides, usage, deadline, fixed
+        self.lane, self.copies = (int(seen.lanes[0].argmax()), 1) if lane is None else (lane, COPIES)
+        self.width = max(4, min(96, 60_000 // sides.size) // self.copies)
+        self.most_work = sides.work + _EFFORT
+        self.rest = self._adopt(seen)
+        self.others = bool(self.rest.shared[0, 0])
 
-    def _record(self, wave: Waves) -> None:
-        recorder = _Recorder(wave)
-        for side in (self.sides.before, self.sides.after):
-            side.run(recorder, trips=2 * self.sides.trips)
-        self.example, self.readers = {None: wave.exec[0].copy(), **recorder.found}, recorder.readers
+    def _adopt(self, seen: Comparison) -> Waves:
+        recorder = seen.before.environment
+        assert isinstance(recorder, _Recorder)
+        self.example: Example = {None: recorder.exec[0].copy(), **recorder.found}
+        self.readers = recorder.readers
+        self.seen: Comparison | None = seen
+        """Of the example as it stands."""
+        return recorder.inner
+
+    def _examined(self, rest: Waves | None) -> Comparison:
+        self._adopt(seen := self.seen or examine(self.sides, self.environment([{}], rest)))
+        return seen
+
+    def _may_go_on(self) -> bool:
+        return self.sides.work < self.most_work and time.monotonic() < self.deadline
 
     def environment(self, examples: Sequence[Example], rest: Waves | None = None) -> Given:
         def rows(place: Place) -> Array:
@@ -121,22 +138,26 @@ class Shrinker:
 
     def _try(self, groups: Sequence[Sequence[Change]], rest: Waves | None = None) -> None:
         """Make the first change of each group that keeps the difference."""
-        changes = [(number, change) for number, group in enumerate(groups) for change in group]
+
+        def is_new(change: Change) -> bool:
+            return any((x != self.example[place]).any() for place, x in change(self.example).items())
+
+        changes = [(number, change) for number, group in enumerate(groups) for change in takewhile(is_new, group)]
         working: dict[int, Change] = {}
         for start in range(0, len(changes), self.width):
             some = [(number, change) for number, change in changes[start : start + self.width] if number not in working]
-            if some and time.monotonic() < self.deadline:
+            if some and self._may_go_on():
                 holds = self._hold([change(self.example) for _, change in some], rest)
                 for (number, change), is_kept in zip(some, holds, strict=True):
                     if is_kept:
                         working.setdefault(number, change)
         pending = list(working.values())
-        while pending and time.monotonic() < self.deadline:
+        while pending and self._may_go_on():
             steps: list[Example] = [{}]
             for change in pending[: self.width]:
                 steps.append(steps[-1] | change(self.example | steps[-1]))
             count = max(np.flatnonzero(self._hold(steps[1:], rest)) + 1, default=0)
-            self.example |= steps[count]
+            self.example, self.seen = self.example | steps[count], None if count else self.seen
             pending = pending[count + (count < len(steps) - 1) :]
 
     def _places(self, cells: bool) -> list[Place]:
@@ -145,11 +166,6 @@ class Shrinker:
             for p, x in self.example.items()
             if p and p[0] not in self.fixed and x.any() and (cells or not isinstance(p, Cell))
         ]
-
-    def _first_lane(self, rest: Waves | None) -> int:
-        if self.copies > 1:
-            return self.lane
-        return int(self.sides.beyond_doubt(self.environment([{}], rest)).lanes[0].argmax())
 
     def _rotations(self, wave: int) -> Iterator[Change]:
         def rotated(distance: int, masks: list[Place]) -> Change:
@@ -177,7 +193,8 @@ class Shrinker:
         wave = self.sides.machine.wave
         if self.copies == 1:
             self._try([list(self._rotations(wave))], rest)
-        lane = self.lane = self._first_lane(rest)
+            self.lane = int(self._examined(rest).lanes[0].argmax())
+        lane = self.lane
         if self.sides.before.program.launch != "full":
             masks = [(1 << size) - 1 << lane - lane % size for size in (1, 2, 4, 16)]
             self._try([[_set(None, 0, kept=mask) for mask in masks]], rest)
@@ -234,18 +251,20 @@ class Shrinker:
                 ]
             )
 
-    def run(self) -> Given:
-        """The smallest wave found, with all that it reads listed."""
-        first = self.environment([{}])
+    def run(self) -> tuple[Given, Comparison]:
+        """The smallest wave found, with all that it reads listed, and what `examine` finds in it."""
+        first = self.environment([{}]), self._examined(None)
         has_memory = any(isinstance(place, Cell) for place in self.example)
         # While addresses change, the seeded memory has something at each of them.
         self._shrink_inputs(self.rest if has_memory else None)
         if has_memory:
-            self._record(self.environment([{}], self.rest))
+            self._examined(self.rest)
             self._shrink_memory()
             self._shrink_inputs(None)
         self._simplify()
         if self.others and not any(isinstance(place, Cell) and place.phase for place in self._places(True)):
             self.others = False
-            self.others = not self._hold([{}], None)[0]
-        return self.environment([{}]) if self._hold([{}], None)[0] else first
+            self.others = not (self._may_go_on() and self._hold([{}], None)[0])
+            self.seen = self.seen if self.others else None
+        small = self.environment([{}]), self._examined(None)
+        return small if (small[1].lanes.any() if self.copies == 1 else self._hold([{}], None)[0]) else first

@@ -25,6 +25,8 @@ from verify.testing.outputs import Comparison
 
 _EXACT = Hardware()
 _SHORT = 400
+COPIES = 64
+"""So many ways to make the choices of a lane are tried one by one."""
 _WAYS_TO_FOLLOW = ((True, False), (False, False), (True, True), (False, True))
 
 
@@ -91,6 +93,10 @@ class Sides:
             if width != old[name][1]:
                 raise InputError(f"output {name} has {width} bits here and {old[name][1]} in .before", line=line)
 
+    @property
+    def work(self) -> float:
+        return self.before.work + self.after.work
+
     def run_before(self, waves: Waves, hardware: Hardware = _EXACT, trace: bool = False) -> Run:
         return self.before.run(waves, hardware, trips=self.trips, trace=trace, deadline=self.deadline)
 
@@ -102,7 +108,9 @@ class Sides:
     def _log(self, waves: Waves) -> Log:
         return Log(len(waves.exec), self.machine.wave)
 
-    def beyond_doubt(self, waves: Waves, chooser: Chooser | None = None, lean: int = 0) -> Comparison:
+    def beyond_doubt(
+        self, waves: Waves, chooser: Chooser | None = None, lean: int = 0, trace: bool = False
+    ) -> Comparison:
         """The differences that remain when all that could be otherwise is loose."""
         before = Watched(doubted=self.doubted, liberties=self.liberties, chooser=chooser or Undecided(), lean=lean)
         after = Watched(doubted=self.doubted, lean=lean)
@@ -110,9 +118,9 @@ class Sides:
             before.log, before.peer = after.peer, after.log = self._log(waves), self._log(waves)
             self.run_after(waves, replace(after, peer=None))
             after.log = None
-        first = self.run_before(waves, before)
+        first = self.run_before(waves, before, trace)
         is_exact = not (self.is_approximate or self.doubted)
-        return Comparison(first, self.run_after(waves, _EXACT if is_exact else after, ~first.cut_off))
+        return Comparison(first, self.run_after(waves, _EXACT if is_exact else after, ~first.cut_off, trace))
 
     def ends_for_certain(self, waves: Waves) -> bool:
         """Whether `before` ends in some wave whatever it chooses, while `after` is far from its end."""
