@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, product
 
 import msgspec
@@ -22,7 +23,7 @@ from verify.kernel.lanes import deep_recursion
 from verify.results import Obligation, Outcome, Result, Verdict
 from verify.routes import fragments, shaders
 from verify.routes.proofs import replayed
-from verify.routes.trials import cross_checked, run_both
+from verify.routes.trials import brief_trial, cross_checked, run_both, size_of
 from verify.search.caveats import pair_warnings, source_warnings
 from verify.search.direct import find
 from verify.settings import Settings
@@ -33,8 +34,10 @@ from verify.testing.usage import usage_of
 DEFAULTS = Settings()
 _SMALL_CONE = 400
 """Outputs of up to so many terms are first tried whole."""
+_SHORT = 100
+"""A pair of more instructions than this is run briefly before any proof is looked for."""
 _LONG = 800
-"""A pair of more instructions than this never is."""
+"""A pair of more instructions than this is never tried whole."""
 _SHARE_FOR_PROOF = 0.9
 _MODES_OF_RADV = {
     "denorm32": ("flush", "keep"),
@@ -59,7 +62,12 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
     start = time.monotonic()
     machine = pair.machine if pair else machine_for(source, target)
     with within(settings.time_limit or math.inf), watching() as setbacks:
-        if settings.proof:
+        is_tried_first = settings.cross_check and settings.method != "test" and not (pair or settings.proof)
+        is_tried_first &= bool(source.provenance) or source.before.has_control_flow or size_of(source) > _SHORT
+        trial = brief_trial(source, replace(machine, asked={}), settings) if is_tried_first else None
+        if trial and trial.verdict == "differs":
+            outcome = shaders.known_to_differ(source, machine, settings, partial(_decide_excerpt, machine, settings))
+        elif settings.proof:
             outcome = replayed(load(settings.proof, source, str(target)), source, machine, settings)
         else:
             outcome = decide(source, machine, settings, pair)
@@ -69,7 +77,7 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
                 outcome.certificate = None
                 outcome.warnings.append("its certificate is not saved, as the kernel did not accept it a second time")
         if outcome.verdict == Verdict.PROVED and settings.cross_check and (not pair or pair.given is TRUE):
-            outcome = cross_checked(outcome, source, replace(machine, asked={}), settings)
+            outcome = cross_checked(outcome, source, replace(machine, asked={}), settings, trial)
         if outcome.verdict == Verdict.REFUTED and source.provenance:
             outcome = _unless_the_log_leaves_a_way(outcome, source, target, settings)
     certificate = outcome.certificate if outcome.verdict == Verdict.PROVED else None
@@ -115,11 +123,11 @@ def decide(source: Source, machine: Machine, settings: Settings, pair: Pair | No
     outcome, search = shaders.attempt_proof(source, machine, settings)
     if isinstance(outcome, Outcome):
         return outcome
+    return shaders.unproved(search, outcome, settings, partial(_decide_excerpt, machine, settings))
 
-    def decide_excerpt(small: Source) -> Outcome:
-        return _decide_fragment(Pair(small, machine.target, settings.strict), replace(settings, waves=256), True, True)
 
-    return shaders.unproved(search, outcome, settings, decide_excerpt)
+def _decide_excerpt(machine: Machine, settings: Settings, small: Source) -> Outcome:
+    return _decide_fragment(Pair(small, machine.target, settings.strict), replace(settings, waves=256), True, True)
 
 
 def _decide_fragment(pair: Pair, settings: Settings, explains: bool, cheaply: bool = False) -> Outcome:

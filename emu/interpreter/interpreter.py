@@ -18,6 +18,7 @@ from emu.interpreter.lanes import Step
 from emu.interpreter.ordering import (
     acquired,
     is_private,
+    is_release,
     is_volatile,
     publishes,
     release_outline,
@@ -135,6 +136,8 @@ class Interpreter:
         step = self._plain_step(instruction, machine)
         if acquired(instruction) or released(instruction):
             step = partial(_synchronise, instruction, step)
+        if self._counts_releases and (is_release(instruction) or publishes(instruction)):
+            step = partial(_publish, instruction, step)
         if instruction.masks or (needs_exact(instruction) and self._adds_helpers):
             return partial(with_masks, instruction, step)
         return step

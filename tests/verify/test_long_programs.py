@@ -148,7 +148,7 @@ def test_a_needle_that_only_a_solver_finds_is_refuted():
 @pytest.mark.parametrize("depth", [0, 5])
 def test_a_needle_is_followed_up_to_the_memory_that_it_comes_from(load, depth):
     steps = "".join(
-        f"%y{i} = v_xor_b32 0x{i + 1}5a5a5a, %x{i}; %x{i + 1} = v_add_u32 0x1234567, %y{i}; " for i in range(depth)
+        f"%y{i} = v_xor_b32 0x5a5a5a, %x{i}; %x{i + 1} = v_add_u32 0x1234567, %y{i}; " for i in range(depth)
     )
     start = f"v1: %p = p_startpgm; {load}; %x0 = v_add_u32 0x3456789, %l; {steps}ds_write_b32 %p, %x{depth} offset0:64"
     before = f"{start}; %m = v_cmp_eq_u32 0x7654321, %x{depth}; %r = v_cndmask_b32 %l, 0, %m; ds_write_b32 %p, %r"

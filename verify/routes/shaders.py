@@ -1,7 +1,7 @@
 """A long pair, or one with control flow or memory, is proved from cut points."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,9 +17,9 @@ from verify.kernel.masks import TooLargeError
 from verify.kernel.prover import METHODS
 from verify.kernel.refinement import RejectedError
 from verify.kernel.shaders import Accepted
-from verify.kernel.values import Site
+from verify.kernel.values import Site, Value
 from verify.results import Counterexample, Obligation, Outcome, Verdict
-from verify.routes.trials import run_both, size_of
+from verify.routes.trials import brief_trial, run_both, size_of
 from verify.search.caveats import new_claims
 from verify.search.excerpts import excerpt
 from verify.search.guide import Search
@@ -30,6 +30,7 @@ from verify.testing.outcome import outcome_of
 
 _SHARE_FOR_PROOF = 0.8
 """Of the time limit. The rest is kept for testing."""
+_SECONDS_TO_LOCATE = 2.5
 _EFFORT, _EFFORT_PER_INSTRUCTION = 40_000, 30
 """What is spent on testing a pair that has no proof, as `Interpreter.work` counts it."""
 
@@ -49,7 +50,10 @@ def attempt_proof(source: Source, machine: Machine, settings: Settings) -> tuple
     search = Search(source, machine, settings)
     try:
         with within(_SHARE_FOR_PROOF * seconds_left()):
-            outcome = proved(search.prove(Recorder) if settings.saves_proof else search.prove(), source)
+            accepted = search.prove(Recorder) if settings.saves_proof else search.prove()
+            outcome = proved(
+                accepted, source, {value: x.instruction.line for value, x in search.matcher.computed.items()}
+            )
         if isinstance(recorder := search.kernel.equality.guide, Recorder):
             recorder.certificate.plans = {key: plans for key, plans in recorder.certificate.plans.items() if plans}
             outcome.certificate = msgspec.json.encode(recorder.certificate).decode()
@@ -58,11 +62,11 @@ def attempt_proof(source: Source, machine: Machine, settings: Settings) -> tuple
         return error, search
 
 
-def proved(accepted: Accepted, source: Source) -> Outcome:
+def proved(accepted: Accepted, source: Source, lines: Mapping[Value, int] | None = None) -> Outcome:
     """One obligation for each output, and one for each value that the sides compute differently."""
     lemmas = [
-        Obligation(f"%{name}", Verdict.PROVED, proof.method, before.instruction.line)
-        for before, _, proof in accepted.lemmas
+        Obligation(f"%{name}", Verdict.PROVED, proof.method, before.instruction.line, (lines or {}).get(after))
+        for before, after, proof in accepted.lemmas
         if isinstance(before, Site)
         for name in [before.instruction.definitions[0].temp.name]
     ]
@@ -88,17 +92,20 @@ def _name(channel: str, opcode: str) -> str:
     return channel.removeprefix("output ") if re.match("output |exec|branch", channel) else opcode
 
 
+def _fewest_lanes(source: Source) -> int:
+    return -1 if source.before.launch == "full" else 1
+
+
 def _local_difference(
     search: Search, error: Exception, decide: Callable[[Source], Outcome], widths: Sequence[int]
 ) -> LocalDifference | None:
     """In the widest excerpt that can be cut."""
-    first_lanes = -1 if search.source.before.launch == "full" else 1
     suspects = search.suspects(error.values if isinstance(error, MismatchError) else ())
     with suppress(OutOfTimeError), within(seconds_left(raises=False) / 2):
-        for before, after, lines in suspects if isinstance(error, RejectedError) else ():
+        for before, after, lines in suspects:
             cut = next(filter(None, (excerpt(search.matcher, before, after, width) for width in widths)), None)
             if cut and (example := decide(cut[0]).counterexample):
-                hint = hint_from_excerpt(search.matcher.graph, cut[1], example, first_lanes)
+                hint = hint_from_excerpt(search.matcher.graph, cut[1], example, _fewest_lanes(search.source))
                 return LocalDifference(lines, cut[0], example, hint, before.born > 0)
     return None
 
@@ -113,10 +120,29 @@ def _located(example: Counterexample, local: LocalDifference) -> Counterexample:
     return replace(example, excerpt=format_source(local.excerpt), before_line=local.lines[0], after_line=local.lines[1])
 
 
+def known_to_differ(
+    source: Source, machine: Machine, settings: Settings, decide: Callable[[Source], Outcome]
+) -> Outcome:
+    """Of a pair whose brief trial found a difference. A short search for a proof can still show where it arises."""
+    with within(_SECONDS_TO_LOCATE):
+        error, search = attempt_proof(source, machine, settings)
+    if isinstance(error, Outcome) and error.verdict == Verdict.PROVED:
+        return error
+    local = None if isinstance(error, Outcome) else _local_difference(search, error, decide, (3, 1))
+    trial = brief_trial(source, machine, settings, [local.hint if local else Hint(exec=_fewest_lanes(source))])
+    found = outcome_of(trial if trial.counterexample else brief_trial(source, machine, settings, []), "time ran out")
+    return (
+        replace(found, counterexample=_located(found.counterexample, local))
+        if local and found.counterexample
+        else found
+    )
+
+
 def unproved(search: Search, error: Exception, settings: Settings, decide: Callable[[Source], Outcome]) -> Outcome:
     """`decide` checks a short pair."""
     source, machine = search.source, search.machine
-    local, (reason, lines) = _local_difference(search, error, decide, (3, 1)), _reason(error, search)
+    local = _local_difference(search, error, decide, (3, 1)) if isinstance(error, RejectedError) else None
+    reason, lines = _reason(error, search)
     effort = (_EFFORT + _EFFORT_PER_INSTRUCTION * size_of(source)) * (4 if local else 1)
     trial = run_both(source, machine, settings, settings.waves, [local.hint] if local else [], effort=effort)
     # An excerpt that reaches up to the inputs and loads lets a solver find the rare values that lead to the fault.

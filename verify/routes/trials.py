@@ -13,8 +13,6 @@ from verify.search.refinement import UnsoundError
 from verify.settings import Settings
 from verify.testing.differential import Hint, Trial, compare
 
-_CROSS_CHECK_WAVES = 8
-
 
 def size_of(source: Source) -> int:
     return sum(len(block.instructions) for program in source.programs for block in program.blocks)
@@ -61,10 +59,18 @@ def run_both(
     return trial
 
 
-def cross_checked(outcome: Outcome, source: Source, machine: Machine, settings: Settings) -> Outcome:
-    """Of a pair that has been proved."""
-    waves, effort = min(settings.waves, _CROSS_CHECK_WAVES), 8 * size_of(source) + 4000
-    trial = run_both(source, machine, settings, waves, explains=False, only_refutes=True, effort=effort, trips=6)
+def brief_trial(source: Source, machine: Machine, settings: Settings, hints: Sequence[Hint] | None = None) -> Trial:
+    """A few waves, at a cost in proportion to the pair's size. Only with `hints` is a difference explained."""
+    size = size_of(source)
+    waves, effort = min(settings.waves, max(2, min(8, 12_000 // size))), 8 * size + 4000
+    return run_both(source, machine, settings, waves, hints or (), (), hints is not None, True, effort, trips=6)
+
+
+def cross_checked(
+    outcome: Outcome, source: Source, machine: Machine, settings: Settings, trial: Trial | None
+) -> Outcome:
+    """Of a pair that has been proved. `trial` is its brief trial, if that has been made."""
+    trial = trial or brief_trial(source, machine, settings)
     if trial.verdict == "differs":
         raise UnsoundError("the pair was proved, but the interpreter finds a difference; --method test shows it")
     # Each lemma has seen its own assumptions met. Those that people write may still contradict each other.

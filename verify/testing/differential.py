@@ -86,7 +86,9 @@ def compare(
 ) -> Trial:
     """Try the hints, and then so many seeded waves, or as many as can be run before the `time.monotonic` deadline.
 
-    No batch starts once the runs have cost `effort`, as `Interpreter.work` counts it. `trips` is the first bound on loops.
+    No batch starts once the runs have cost `effort`, as `Interpreter.work` counts it. `trips` is the first bound on
+    loops.
+
     `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that
     agrees lists no liberties. One that `only_refutes` looks for no behaviour of `before` that matches, and so finds
     few suspects: that suits a pair which is proved. Raises InputError, with no file name, if the sides do not name

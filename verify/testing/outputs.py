@@ -122,7 +122,7 @@ class Comparison:
             initial = np.zeros_like(old.bits)
             initial[partly] = _initial(self.before, name, {column: x[partly] for column, x in cells.items()})
             old, new = (Word(x.bits | initial & ~own, x.loose) for x, own in zip((old, new), written, strict=True))
-        is_firm = old.open_bits != ALL
+        is_firm = written[0] & ~old.open_bits != 0
         self.compared[cells["wave"][is_firm], cells["lane"][is_firm]] = True
         differs = differing_bits(old, new).ravel() != 0
         return {column: x[differs] for column, x in (cells | {"before": old.bits, "after": new.bits}).items()}

@@ -4,7 +4,9 @@ from itertools import cycle
 
 import pytest
 
-import emu
+from emu.isa.freedom import Freedom
+from emu.isa.lift import lift
+from emu.isa.machine import Machine
 from emu.isa.semantics import SEMANTICS
 from emu.terms.bits import lane_bit
 from emu.terms.term import postorder, rebuild, rewrite, variable
@@ -41,7 +43,9 @@ def test_numpy_and_smt_agree(first):
             denorm, rounding = DENORM_MODES[turn % 4], ROUND_MODES[turn // 4 % 4]
             mode = {"denorm32": denorm, "denorm16_64": denorm, "round32": rounding, "round16_64": rounding}
             wave = 32 if gfx >= Gfx.GFX10 and turn % 3 and "shared_vgpr" not in name else 64
-            outputs = emu.Emulator(example_program(name, gfx, wave, mode)).lifted.outputs.values()
+            source = example_program(name, gfx, wave, mode)
+            machine = Machine(source.targets[0], source.before.blocks[0].mode, wave, {})
+            outputs = lift(source.before, machine, Freedom(), None, True).outputs.values()
             roots = [term for output in outputs for term in output.value]
             assert roots, name
             # A whole lane mask costs the solver as much as 64 values.
