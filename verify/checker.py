@@ -66,7 +66,11 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
         is_tried_first &= bool(source.provenance) or source.before.has_control_flow or size_of(source) > _SHORT
         trial = brief_trial(source, replace(machine, asked={}), settings) if is_tried_first else None
         if trial and trial.verdict == "differs":
-            outcome = shaders.known_to_differ(source, machine, settings, partial(_decide_excerpt, machine, settings))
+            for name in trial.questions:
+                machine.answer(name)
+            outcome = shaders.known_to_differ(
+                trial, source, machine, settings, partial(_decide_excerpt, machine, settings)
+            )
         elif settings.proof:
             outcome = replayed(load(settings.proof, source, str(target)), source, machine, settings)
         else:

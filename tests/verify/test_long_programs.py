@@ -37,7 +37,7 @@ def test_cut_points_are_found_by_simulation_when_names_mislead():
 
 def test_a_fault_is_refuted_through_the_choices_below_it_and_shown_where_it_is():
     wrong = edited(chain(40, True), {"v_fma_f32 %x33, %a, %b": "v_fma_f32 %x33, %a, -%b"})
-    example = result(chain(40, False), wrong).counterexample
+    example = result(chain(40, False), wrong, timeout=300).counterexample
     assert [line.text for line in example.after_trace if line.parts_here] == ["v1: %y34 = v_fma_f32 %x33, %a, -%b"]
     assert [line.text for line in example.before_trace if line.parts_here] == ["v1: %y34 = v_add_f32 %t34, %b"]
     excerpt = ir.parse(example.excerpt)

@@ -1,9 +1,10 @@
 """A long pair, or one with control flow or memory, is proved from cut points."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 
@@ -19,31 +20,35 @@ from verify.kernel.refinement import RejectedError
 from verify.kernel.shaders import Accepted
 from verify.kernel.values import Site, Value
 from verify.results import Counterexample, Obligation, Outcome, Verdict
-from verify.routes.trials import brief_trial, run_both, size_of
+from verify.routes.trials import fewest_lanes, run_both, size_of
 from verify.search.caveats import new_claims
 from verify.search.excerpts import excerpt
 from verify.search.guide import Search
-from verify.search.hints import hint_from_excerpt
+from verify.search.hints import hint_from_excerpt, hint_from_solver
 from verify.settings import Settings
+from verify.testing.differential import Trial
 from verify.testing.inputs import Hint
 from verify.testing.outcome import outcome_of
 
 _SHARE_FOR_PROOF = 0.8
 """Of the time limit. The rest is kept for testing."""
-_SECONDS_TO_LOCATE = 2.5
+_SHARE_TO_LOCATE = 0.1
+"""Of the time for one solver query."""
 _EFFORT, _EFFORT_PER_INSTRUCTION = 40_000, 30
 """What is spent on testing a pair that has no proof, as `Interpreter.work` counts it."""
+Decide = Callable[[Source], Outcome]
+"""Checks a short pair."""
 
 
 @dataclass(frozen=True, slots=True)
 class LocalDifference:
     """A few instructions of each side that differ for some values of what they read."""
 
+    values: tuple[Value, Value]
     lines: tuple[int, int]
     excerpt: Source
     example: Counterexample
     hint: Hint
-    is_in_loop: bool
 
 
 def attempt_proof(source: Source, machine: Machine, settings: Settings) -> tuple[Outcome | Exception, Search]:
@@ -92,84 +97,75 @@ def _name(channel: str, opcode: str) -> str:
     return channel.removeprefix("output ") if re.match("output |exec|branch", channel) else opcode
 
 
-def _fewest_lanes(source: Source) -> int:
-    return -1 if source.before.launch == "full" else 1
-
-
-def _local_difference(
-    search: Search, error: Exception, decide: Callable[[Source], Outcome], widths: Sequence[int]
-) -> LocalDifference | None:
-    """In the widest excerpt that can be cut."""
+def _local_difference(search: Search, error: Exception, decide: Decide) -> LocalDifference | None:
+    """A wide excerpt shows that what lies above does not rule it out, and a narrow one is the easier to read."""
+    lanes = fewest_lanes(search.source)
     suspects = search.suspects(error.values if isinstance(error, MismatchError) else ())
     with suppress(OutOfTimeError), within(seconds_left(raises=False) / 2):
         for before, after, lines in suspects:
-            cut = next(filter(None, (excerpt(search.matcher, before, after, width) for width in widths)), None)
-            if cut and (example := decide(cut[0]).counterexample):
-                hint = hint_from_excerpt(search.matcher.graph, cut[1], example, _fewest_lanes(search.source))
-                return LocalDifference(lines, cut[0], example, hint, before.born > 0)
+            found = None
+            for cut in filter(None, map(partial(excerpt, search.matcher, before, after), (3, 1))):
+                if not (example := decide(cut[0]).counterexample):
+                    break
+                hint = found.hint if found else hint_from_excerpt(search.matcher.graph, cut[1], example, lanes)
+                found = LocalDifference((before, after), lines, cut[0], example, hint)
+            if found:
+                return found
     return None
 
 
-def _located(example: Counterexample, local: LocalDifference) -> Counterexample:
-    traces = example.before_trace, example.after_trace
-    if all(any(x.line == line for x in trace) for trace, line in zip(traces, local.lines, strict=True)):
-        old, new = (
-            tuple(replace(x, parts_here=x.line == n) for x in xs) for xs, n in zip(traces, local.lines, strict=True)
-        )
+def _located(found: Outcome, local: LocalDifference | None) -> Outcome:
+    if not (local and (example := found.counterexample)):
+        return found
+    sides = list(zip((example.before_trace, example.after_trace), local.lines, strict=True))
+    if all(any(x.line == line for x in trace) for trace, line in sides):
+        old, new = (tuple(replace(x, parts_here=x.line == line) for x in trace) for trace, line in sides)
         example = replace(example, before_trace=old, after_trace=new)
-    return replace(example, excerpt=format_source(local.excerpt), before_line=local.lines[0], after_line=local.lines[1])
+    lines, text = local.lines, format_source(local.excerpt)
+    return replace(found, counterexample=replace(example, excerpt=text, before_line=lines[0], after_line=lines[1]))
 
 
-def known_to_differ(
-    source: Source, machine: Machine, settings: Settings, decide: Callable[[Source], Outcome]
-) -> Outcome:
-    """Of a pair whose brief trial found a difference. A short search for a proof can still show where it arises."""
-    with within(_SECONDS_TO_LOCATE):
+def _solved_hints(search: Search, error: Exception, local: LocalDifference | None, settings: Settings) -> list[Hint]:
+    pairs = [error.values[:2] if isinstance(error, MismatchError) else (), local.values if local else ()]
+    lanes, hints = fewest_lanes(search.source), []
+    with suppress(OutOfTimeError, TooLargeError), within(seconds_left(raises=False) / 2):
+        for before, after in (pair for pair in pairs if len(pair) == 2):
+            hints += filter(None, [hint_from_solver(search.matcher.graph, before, after, lanes, settings)])
+    return hints
+
+
+def known_to_differ(trial: Trial, source: Source, machine: Machine, settings: Settings, decide: Decide) -> Outcome:
+    """A short search for a proof can still show where the difference arises."""
+    with within(_SHARE_TO_LOCATE * settings.timeout):
         error, search = attempt_proof(source, machine, settings)
-    if isinstance(error, Outcome) and error.verdict == Verdict.PROVED:
-        return error
-    local = None if isinstance(error, Outcome) else _local_difference(search, error, decide, (3, 1))
-    trial = brief_trial(source, machine, settings, [local.hint if local else Hint(exec=_fewest_lanes(source))])
-    found = outcome_of(trial if trial.counterexample else brief_trial(source, machine, settings, []), "time ran out")
-    return (
-        replace(found, counterexample=_located(found.counterexample, local))
-        if local and found.counterexample
-        else found
-    )
+    if isinstance(error, Outcome):
+        return error if error.verdict == Verdict.PROVED else outcome_of(trial)
+    return _located(outcome_of(trial), _local_difference(search, error, decide))
 
 
-def unproved(search: Search, error: Exception, settings: Settings, decide: Callable[[Source], Outcome]) -> Outcome:
-    """`decide` checks a short pair."""
+def unproved(search: Search, error: Exception, settings: Settings, decide: Decide) -> Outcome:
     source, machine = search.source, search.machine
-    local = _local_difference(search, error, decide, (3, 1)) if isinstance(error, RejectedError) else None
+    local = _local_difference(search, error, decide) if isinstance(error, RejectedError) else None
     reason, lines = _reason(error, search)
     effort = (_EFFORT + _EFFORT_PER_INSTRUCTION * size_of(source)) * (4 if local else 1)
     trial = run_both(source, machine, settings, settings.waves, [local.hint] if local else [], effort=effort)
-    # An excerpt that reaches up to the inputs and loads lets a solver find the rare values that lead to the fault.
-    deep = _local_difference(search, error, decide, (24, 12, 6)) if local and not trial.counterexample else None
-    if deep and (retried := run_both(source, machine, settings, 0, [deep.hint])).counterexample:
-        trial = retried
+    if not trial.counterexample and (hints := _solved_hints(search, error, local, settings)):
+        trial = retried if (retried := run_both(source, machine, settings, 0, hints)).counterexample else trial
     found = replace(outcome_of(trial, reason), is_cut_short=isinstance(error, OutOfTimeError) or search.has_given_up)
-    if found.counterexample and local:
-        return replace(found, counterexample=_located(found.counterexample, local))
     if found.verdict in (Verdict.REFUTED, Verdict.UNSUPPORTED):
-        return found
+        return _located(found, local)
     if isinstance(error, UnsupportedError):
         return replace(found, obligations=[Obligation("", Verdict.UNSUPPORTED, reason)])
     if isinstance(error, OrderError) or (found.verdict == Verdict.VACUOUS and isinstance(error, MismatchError)):
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, reason, *lines)])
-    if local and not (local.is_in_loop and trial.coverage == 1 and not source.provenance):
+    if local and not (local.values[0].born and trial.coverage == 1 and not source.provenance):
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, _unreached(local), *local.lines)])
     if found.verdict == Verdict.TESTED:
         return replace(
             found, obligations=[replace(o, before_line=lines[0], after_line=lines[1]) for o in found.obligations]
         )
-    return replace(
-        found,
-        obligations=[*found.obligations, Obligation("", Verdict.UNKNOWN, reason, *lines)]
-        if found.verdict == Verdict.UNKNOWN
-        else found.obligations,
-    )
+    doubts = [Obligation("", Verdict.UNKNOWN, reason, *lines)] * (found.verdict == Verdict.UNKNOWN)
+    return replace(found, obligations=[*found.obligations, *doubts])
 
 
 def _reason(error: Exception, search: Search) -> tuple[str, tuple[int | None, int | None]]:

@@ -13,6 +13,8 @@ from verify.search.refinement import UnsoundError
 from verify.settings import Settings
 from verify.testing.differential import Hint, Trial, compare
 
+_SLOW_TO_SHRINK = 400
+
 
 def size_of(source: Source) -> int:
     return sum(len(block.instructions) for program in source.programs for block in program.blocks)
@@ -59,11 +61,16 @@ def run_both(
     return trial
 
 
-def brief_trial(source: Source, machine: Machine, settings: Settings, hints: Sequence[Hint] | None = None) -> Trial:
-    """A few waves, at a cost in proportion to the pair's size. Only with `hints` is a difference explained."""
+def fewest_lanes(source: Source) -> int:
+    return -1 if source.before.launch == "full" else 1
+
+
+def brief_trial(source: Source, machine: Machine, settings: Settings) -> Trial:
+    """A few waves, at a cost in proportion to the pair's size. With zeros alone, a real shader does next to nothing."""
     size = size_of(source)
     waves, effort = min(settings.waves, max(2, min(8, 12_000 // size))), 8 * size + 4000
-    return run_both(source, machine, settings, waves, hints or (), (), hints is not None, True, effort, trips=6)
+    zeros = [Hint(exec=fewest_lanes(source))] * (size > _SLOW_TO_SHRINK and not source.provenance)
+    return run_both(source, machine, settings, waves, zeros, only_refutes=True, effort=effort, trips=6)
 
 
 def cross_checked(

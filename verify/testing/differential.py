@@ -149,7 +149,7 @@ class _Search:
         self.parents: dict[int, tuple[Batch, int]] = {}
         """For each block of `before`, a wave that ran it."""
         self.patience = max(3, _PATIENCE // sides.size)
-        self.may_raise = True
+        self.may_raise, self.has_drawn = True, False
         self.outputs: dict[str, None] = {}
         self.needed: set[str] = set()
         self.suspect = "the sides differ in their barriers" * sides.barriers_differ
@@ -169,6 +169,7 @@ class _Search:
         count = max(8, min(128, most // 16))
         while waves > 0:
             number, count = number + 1, min(count, most, waves)
+            self.has_drawn = True
             yield self._batch(count, number)
             waves, count = waves - count, count * (2 if len(self.visits[0]) > 1 else 4)
 
@@ -191,7 +192,7 @@ class _Search:
         for found in chain(map(self._try_hint, usable), map(self._try, self._batches(waves))):
             if found:
                 return found
-            if time.monotonic() > self.deadline or (self.sides.work > self.effort and self.waves + self.cut_off):
+            if time.monotonic() > self.deadline or (self.sides.work > self.effort and self.has_drawn):
                 break
         if self.suspect and self.sides.doubted:
             instruction = next(iter(self.sides.doubted.values()))
