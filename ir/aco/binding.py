@@ -141,10 +141,12 @@ class _Binder:
         return replace(self.program, blocks=tuple(map(self._block, self.program.blocks)), wave=self.wave)
 
     def _block(self, block: Block) -> Block:
-        instructions = []
+        instructions: list[Instruction] = []
+        resumes = "resume" in block.kind
         for instruction in block.instructions:
             try:
-                if instruction.opcode == "p_startpgm" and instruction is not next(self.program.instructions()):
+                is_start = instruction.opcode == "p_startpgm" and not (resumes and not instructions)
+                if is_start and instruction is not next(self.program.instructions()):
                     raise InputError("p_startpgm must come first, and only once; a pair needs .before and .after")
                 bound = self._part(instruction)
                 bound = replace(bound, dual=self._part(instruction.dual)) if instruction.dual else bound

@@ -25,7 +25,10 @@ _PIECE_OF_A_DUMP = re.compile(
     r"|(?:clamp|fi|high|offen|idxen|glc|slc|dlc|gds|lds|tfe|done|vm|compr|undef|(?:attr|mrt|pos|param)\d+)\b)"
 )
 """ACO prints an instruction word by word, so what another thread prints can leave the rest on a line of its own."""
-_LAST = re.compile(r"\b(?:s_endpgm|s_setpc_b64|p_jump_to_epilog|p_end_with_regs|p_return)\b")
+_LAST = re.compile(
+    r"\b(?:s_endpgm|s_setpc_b64|p_jump_to_epilog|p_end_with_regs|p_return|p_discard_if -1|s_and_saveexec_b\d\d 0)\b"
+)
+"""In Mesa 25.0, a ray-tracing pipeline that is compiled whole ends by discarding every lane."""
 _CONSTANT_DATA = re.compile(r"\[\d+\](?: [0-9a-f]{8})+$")
 _LOWERED = re.compile(r"\( ?\d+ clk\)")
 _NO_DISASSEMBLER = "falling back to print_program."

@@ -328,7 +328,7 @@ class Accesses:
         if (
             (slot := spill_slot(instruction)) is None
             or base != self._spill_base
-            or any(x.temp and x.is_vgpr for x in others)
+            or any(x.varying or x.born for dwords in base[1] for x in dwords)
         ):
             raise UnsupportedError("VGPR spills that are not dwords at offsets from one address")
         self._addresses(instruction, access, lanes)

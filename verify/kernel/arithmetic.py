@@ -186,5 +186,5 @@ class Arithmetic:
                 or any(map(is_exec, (*instruction.reads(), *instruction.writes())))
             ):
                 return None
-            mask = graph.logic(logic, args)
+            self.walk.facts.combined(mask := graph.logic(logic, args), args)
         return graph.mask(mask) if piece.size else graph.make("nonzero", 4, (), (mask, state.reach, state.exec), False)

@@ -133,7 +133,7 @@ class Cone:
         if op == "const":
             return self._add(op, (value.size, value.param))
         if op in ("bit", "flag", "mask"):
-            mask = graph.constrained(value.param, self.lanes) if op == "bit" else value.param
+            mask = value.param if op == "mask" else graph.constrained(value.param, self.lanes)
             self._is_narrowed |= mask != value.param
             self._crosses |= op == "mask"
             return self._formula(mask, {}) if op == "bit" else self._add(op, None, self._formula(mask, {}))

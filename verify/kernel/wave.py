@@ -4,8 +4,11 @@ Each gets a new variable, inside a formula that is equal to the fact whenever th
 is known of the fact where the diagrams can see it.
 """
 
+from collections.abc import Sequence
+from itertools import permutations
+
 from verify.kernel.masks import ALL, NONE, Mask
-from verify.kernel.values import Graph
+from verify.kernel.values import Graph, Value
 
 
 class WaveFacts:
@@ -13,6 +16,9 @@ class WaveFacts:
         self.graph = graph
         self._any: dict[Mask, Mask] = {NONE: NONE, ALL: ALL}
         self._uniform_parts: dict[Mask, Mask] = {}
+        self._uniform = {NONE, ALL}
+        self._products: dict[Mask, tuple[Mask, Mask]] = {}
+        """Masks that are a uniform one and another."""
         self._quads: dict[Mask, Mask] = {NONE: NONE, ALL: ALL}
 
     def _split(self, mask: Mask) -> tuple[Mask, Mask]:
@@ -27,7 +33,13 @@ class WaveFacts:
     def any(self, mask: Mask, reach: Mask, beside: Mask = NONE) -> Mask:
         """Whether a mask has a lane, in the waves of `reach`. It may be the rest of a mask that `beside` is part of."""
         graph, known = self.graph, self._any
+        if mask in self._uniform:
+            return mask
         (uniform, core), key = self._split(mask), graph.both(mask, reach)
+        if key not in known and mask in self._products:
+            same, rest = self._products[mask]
+            known[key] = graph.both(graph.both(same, self.any(rest, reach, beside)), reach)
+            return known[key]
         if key not in known:
             if core not in known:
                 some, whole = self._new("any", core, False), graph.either(core, beside)
@@ -36,6 +48,20 @@ class WaveFacts:
                 known[core] = graph.either(core, some)
             known[key] = graph.both(graph.both(known[core], uniform), reach)
         return uniform if known[key] == graph.both(uniform, reach) else known[key]
+
+    def combined(self, mask: Mask, operands: Sequence[Value]) -> None:
+        """Takes note of logic on masks. A diagram need not show that a mask has all lanes or none."""
+        graph = self.graph
+        masks = [graph.bits(x) if x.size else graph.truth(x) for x in operands]
+        self._uniform.update(own for own, x in zip(masks, operands, strict=True) if not (x.size or x.varying))
+        if self._uniform.issuperset(masks):
+            self._uniform.add(mask)
+        for same, rest in permutations(masks) if len(masks) == 2 and mask not in masks else ():
+            for factor in (
+                (same, graph.without(ALL, same)) if same in self._uniform and rest not in self._products else ()
+            ):
+                if mask == graph.both(factor, rest) and self._split(factor)[0] != factor:
+                    self._products[mask] = factor, rest
 
     def assume_any(self, mask: Mask, reach: Mask) -> None:
         """Takes note that a mask, of which nothing has been asked yet, has a lane in the waves of `reach`."""

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import msgspec
 
-from emu.terms.term import Term
+from emu.terms.term import TRUE, Term
 from verify.kernel.deadline import remembered, watching
 from verify.kernel.lemmas import Lemma, known_lemmas
 from verify.kernel.refinement import Behaviour
@@ -57,7 +57,11 @@ def solve(lemma: Lemma, settings: Settings, cheaply: bool) -> Solution:
         return msgspec.json.decode(known, type=Solution)
     effort = replace(settings, waves=min(settings.waves, _WAVES))
     with watching() as setbacks:
-        finding = Refinement(context, comparisons, effort).decide(patient=False, cheaply=cheaply)
+        # Few lemmas need their assumptions, and inputs that meet those can be hard to find.
+        plain = [replace(comparison, assumed=TRUE) for comparison in comparisons if comparison.assumed is not TRUE]
+        finding = Refinement(context, plain, effort).decide(patient=False, cheaply=True) if plain else None
+        if not (finding and finding.verdict == Verdict.PROVED):
+            finding = Refinement(context, comparisons, effort).decide(patient=False, cheaply=cheaply)
         if finding.verdict == Verdict.PROVED:
             finding = with_fewest_liberties(finding, context, effort, cheaply)
     solution = Solution(finding.verdict, finding.strategy if finding.verdict == Verdict.PROVED else None)

@@ -59,7 +59,7 @@ class Cutter:
 
     def _below(self, value: Value) -> Sequence[Value]:
         graph = self.graph
-        if value.op != "bit":
+        if value.op not in ("bit", "flag"):
             return graph.below(value)
         atoms = (graph.atoms[v] for v in graph.variables(graph.constrained(value.param, self.lanes)))
         return [atom for atom in atoms if atom not in self.ignored]
