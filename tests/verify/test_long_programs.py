@@ -89,7 +89,6 @@ def test_a_claim_in_after_needs_a_proof():
     assert "could not be proved" in result(before, {"%t, %a; ds": "%t, (is16bit)%a; ds"}).warnings[0]
 
 
-@pytest.mark.xfail(strict=True, reason="claims are proved only in short pairs")
 def test_a_claim_that_holds_gives_no_warning():
     before = "v1: %a = p_startpgm; %t = v_and_b32 0xff, %a; %x = v_add_u32 %t, %a; ds_write_b32 %x, %a"
     assert not result(before, {"v_add_u32 %t": "v_add_u32 (is16bit)%t"}).warnings

@@ -97,13 +97,7 @@ EFFECTS = {
 # fmt: on
 
 
-NARROWED = pytest.mark.xfail(strict=True, reason="the kernel does not match a load with a part of another")
-
-
-@pytest.mark.parametrize(
-    "before, after, expected",
-    [pytest.param(*x, id=name, marks=[NARROWED] * (name == "narrowed")) for name, x in CASES.items()],
-)
+@pytest.mark.parametrize("before, after, expected", CASES.values(), ids=list(CASES))
 def test_loads(before, after, expected):
     assert check(f"{before}; {SHOW}", f"{after}; {SHOW}") == expected
 
@@ -137,9 +131,7 @@ def test_an_attribute_differs_from_lane_to_lane():
     "function",
     [
         "p_inclusive_scan %a:v[0], %t:v[2], lv1: undef op:iadd32 cluster_size:64",
-        pytest.param(
-            "p_interp_gfx11 %t:v[2], 0, 1, %a:v[0]", marks=pytest.mark.xfail(strict=True, reason="taken as late-kill")
-        ),
+        "p_interp_gfx11 %t:v[2], 0, 1, %a:v[0]",
     ],
 )
 def test_a_linear_vgpr_is_scratch_whose_register_the_result_may_take(function):

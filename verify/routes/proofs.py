@@ -24,7 +24,7 @@ def replayed(certificate: Certificate | None, source: Source, machine: Machine, 
             return _short(
                 certificate.strategies, Pair(source, machine.target, settings.strict, machine=machine), settings
             )
-        return proved(Kernel(source, machine, lambda graph: Replay(certificate, graph), settings).check(), source)
+        return proved(Kernel(source, machine, lambda graph: Replay(certificate, graph), settings).check())
     except (RejectedError, UnsupportedError, OutOfTimeError, TooLargeError) as error:
         detail = f"no certificate was accepted: {str(error) or 'a limit was reached'}; without --proof one is sought"
         return Outcome([Obligation("", Verdict.UNKNOWN, detail)])

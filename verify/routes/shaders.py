@@ -21,7 +21,6 @@ from verify.kernel.shaders import Accepted
 from verify.kernel.values import Site, Value
 from verify.results import Counterexample, Obligation, Outcome, Verdict
 from verify.routes.trials import fewest_lanes, run_both, size_of
-from verify.search.caveats import new_claims
 from verify.search.excerpts import excerpt
 from verify.search.guide import Search
 from verify.search.hints import hint_from_excerpt, hint_from_solver
@@ -56,9 +55,8 @@ def attempt_proof(source: Source, machine: Machine, settings: Settings) -> tuple
     try:
         with within(_SHARE_FOR_PROOF * seconds_left()):
             accepted = search.prove(Recorder) if settings.saves_proof else search.prove()
-            outcome = proved(
-                accepted, source, {value: x.instruction.line for value, x in search.matcher.computed.items()}
-            )
+            outcome = proved(accepted, {value: x.instruction.line for value, x in search.matcher.computed.items()})
+            outcome.warnings += new_claims(source, machine, settings)
         if isinstance(recorder := search.kernel.equality.guide, Recorder):
             recorder.certificate.plans = {key: plans for key, plans in recorder.certificate.plans.items() if plans}
             outcome.certificate = msgspec.json.encode(recorder.certificate).decode()
@@ -67,7 +65,7 @@ def attempt_proof(source: Source, machine: Machine, settings: Settings) -> tuple
         return error, search
 
 
-def proved(accepted: Accepted, source: Source, lines: Mapping[Value, int] | None = None) -> Outcome:
+def proved(accepted: Accepted, lines: Mapping[Value, int] | None = None) -> Outcome:
     """One obligation for each output, and one for each value that the sides compute differently."""
     lemmas = [
         Obligation(f"%{name}", Verdict.PROVED, proof.method, before.instruction.line, (lines or {}).get(after))
@@ -89,7 +87,6 @@ def proved(accepted: Accepted, source: Source, lines: Mapping[Value, int] | None
         liberties,
         unchecked=accepted.unchecked,
         is_from_lemmas=bool(lemmas),
-        warnings=list(new_claims(source)),
     )
 
 
@@ -160,6 +157,10 @@ def unproved(search: Search, error: Exception, settings: Settings, decide: Decid
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, reason, *lines)])
     if local and not (local.values[0].born and trial.coverage == 1 and not source.provenance):
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, _unreached(local), *local.lines)])
+    if isinstance(error, MismatchError) and not search.has_given_up and source.provenance:
+        # ACO keeps the blocks and accesses of a shader, so a right one should have been proved.
+        detail = f"{reason}, though no input was found on which an output differs"
+        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines)])
     if found.verdict == Verdict.TESTED:
         return replace(
             found, obligations=[replace(o, before_line=lines[0], after_line=lines[1]) for o in found.obligations]

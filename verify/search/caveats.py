@@ -1,11 +1,16 @@
 """What a user should know about a pair besides its verdict."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from emu.isa.freedom import Freedom
+from emu.isa.lift import lift
+from emu.isa.machine import Machine
 from emu.terms.bits import all_of
 from emu.terms.term import TRUE, rewrite
 from ir.aco.dialects import is_known_version
-from ir.aco.program import SCC, Program, Source
+from ir.aco.program import SCC, Block, Program, Source
+from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
 from ir.legality import problems
 from verify.kernel.fragments import Pair
@@ -14,6 +19,7 @@ from verify.kernel.refinement import hardware
 from verify.settings import Settings
 
 _CLAIMS = frozenset({"nuw", "is16bit", "is24bit"})
+_MOST_FOR_A_CLAIM = 16
 UNPROVED_CLAIM = "(nuw), (is16bit) or (is24bit) in after could not be proved"
 
 
@@ -54,7 +60,8 @@ def _encoding_warnings(source: Source, target: Target) -> list[str]:
             for problem in problems(instruction, target, program.wave)
         ]
 
-    return [] if source.after is None or found(source.before) else found(source.after)
+    new = found(source.after) if source.after else []
+    return [] if new and found(source.before) else new
 
 
 def _claim_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
@@ -70,7 +77,7 @@ def _claim_warnings(pair: Pair, settings: Settings) -> Iterator[str]:
             yield f"line {step.instruction.line}: {UNPROVED_CLAIM}"
 
 
-def new_claims(source: Source) -> Iterator[str]:
+def new_claims(source: Source, machine: Machine, settings: Settings) -> Iterator[str]:
     """In a long program that a person wrote, the claims of `after` that `before` does not make of the same name."""
 
     def claims(program: Program) -> dict[tuple[str | None, str], int]:
@@ -79,5 +86,16 @@ def new_claims(source: Source) -> Iterator[str]:
         return {(temp.name, flag): x.line for x, temp, flags in (*written, *read) for flag in flags & _CLAIMS}
 
     old, new = map(claims, source.programs)
-    unproved = sorted({line for claim, line in new.items() if claim not in old and not source.provenance})
-    return (f"line {line}: {UNPROVED_CLAIM}" for line in unproved)
+    lines = set() if source.provenance else {line for claim, line in new.items() if claim not in old}
+    after = source.programs[1]
+    for last in (x for x in after.instructions() if x.line in lines):
+        # The arithmetic that leads to it, with any value for what is loaded or merged.
+        needed, cone = {temp.name for temp in last.reads()}, [last]
+        for x in reversed([x for x in after.instructions() if x.line < last.line and find_opcode(x.opcode).typed]):
+            if len(cone) < _MOST_FOR_A_CLAIM and any(temp.name in needed for temp in x.writes() if temp.name):
+                needed |= {temp.name for temp in x.reads()}
+                cone.insert(0, x)
+        part = replace(after, blocks=(Block(tuple(cone), machine.mode),))
+        lifted = lift(part, replace(machine, asked={}), Freedom(), part)
+        if lifted.opaque or not Prover(after.wave, settings).prove(lifted.steps[-1].claim, cheaply=True).proved_by:
+            yield f"line {last.line}: {UNPROVED_CLAIM}"

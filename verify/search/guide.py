@@ -26,6 +26,7 @@ _WEIGHT_OF_A_GUESS = 0.125
 _MOST_MISSES = 24
 """Below a fault nothing matches, and to go on trying would cost far more than the walk."""
 _MOST_WALKS = 64
+_MOST_TO_RENAME = 1000
 
 
 class Search:
@@ -53,7 +54,7 @@ class Search:
         try:
             return self._prove(wrap, keeps_names=inputs[0] == inputs[1])
         except RejectedError:
-            if self.source.provenance or inputs[0] != inputs[1]:
+            if self.source.provenance or inputs[0] != inputs[1] or self.matcher.limit > _MOST_TO_RENAME:
                 raise
             # People, unlike the compiler, may give a name to another value.
             by_name = self._walk, dict(self.failures)
