@@ -21,6 +21,7 @@ from verify.kernel.shaders import Accepted
 from verify.kernel.values import Site, Value
 from verify.results import Counterexample, Obligation, Outcome, Verdict
 from verify.routes.trials import fewest_lanes, run_both, size_of
+from verify.search.caveats import new_claims
 from verify.search.excerpts import excerpt
 from verify.search.guide import Search
 from verify.search.hints import hint_from_excerpt, hint_from_solver
