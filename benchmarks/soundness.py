@@ -12,8 +12,9 @@ from pathlib import Path
 
 from ir import InputError, Overrides, Source, format_source, read_sources
 from verify import Settings, Verdict
-from verify.checker import decide
 from verify.kernel.fragments import Pair, machine_for, sharing_choices
+from verify.kernel.lanes import deep_recursion
+from verify.routes.shaders import attempt_proof
 from verify.search.refinement import Refinement
 from verify.testing.mutants import mutant_of
 from verify.testing.outcome import verdict_of_tests
@@ -22,12 +23,12 @@ PROVE = Settings(method="prove", timeout=2)
 TEST = Settings(method="test", timeout=5, waves=256, seed=1)
 
 
+@deep_recursion()
 def is_proved(source: Source) -> bool:
     """`--method prove` tests a little first, which catches most short mutants before the prover sees them."""
-    outcome = decide(source, machine_for(source, source.targets[0]), PROVE, None, explains=False)
-    if outcome.verdict == Verdict.PROVED:
-        # A proof that says it leaves the exec masks out promises nothing of a fault in them.
-        return not any(what.startswith("exec mask insertion") for what in outcome.unchecked)
+    outcome, _ = attempt_proof(source, machine_for(source, source.targets[0]), PROVE)
+    if isinstance(outcome, Outcome) and outcome.verdict == Verdict.PROVED:
+        return True
     pair = Pair(source, source.targets[0])
     groups = [Refinement(pair, group, PROVE) for group in sharing_choices(pair.comparisons)]
     return bool(groups) and not pair.unsupported and all(group.proves_untested(None) for group in groups)

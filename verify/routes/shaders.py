@@ -1,7 +1,7 @@
 """A long pair, or one with control flow or memory, is proved from cut points."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -95,12 +95,22 @@ def _name(channel: str, opcode: str) -> str:
     return channel.removeprefix("output ") if re.match("output |exec|branch", channel) else opcode
 
 
+def _suspects(search: Search, error: Exception) -> Iterator[tuple[Value, Value, tuple[int, int]]]:
+    values = error.values if isinstance(error, MismatchError) else ()
+    yield from search.suspects(values)
+    if len(values) == 2 and all(value.op in ("flag", "mask") for value in values):
+        # Two conditions, such as the carries of two instructions.
+        graph, computed = search.matcher.graph, search.matcher.computed
+        old, new = ([graph.atoms[v] for v in graph.variables(value.param)] for value in values)
+        if len(old) == len(new) == 1 and isinstance(old[0], Site) and new[0] in computed:
+            yield old[0], new[0], (old[0].instruction.line, computed[new[0]].instruction.line)
+
+
 def _local_difference(search: Search, error: Exception, decide: Decide) -> LocalDifference | None:
     """A wide excerpt shows that what lies above does not rule it out, and a narrow one is the easier to read."""
     lanes = fewest_lanes(search.source)
-    suspects = search.suspects(error.values if isinstance(error, MismatchError) else ())
     with suppress(OutOfTimeError), within(seconds_left(raises=False) / 2):
-        for before, after, lines in suspects:
+        for before, after, lines in _suspects(search, error):
             found = None
             for cut in filter(None, map(partial(excerpt, search.matcher, before, after), (3, 1))):
                 if not (example := decide(cut[0]).counterexample):

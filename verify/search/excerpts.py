@@ -51,6 +51,9 @@ class _Writer:
             return self.write(graph.resolved(value, pins=True), as_scc)
         if value.op == "apply" and cutter.is_opened(value) and (found := self.matcher.piece_of(value)):
             return self._instruction(*found, value.args)
+        if value.op == "const" and value.size == 3:
+            parts = [self.write(graph.const(value.param >> 8 * i, 1)) for i in range(3)]
+            return self._add("p_create_vector", self._temp(3, True), *parts)
         if value.op == "const" and value.size <= 4:
             return self._add("p_parallelcopy", self._temp(value.size, False), value.param)
         if value.op == "join":
