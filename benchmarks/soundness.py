@@ -14,6 +14,7 @@ from ir import InputError, Overrides, Source, format_source, read_sources
 from verify import Settings, Verdict
 from verify.kernel.fragments import Pair, machine_for, sharing_choices
 from verify.kernel.lanes import deep_recursion
+from verify.results import Outcome
 from verify.routes.shaders import attempt_proof
 from verify.search.refinement import Refinement
 from verify.testing.mutants import mutant_of

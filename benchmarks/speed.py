@@ -16,8 +16,8 @@ import emu
 import ir
 from emu.interpreter.environment import Given
 from emu.interpreter.interpreter import Interpreter
+from emu.interpreter.support import support
 from emu.isa.semantics import SEMANTICS
-from emu.isa.support import support
 from emu.kernels.arrays import UNSIGNED, Array
 from ir.isa.mode import ROUND_MODES
 from ir.isa.opcodes import OPCODES

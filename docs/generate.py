@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from emu.isa.support import Support, support
+from emu.interpreter.support import Support, support
 from ir.isa.opcodes import OPCODES
 from ir.isa.questions import QUESTIONS
 
@@ -69,12 +69,14 @@ def opcodes_page() -> str:
         "exact": "Every bit is modelled, under the [assumed answers](assumptions.md).",
         "no effect": "Changes no value, and is run as that.",
         "approximate": "An uninterpreted function in proofs; in tests, a value within an error bound.",
+        "opaque": "Some function of its operands, or an output that has them all. Both sides must have it.",
         "unsupported": "Parsed, but not run. An output that needs its value is never refuted.",
     }
     rows = "\n".join(f"| `{name}` | {OPCODES[name].format} | {level} |" for name, level in levels.items())
     legend = "\n".join(f"| {level} | {counts[level]} | {meaning} |" for level, meaning in meanings.items())
     return (
         f"# Opcodes\n\n{_NOTICE}\n\n| Support | Opcodes | Meaning |\n|---|---|---|\n{legend}\n"
+        "\n[The interpreter](interpreter.md#what-it-models) has the memory instructions.\n"
         f"{_OPCODE_NOTES}\n## Every opcode\n\n| Opcode | Format | Support |\n|---|---|---|\n{rows}\n"
     )
 

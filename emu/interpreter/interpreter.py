@@ -29,15 +29,18 @@ from emu.interpreter.ordering import (
     waits_for_others,
 )
 from emu.interpreter.state import Event, Hardware, State, Traced, own_bytes
-from emu.interpreter.steps import computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
-from emu.interpreter.templates import offset_of, template_for
+from emu.interpreter.steps import Deferred, computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
+from emu.interpreter.templates import offset_of
 from emu.interpreter.unmodelled import Unmodelled, export
 from emu.interpreter.words import Word, constant, in_any_lane, whole_quads
 from emu.isa.lift import ENDS, MODE_WRITES, NO_EFFECT
 from emu.isa.machine import Machine, UnsupportedError
+from emu.isa.pseudo import MOVES
+from emu.isa.semantics import SEMANTICS
 from emu.kernels.arrays import Array
 from ir.aco.flow import Flow, is_phi
 from ir.aco.helper_lanes import needs_exact, starts_in_wqm
+from ir.aco.memory import NO_FIELDS
 from ir.aco.program import Instruction, Program
 from ir.isa.opcodes import expand, find_opcode
 from ir.legality.memory import placement_problems
@@ -46,7 +49,8 @@ TRIPS = 1000
 """How many times a wave may go round loops, unless a run says otherwise."""
 _HARDWARE = Hardware()
 _ACCESSES = (MemoryInstruction, Unmodelled)
-_SKIPPED = NO_EFFECT | {*BRANCHES, "p_startpgm", *expand("p_debug_info s_{dcache_inv,dcache_wb,gl1_inv}")}
+WITHOUT_EFFECT = NO_EFFECT | {*expand("p_debug_info s_{dcache_inv,dcache_wb,gl1_inv}")}
+_SKIPPED = WITHOUT_EFFECT | {*BRANCHES, "p_startpgm"}
 _BUILDERS: dict[str, Callable[[Instruction, Machine], Step]] = {
     **dict.fromkeys(expand("p_{reduce,inclusive_scan,exclusive_scan}"), lanes.reduction),
     **dict.fromkeys(expand("p_bpermute{,_readlane,_shared_vgpr,_permlane,_gfx6,_gfx10w64,_gfx11w64}"), lanes.permute),
@@ -64,6 +68,9 @@ _STEPS: dict[str, Callable[[Instruction, State], None]] = {
     "p_is_helper": is_helper,
     "exp": export,
 }
+OWN_OPCODES = {*_BUILDERS, *_STEPS, *BRANCHES, *expand("p_{phi,linear_phi,boolean_phi,startpgm,unit_test,constaddr}")}
+OWN_OPCODES |= {*expand("p_barrier{,_signal,_wait}")}
+"""Those that the interpreter itself gives a meaning, other than loads, stores and atomics."""
 
 
 @dataclass(slots=True)
@@ -82,10 +89,14 @@ class Run:
 class Interpreter:
     """A program made ready for one target. Raises UnsupportedError for what it cannot run.
 
-    `peer` is the other side of a pair, and `first` says that this one is `before`.
+    `peer` is the other side of a pair, and `first` says that this one is `before`. If `lazy`, an ALU instruction is
+    made ready when it first runs, and a run raises UnsupportedError if it has a form with no model.
     """
 
-    def __init__(self, program: Program, machine: Machine, peer: Program | None = None, first: bool = True) -> None:
+    def __init__(
+        self, program: Program, machine: Machine, peer: Program | None = None, first: bool = True, lazy: bool = False
+    ) -> None:
+        self._is_lazy = lazy
         self.program, self.machine, self.allocated = program, machine, program.is_allocated
         self.flow, self._has_control_flow = Flow(program), program.has_control_flow
         self.control = Control(program, self.flow, self.allocated)
@@ -134,7 +145,7 @@ class Interpreter:
         if name in ENDS:
             return self._end
         step = self._plain_step(instruction, machine)
-        if acquired(instruction) or released(instruction):
+        if instruction.memory is not NO_FIELDS and (acquired(instruction) or released(instruction)):
             step = partial(_synchronise, instruction, step)
         if self._counts_releases and (is_release(instruction) or publishes(instruction)):
             step = partial(_publish, instruction, step)
@@ -146,6 +157,8 @@ class Interpreter:
         name, reason = instruction.opcode, instruction.opcode
         if name in _STEPS:
             return partial(_STEPS[name], instruction)
+        if self._is_lazy and (name in SEMANTICS or name in MOVES) and name not in _BUILDERS:
+            return Deferred(instruction, machine, self.allocated)
         if name in _BUILDERS:
             return _BUILDERS[name](instruction, machine)
         if name == "p_unit_test" and not instruction.definitions:
@@ -165,8 +178,7 @@ class Interpreter:
                 return MemoryInstruction(instruction, access, machine, is_fixed)
         else:
             try:
-                parts = [(part, template_for(part, machine, self.allocated)) for part in instruction.parts]
-                return computing(parts)
+                return computing(instruction, machine, self.allocated)
             except UnsupportedError as error:
                 reason = error.cause
                 if instruction.dual:

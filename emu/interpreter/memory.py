@@ -1,6 +1,6 @@
 """Memory: the bytes that each wave has stored, over what its environment holds."""
 
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,16 @@ from emu.interpreter.environment import Environment, Reader
 from emu.interpreter.words import Word, mix
 from emu.kernels.arrays import Array
 
+_LOW_BITS = np.uint64(3)
 _COLUMNS: dict[str, Any] = dict.fromkeys(("key", "address"), np.uint64)
 _COLUMNS |= dict.fromkeys(("bits", "loose", "written", "wave", "phase", "lane", "line"), np.uint32)
+
+
+def _in_lanes(array: Array, waves: Array, lanes: Array) -> Array:
+    """The elements at those places, of an array that may have one row or one column for all."""
+    rows, columns = array.shape
+    found: Array = array[waves if rows > 1 else waves * 0, lanes if columns > 1 else 0]
+    return found
 
 
 class Space:
@@ -36,10 +44,9 @@ class Space:
     def add(self, keys: Array) -> Array:
         rows = self.find(keys)
         if not rows.all():
-            new, which = np.unique(keys[rows == 0], return_inverse=True)
-            first = len(self._rows) + 1
-            rows[rows == 0] = first + which
-            self._rows.update(zip(new.tolist(), range(first, first + len(new)), strict=True))
+            is_new = rows == 0
+            self._rows.update(zip(dict.fromkeys(keys[is_new].tolist()), count(len(self._rows) + 1)))
+            rows[is_new] = self.find(keys[is_new])
             if len(self._rows) >= len(self._columns["key"]):
                 self._columns = {name: np.pad(x, (0, len(self._rows))) for name, x in self._columns.items()}
         return rows
@@ -79,10 +86,9 @@ class Memory:
         self, space: str, addresses: Array, phases: Array, lanes: Array, size: int, reader: Reader, stale: bool
     ) -> tuple[Word, Array | None]:
         """Up to four bytes, and the lanes that read a stored byte. If `stale`, it gets what was there before."""
-        shift = (8 * (addresses & 3)).astype(np.uint32)
-        arguments = (phases, lanes, reader)
-        planes = self._dword(space, addresses & ~np.uint64(3), *arguments, stale)
-        if (shift * lanes).any():
+        byte = addresses & _LOW_BITS
+        planes = self._dword(space, addresses ^ byte, phases, lanes, reader, stale)
+        if np.count_nonzero(byte) and (shift := 8 * byte.astype(np.uint32) * lanes).any():
             crosses = lanes & (shift > 32 - 8 * size)
             upper = self._dword(space, (addresses | 3) + 1, phases, crosses, reader, stale) if crosses.any() else planes
             planes = [low >> shift | high << 32 - shift for low, high in zip(planes, upper, strict=True)]
@@ -97,7 +103,7 @@ class Memory:
         if table is None:
             return [self.environment.load(space, addresses, phases, lanes, reader)]
         rows = np.zeros(lanes.shape, np.intp)
-        rows[lanes] = table.find(np.broadcast_to(self.keys(addresses, phases), lanes.shape)[lanes])
+        rows[lanes] = table.find(_in_lanes(self.keys(addresses, phases), *np.nonzero(lanes)))
         written = table["written"][rows]
         if stale:
             return [self.environment.load(space, addresses, phases, lanes, reader), np.zeros_like(written), written]
@@ -115,9 +121,7 @@ class Memory:
         if not len(waves):
             return
         table = self.spaces.setdefault(space, Space())
-        at, phase, bits, loose = (
-            np.broadcast_to(x, lanes.shape)[lanes] for x in (addresses, phases, data.bits, data.open_bits)
-        )
+        at, phase, bits, loose = (_in_lanes(x, waves, columns) for x in (addresses, phases, data.bits, data.open_bits))
         unit = np.uint32 if size == 4 and not (at & 3).any() else np.uint8
         if unit is np.uint8:
             steps = np.arange(size, dtype=np.uint64)

@@ -1,11 +1,10 @@
 """What ALU instructions, and the pseudo instructions that change exec, do to the state."""
 
-from collections.abc import Sequence
-
 from emu.interpreter.lanes import Step, attribute
 from emu.interpreter.state import State
-from emu.interpreter.templates import Template
+from emu.interpreter.templates import Template, template_for
 from emu.interpreter.words import Word, dwords, joined, pick, whole_quads
+from emu.isa.machine import Machine
 from emu.kernels.arrays import Array
 from ir.aco.program import Instruction, Temp
 
@@ -55,15 +54,27 @@ class _Computation:
         return results
 
 
-def computing(parts: Sequence[tuple[Instruction, Template]]) -> Step:
-    """Both halves of a VOPD pair read before either writes."""
-    computations = [_Computation(*part) for part in parts]
+def computing(instruction: Instruction, machine: Machine, allocated: bool) -> Step:
+    """Both halves of a VOPD pair read before either writes. Raises UnsupportedError if it has no model."""
+    computations = [_Computation(part, template_for(part, machine, allocated)) for part in instruction.parts]
 
     def run(state: State) -> None:
         for write in [write for computation in computations for write in computation.compute(state)]:
             state.write(*write)
 
     return run
+
+
+class Deferred:
+    """As `computing`, for an instruction that may never run."""
+
+    def __init__(self, instruction: Instruction, machine: Machine, allocated: bool) -> None:
+        self._arguments = instruction, machine, allocated
+        self._step: Step | None = None
+
+    def __call__(self, state: State) -> None:
+        self._step = self._step or computing(*self._arguments)
+        self._step(state)
 
 
 def _mask(state: State, instruction: Instruction, index: int = 0) -> Array:

@@ -3,9 +3,10 @@
 Instructions that differ only in their names and registers share one template.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,20 @@ from emu.kernels.arrays import UNSIGNED, Array
 from emu.kernels.floating import ANY_NAN_KERNELS
 from emu.terms.evaluate import seen_bit_for_bit
 from emu.terms.term import FALSE, TRUE, Term, const, make, postorder, rebuild, rewrite, variable
-from ir.aco.program import NULL, SCC, Definition, Instruction, Operand, Register, Temp
+from ir.aco.program import SCC, VCC, Instruction, Operand, Temp, Undef
+from ir.isa.constants import Constant
 from ir.isa.matrix import is_matrix
 from ir.isa.mode import FloatMode
 from ir.isa.opcodes import Opcode, find_opcode
-from ir.isa.target import Target
 
 _ZERO: Byte = (const(0, 8), 0)
+_KILL = frozenset({"kill"})
+_UNSHAPED = ("definitions", "operands", "source", "flags", "memory", "dual", "masks", "line")
+_FORM, _OPERAND_FORM = (
+    attrgetter(*(x.name for x in fields(of) if x.name not in _UNSHAPED)) for of in (Instruction, Operand)
+)
+_MOST_TEMPLATES = 1 << 13
+_TEMPLATES: dict[Hashable, dict[Hashable, "Template"]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,50 +166,52 @@ def offset_of(temp: Temp) -> int:
     return temp.register.start % 4 if temp.register else 0
 
 
-def _anonymous(instruction: Instruction) -> Instruction:
-    names: dict[str | None, str | None] = {None: None}
+def _shape(instruction: Instruction) -> Hashable:
+    """All but its names and the numbers of its registers. Plain tuples hash much faster than instructions do."""
+    names: dict[str | None, int] = {None: 0}
     numbers: dict[int, int] = {}
+    # Whether the registers of a matrix instruction overlap is part of its meaning.
+    keeps_numbers = is_matrix(instruction.opcode)
 
-    def renamed(temp: Temp) -> Temp:
-        register = temp.register
-        # Whether the registers of a matrix instruction overlap is part of its meaning.
-        if register and (register.is_vgpr or register.number < NULL) and not is_matrix(instruction.opcode):
-            number = numbers.setdefault(register.number, len(numbers))
-            register = Register(register.is_vgpr, 4 * number + register.start % 4, register.size)
-        return Temp(names.setdefault(temp.name, str(len(names))), temp.reg_class, register)
+    def shape(source: Temp | Constant | Undef) -> Hashable:
+        if not isinstance(source, Temp):
+            return source
+        reg_class, register = source.reg_class, source.register
+        own = names.setdefault(source.name, len(names)), reg_class.is_vgpr, reg_class.size, reg_class.linear
+        if not register:
+            return own
+        number, byte = divmod(register.start, 4)
+        if (register.is_vgpr or number < VCC) and not keeps_numbers:
+            number = -1 - numbers.setdefault(number, len(numbers))
+        return own, register.is_vgpr, number, byte, register.size
 
-    def operand(old: Operand) -> Operand:
-        return old.with_source(renamed(old.source)) if isinstance(old.source, Temp) else old
-
-    definitions = tuple(Definition(renamed(d.temp), d.flags - {"kill"}) for d in instruction.definitions)
-    return instruction.with_values(definitions, tuple(map(operand, instruction.operands)))
+    definitions = [(shape(x.temp), x.flags - _KILL) for x in instruction.definitions]
+    operands = [(shape(x.source), _OPERAND_FORM(x), x.flags - _KILL) for x in instruction.operands]
+    return _FORM(instruction), len(definitions), *definitions, *operands
 
 
 def template_for(instruction: Instruction, machine: Machine, allocated: bool) -> Template:
     """For one instruction, or one half of a VOPD pair. Raises UnsupportedError if it has no model."""
-    shape = (_anonymous(instruction), machine.target, machine.mode, machine.wave, allocated)
-    if (template := _compile(*shape, ())).asked and machine.answers:
-        template = _compile(*shape, tuple(machine.answers.items()))
+    if len(_TEMPLATES) > _MOST_TEMPLATES:
+        _TEMPLATES.clear()
+    known = _TEMPLATES.setdefault((_shape(instruction), machine.target, machine.mode, machine.wave, allocated), {})
+    # Most ask no open question, and so serve under any answers.
+    answers = tuple(machine.answers.items())
+    if not (template := known.get(None) or known.get(answers)):
+        template = _compile(replace(instruction, dual=None), replace(machine, asked={}), allocated)
+        known[answers if template.asked else None] = template
     machine.asked.update(template.asked)
     return template
 
 
-@lru_cache(1 << 13)
-def _compile(
-    instruction: Instruction,
-    target: Target,
-    mode: FloatMode,
-    wave: int,
-    allocated: bool,
-    answers: tuple[tuple[str, str], ...],
-) -> Template:
-    machine, markers = Machine(target, mode, wave, dict(answers)), _Markers()
+def _compile(instruction: Instruction, machine: Machine, allocated: bool) -> Template:
+    target, mode, wave, markers = machine.target, machine.mode, machine.wave, _Markers()
     ports, opcode = _Ports(instruction, wave, allocated, markers), find_opcode(instruction.opcode, target.gfx)
     claim = TRUE
     if opcode.name in MOVES:
         Mover(instruction, ports, "").run()
     else:
-        execution = Execution(replace(instruction, dual=None), opcode, machine, ports, "")
+        execution = Execution(instruction, opcode, machine, ports, "")
         execution.write()
         claim = execution.claim
     semantics = SEMANTICS.get(opcode.name)

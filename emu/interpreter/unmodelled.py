@@ -29,6 +29,12 @@ _TAKES_FLOATS = re.compile(r"image_(get_lod|sample|gather4)|p_interp")
 _ONLY_READS = re.compile(r"_(load|read|sample|gather|get_|bvh(?!_stack)|msaa)|^p_(interp|init_scratch|resume|callee)")
 
 
+def is_opaque(name: str) -> bool:
+    """Whether it is taken as some function of its operands, or as an output that has them all."""
+    is_special = _ONLY_READS.search(name) or name.startswith((*_EXPORTS, "s_sendmsg", "s_barrier", "p_end_with_regs"))
+    return bool(is_special) and not _UPSETS_STATE.search(name)
+
+
 def _fields(instruction: Instruction) -> MemoryFields:
     """Less those that say when it runs, and not what it does."""
     return replace(instruction.memory, disable_wqm=False, done=False, vm=False, wait_vdst=None, wait_vsrc=None)
@@ -64,8 +70,7 @@ class Unmodelled:
             raise UnsupportedError(reason)
         self.instruction, self.reason, self.has_fixed_phase = instruction, reason, has_fixed_phase
         self.is_memory = opcode.format == "MEMORY"
-        is_special = self.is_memory or _ONLY_READS.search(name) or name.startswith(("p_dual_src_export", "s_sendmsg"))
-        self.is_alu = bool(instruction.definitions) and not is_special
+        self.is_alu = bool(instruction.definitions) and not (self.is_memory or is_opaque(name))
         self.shape = _shape(instruction, self.is_alu)
         only_reads = instruction.definitions and _ONLY_READS.search(name) and not instruction.memory.lds
         self.has_effect = not self.is_alu and (not only_reads or is_volatile(instruction))

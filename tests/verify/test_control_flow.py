@@ -63,7 +63,7 @@ LOOP = "; ".join([
 
 @pytest.mark.parametrize("edits, expected", [
     ({"v_add_f32 %t, %y": "v_fma_f32 %x, %b, %y"}, "proved"),
-    ({"v_add_f32 %t, %y": "v_fma_f32 %y, %b, %x"}, "refuted"),
+    ({"v_add_f32 %t, %y": "v_fma_f32 %x, %y, %b"}, "refuted"),
     ({"p_phi %a, %x2": "p_phi %b, %x2"}, "refuted"),
     ({"s_add_u32 %i, 1": "s_add_u32 %i, 2"}, "refuted"),
     ({"v1: %r = p_phi %x": "v1: %r = p_phi %y"}, "refuted"),
@@ -73,7 +73,7 @@ LOOP = "; ".join([
     ({"%s = v_add_u32 %e, %k": "%s = v_add_u32 %i, %k"}, "refuted"),
 ])
 def test_a_loop(edits, expected):
-    assert verdict(LOOP, edits, waves=4096) == expected
+    assert verdict(LOOP, edits) == expected
 # fmt: on
 
 

@@ -135,7 +135,7 @@ def _located(found: Outcome, local: LocalDifference | None) -> Outcome:
 
 def _solved_hints(search: Search, error: Exception, local: LocalDifference | None, settings: Settings) -> list[Hint]:
     pairs = [error.values[:2] if isinstance(error, MismatchError) else (), local.values if local else ()]
-    lanes, hints = fewest_lanes(search.source), []
+    lanes, hints = fewest_lanes(search.source), list[Hint]()
     with suppress(OutOfTimeError, TooLargeError), within(seconds_left(raises=False) / 2):
         for before, after in (pair for pair in pairs if len(pair) == 2):
             hints += filter(None, [hint_from_solver(search.matcher.graph, before, after, lanes, settings)])

@@ -76,7 +76,7 @@ def hint_from_solver(graph: Graph, before: Value, after: Value, exec_mask: int, 
                 return assemble(bytes_of(*map(term, value.args))[value.param or 0 :][: value.size])
             if op == "select":
                 cases = zip(map(formula, value.param), map(term, value.args), strict=True)
-                return reduce(lambda rest, case: select(*case, rest), cases, const(0, 8 * value.size or 1))
+                return reduce(lambda rest, case: select(case[0], case[1], rest), cases, const(0, 8 * value.size or 1))
         return leaves.setdefault(value, variable(f"leaf{value.serial}", 8 * value.size or 1, False))
 
     if before.size != after.size or before.size not in (0, 1, 2, 4, 8):

@@ -10,7 +10,7 @@ from emu.interpreter.interpreter import Interpreter
 from emu.interpreter.liberties import Undecided, Watched
 from emu.interpreter.state import Event, Traced
 from emu.interpreter.values import format_hex, format_number
-from emu.interpreter.words import Word, any_loose
+from emu.interpreter.words import Word
 from ir.aco.printer import format_instruction
 from ir.aco.program import Temp
 from ir.aco.usage import value_types
@@ -20,7 +20,7 @@ from verify.testing.outputs import Comparison, Difference
 from verify.testing.sides import Sides
 
 _LONGEST_TRACE = 400
-_SHORT_RUN = 2000
+_UNDEFINED = "undefined"
 _Line = tuple[TraceLine, str | None]
 
 
@@ -33,11 +33,11 @@ def describe(sides: Sides, wave: Given, seen: Comparison, lane: int | None) -> C
     for side, state, event in zip(
         (sides.before, sides.after), (seen.before, seen.after), difference.events, strict=True
     ):
-        steps = state.trace or []
-        if len(steps) < _SHORT_RUN or any(any_loose(words) is not None for step in steps for words in step.values):
+        traces.append(_trace(side, state.trace or [], difference, event, types))
+        if sides.is_short or any(shown == _UNDEFINED for line, _ in traces[-1] for _, shown in line.values):
             # With no liberty, only what is undefined is loose.
-            steps = side.run(wave, Watched(chooser=Undecided()), trips=2 * sides.trips, trace=True).state.trace or []
-        traces.append(_trace(side, steps, difference, event, types))
+            run = side.run(wave, Watched(chooser=Undecided()), trips=2 * sides.trips, trace=True)
+            traces[-1] = _trace(side, run.state.trace or [], difference, event, types)
     before_trace, after_trace = _mark_parting(*traces)
     read = {
         temp.name for side in (sides.before, sides.after) for x in side.program.instructions() for temp in x.reads()
@@ -76,7 +76,7 @@ def describe(sides: Sides, wave: Given, seen: Comparison, lane: int | None) -> C
 
 
 def _inputs(
-    wave: Given, declared: Mapping[str, Temp], read: Collection[str], types: Mapping[str, Type]
+    wave: Given, declared: Mapping[str, Temp], read: Collection[str | None], types: Mapping[str, Type]
 ) -> tuple[dict[str, str | list[str]], dict[str, list[str]]]:
     inputs: dict[str, str | list[str]] = {}
     numbers = {}
@@ -111,7 +111,7 @@ def _shown(step: Traced, lane: int, types: Mapping[str, Type]) -> _Line:
     def shown(words: Sequence[Word], width: int, type_: Type | None) -> tuple[str, str]:
         bits = sum(_in_lane(word.bits, lane) << 32 * i for i, word in enumerate(words))
         is_undefined = any(_in_lane(word.open_bits, lane) for word in words)
-        return format_hex(bits, width), "undefined" if is_undefined else format_number(bits, width, type_)
+        return format_hex(bits, width), _UNDEFINED if is_undefined else format_number(bits, width, type_)
 
     temps = list(step.instruction.writes())
     values = [shown(x, 8 * t.reg_class.size, types.get(t.name or "")) for t, x in zip(temps, step.values, strict=True)]

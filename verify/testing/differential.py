@@ -94,12 +94,15 @@ def compare(
     few suspects: that suits a pair which is proved. Raises InputError, with no file name, if the sides do not name
     the same outputs. The `fixed` inputs are not shrunk.
     """
-    try:
-        sides = Sides(before, after, target, answers, strict)
-        sides.trips = trips
-        trial = _Search(sides, seed, deadline, effort, explains, only_refutes, fixed).run(waves, hints)
-    except UnsupportedError as error:
-        return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
+    for lazy in (True, False):
+        try:
+            sides = Sides(before, after, target, answers, strict, lazy)
+            sides.trips = trips
+            trial = _Search(sides, seed, deadline, effort, explains, only_refutes, fixed).run(waves, hints)
+            break
+        except UnsupportedError as error:
+            if not lazy:
+                return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
     if not (example := trial.counterexample):
         return trial
     hints, deadline = [hint_from(example)], min(deadline, time.monotonic() + _SHRINKING_SECONDS)
@@ -107,7 +110,7 @@ def compare(
     def is_lifted(name: str, answer: str) -> bool:
         if answer == sides.machine.answer(name) or time.monotonic() > deadline:
             return False
-        other = Sides(before, after, target, {**answers, name: answer}, strict)
+        other = Sides(before, after, target, {**answers, name: answer}, strict, lazy)
         other.trips = sides.trips
         retried = _Search(other, seed, deadline, _EFFORT_TO_LIFT).run(min(waves, 256), hints)
         return retried.verdict == "agreed" and time.monotonic() < deadline
@@ -143,7 +146,7 @@ class _Search:
 
     def __post_init__(self) -> None:
         sides = self.sides
-        self.usage = usage_of(sides.before.program, sides.after.program)
+        self.usage = usage_of(sides.before.program, *[sides.after.program] * (not self.only_refutes))
         self.waves = self.lanes = self.cut_off = 0
         self.visits = [np.zeros(len(side.flow.nodes), np.int64) for side in (sides.before, sides.after)]
         self.parents: dict[int, tuple[Batch, int]] = {}

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from emu.interpreter.environment import UNDEFINED, Cell, Given, Reader, garbage
-from emu.interpreter.words import ALL, mix
+from emu.interpreter.words import ALL, in_any_lane, mix
 from emu.kernels.arrays import UNSIGNED, Array
 from emu.terms.term import variable
 from ir.aco.program import Program, Temp
@@ -106,6 +106,7 @@ class Batch:
             "constants": rng.choice([0, 0, 16, 64, 128], count),
         }
         self._values: dict[tuple[str, int, bool], Array] = {}
+        self._has_parents = False
         self._memory: dict[int, int] = {}
         self.given: Mapping[Reader, int] = {}
         self.is_blank = False
@@ -121,6 +122,7 @@ class Batch:
 
     def inherit(self, parents: Sequence[tuple["Batch", int]]) -> None:
         """Make half of the waves variants of those: each keeps most of its parent's values."""
+        self._has_parents = bool(parents)
         for row in range(0, self.count * bool(parents), 2):
             batch, old = parents[row // 2 % len(parents)]
             fresh, self.seeds[row] = self.seeds[row, 0], batch.seeds[old]
@@ -131,7 +133,7 @@ class Batch:
 
     def _hash(self, rows: Array, place: Array) -> Array:
         digest = mix(self.seeds[rows, 0], place)
-        for seeds in self.seeds.T[1:]:
+        for seeds in self.seeds.T[1:] if self._has_parents else ():
             if seeds.any():
                 other = mix(seeds[rows], place)
                 digest = np.where((other >> 61 == 0) & (seeds[rows] != 0), mix(other, 0), digest)
@@ -149,14 +151,14 @@ class Batch:
     def _made(self, rows: Array, place: Array, kind: Kind) -> Array:
         """A value for each wave in `rows`, as a function of the place."""
         digest, traits = self._hash(rows, place), self.traits
+        if kind is Kind.POINTER:
+            return (digest >> 32).astype(np.uint32) << 8
         is_untyped = traits["untyped"][rows] & (kind is Kind.INTEGER) | (kind is Kind.UNKNOWN)
         kinds = np.where(is_untyped, traits["unknown"][rows], kind)
         styles = np.where(kinds == Kind.INTEGER, traits["integers"][rows], traits["floats"][rows])
         if kind is Kind.INTEGER:
             styles = np.where(digest >> 8 & 3 == 0, digest >> 10 & _STYLES - 2, styles).astype(np.intp)
         values = _tame_pools()[kinds, styles, digest % _POOL]
-        if kind is Kind.POINTER:
-            return (digest >> 32).astype(np.uint32) << 8
         takes_constant = (digest >> 16 & 255 < traits["constants"][rows]) & (kinds == Kind.INTEGER)
         values = np.where(takes_constant, self._constants[(digest >> 24) % len(self._constants)], values)
         pools = self._wild_pools
@@ -204,13 +206,14 @@ class Batch:
         return self._values[name, index, varying]
 
     def load(self, rows: Array, places: Array, reader: Reader) -> Array:
-        keys, firsts, which = np.unique(mix(rows, places), return_index=True, return_inverse=True)
-        if self.is_blank or reader in self.given:
-            fresh = np.full(len(keys), self.given.get(reader, 0))
-        else:
-            fresh = self._made(rows[firsts], places[firsts], self.usage.kinds.get(reader, Kind.UNKNOWN))
-        values: Array = np.fromiter(map(self._memory.setdefault, keys.tolist(), fresh.tolist()), np.uint32, len(keys))
-        return values[which]
+        keys = mix(rows, places).tolist()
+        if not all(map(self._memory.__contains__, keys)):
+            if self.is_blank or reader in self.given:
+                fresh = [self.given.get(reader, 0)] * len(keys)
+            else:
+                fresh = self._made(rows, places, self.usage.kinds.get(reader, Kind.UNKNOWN)).tolist()
+            return np.fromiter(map(self._memory.setdefault, keys, fresh), np.uint32, len(keys))
+        return np.fromiter(map(self._memory.__getitem__, keys), np.uint32, len(keys))
 
 
 @dataclass(frozen=True)
@@ -239,9 +242,12 @@ class Sample:
         return garbage(self._garbage, name, index, varying)
 
     def load(self, space: str, addresses: Array, phases: Array, lanes: Array, reader: Reader) -> Array:
-        places, lanes, rows = np.broadcast_arrays(mix(mix(space, phases), addresses), lanes, self.rows[:, None])
-        result = np.zeros(places.shape, np.uint32)
-        result[lanes] = self.batch.load(rows[lanes], places[lanes], reader)
+        places = mix(mix(space, phases), addresses)
+        # Where all lanes have one address, a wave loads once.
+        lanes = in_any_lane(lanes) if places.shape[1] == 1 else lanes
+        result = np.zeros((len(self.rows), places.shape[1]), np.uint32)
+        where = np.nonzero(lanes | result.astype(np.bool_))
+        result[where] = self.batch.load(self.rows[where[0]], (places + result)[where], reader)
         return result
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emu.interpreter.environment import Environment
 from emu.interpreter.interpreter import Interpreter, Run
 from emu.interpreter.liberties import Chooser, Log, Undecided, Watched
 from emu.interpreter.ordering import barriers
@@ -47,10 +48,13 @@ class Sides:
     """Raises UnsupportedError if either cannot be run, and InputError if they do not have the same outputs."""
 
     def __init__(
-        self, before: Program, after: Program, target: Target, answers: Mapping[str, str], strict: bool
+        self, before: Program, after: Program, target: Target, answers: Mapping[str, str], strict: bool, lazy: bool
     ) -> None:
         self.machine = machine = Machine(target, before.blocks[0].mode, before.wave, answers)
-        self.before, self.after = Interpreter(before, machine, after), Interpreter(after, machine, before, False)
+        self.before, self.after = (
+            Interpreter(before, machine, after, True, lazy),
+            Interpreter(after, machine, before, False, lazy),
+        )
         self.liberties: Collection[str] = (NAN_BITS,) if strict else LIBERTIES
         self.trips, self.deadline = 40, np.inf
         self.size = sum(1 for program in (before, after) for _ in program.instructions())
@@ -97,19 +101,19 @@ class Sides:
     def work(self) -> float:
         return self.before.work + self.after.work
 
-    def run_before(self, waves: Waves, hardware: Hardware = _EXACT, trace: bool = False) -> Run:
+    def run_before(self, waves: Environment, hardware: Hardware = _EXACT, trace: bool = False) -> Run:
         return self.before.run(waves, hardware, trips=self.trips, trace=trace, deadline=self.deadline)
 
     def run_after(
-        self, waves: Waves, hardware: Hardware = _EXACT, only: Array | None = None, trace: bool = False
+        self, waves: Environment, hardware: Hardware = _EXACT, only: Array | None = None, trace: bool = False
     ) -> Run:
         return self.after.run(waves, hardware, trips=2 * self.trips, only=only, trace=trace, deadline=self.deadline)
 
-    def _log(self, waves: Waves) -> Log:
+    def _log(self, waves: Environment) -> Log:
         return Log(len(waves.exec), self.machine.wave)
 
     def beyond_doubt(
-        self, waves: Waves, chooser: Chooser | None = None, lean: int = 0, trace: bool = False
+        self, waves: Environment, chooser: Chooser | None = None, lean: int = 0, trace: bool = False
     ) -> Comparison:
         """The differences that remain when all that could be otherwise is loose."""
         before = Watched(doubted=self.doubted, liberties=self.liberties, chooser=chooser or Undecided(), lean=lean)

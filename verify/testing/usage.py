@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 from emu.interpreter.lanes import ATTRIBUTE
 from emu.terms.term import Term, const
@@ -37,6 +38,7 @@ class Usage:
     """The constants with which integers are compared."""
 
 
+@cache
 def _kinds_of(type_: Type) -> list[Kind]:
     if type_.is_lane_mask:
         return [Kind.MASK] * 2
@@ -85,11 +87,11 @@ def _demands(instruction: Instruction) -> list[list[Kind]]:
     return [[Kind.POINTER if _size(x) >= 8 else Kind.INTEGER] * 4 for x in instruction.operands[:count]]
 
 
-def usage_of(before: Program, after: Program) -> Usage:
+def usage_of(before: Program, *others: Program) -> Usage:
     kinds = {(ATTRIBUTE, 0): Kind.F32}
     widths, constants, floats, compared = set[int](), set[int](), set[Term](), set[int]()
-    for program in (before, after):
-        parts = [part for instruction in program.instructions() for part in instruction.parts]
+    for program in (before, *others):
+        parts = [part for instruction in program.instructions() for part in instruction.parts if part.operands]
         copied = {
             x.definitions[0].temp.name: x.operands[0].source
             for x in parts

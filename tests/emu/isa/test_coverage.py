@@ -2,7 +2,7 @@
 
 import re
 
-from emu.isa.support import support
+from emu.interpreter.support import support
 from ir.isa.opcodes import OPCODES
 from tests.shared import read_table, shared
 

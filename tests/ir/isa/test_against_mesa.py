@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from emu.isa.support import support
+from emu.interpreter.support import support
 from ir.isa.opcodes import OPCODES, expand, find_opcode
 from ir.isa.target import Gfx
 from ir.legality.abilities import HALF_READS, Slot, slots, takes_clamp, takes_opsel, takes_sign_modifiers
