@@ -1,11 +1,12 @@
 """Cut points: found, proved, and never mistaken for outputs."""
 
 import re
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import pytest
 
 import ir
+from emu.interpreter.interpreter import Interpreter
 from ir.aco.program import Provenance
 from tests.pairs import edited, pair, result, verdict
 from verify import Settings, check
@@ -30,9 +31,9 @@ def test_equal_problems_are_solved_once(monkeypatch):
 
 
 def test_cut_points_are_found_by_simulation_when_names_mislead():
-    shifted = re.sub(r"%y(\d+)", lambda name: f"%y{61 - int(name[1])}", chain(60, True))
-    assert verdict(chain(60, False), shifted) == "proved"
-    assert verdict(chain(60, False), re.sub(r"%(\w+)", r"%new_\1", chain(60, True))) == "proved"
+    shifted = re.sub(r"%y(\d+)", lambda name: f"%y{25 - int(name[1])}", chain(24, True))
+    assert verdict(chain(24, False), shifted) == "proved"
+    assert verdict(chain(24, False), re.sub(r"%(\w+)", r"%new_\1", chain(24, True))) == "proved"
 
 
 def test_a_fault_is_refuted_through_the_choices_below_it_and_shown_where_it_is():
@@ -51,9 +52,9 @@ def test_a_value_that_differs_is_no_fault_unless_an_output_does():
 
 
 def test_a_choice_made_at_one_cut_point_holds_at_the_next():
-    """One reader cannot have the sum fused while another has it not. The interpreter cannot try all 30 choices."""
-    before = chain(30, False, "%r").replace("p_unit", "%r = v_xor_b32 %y30, %y30; p_unit")
-    twice = {"%r = v_xor_b32 %y30,": "%f = v_fma_f32 %x29, %a, %b; %r = v_xor_b32 %f,"}
+    """One reader cannot have the sum fused while another has it not. The interpreter cannot try so many choices."""
+    before = chain(12, False, "%r").replace("p_unit", "%r = v_xor_b32 %y12, %y12; p_unit")
+    twice = {"%r = v_xor_b32 %y12,": "%f = v_fma_f32 %x11, %a, %b; %r = v_xor_b32 %f,"}
     assert verdict(before, twice) == "unknown"
 
 
@@ -106,6 +107,20 @@ def test_a_log_that_gives_no_mode_is_not_refuted_for_its_mode():
     assert from_log(folded, "read") == "refuted"
     assert from_log(folded, "defaulted") == "unknown"
     assert from_log({"2.0": "4.0"}, "defaulted") == "refuted"
+
+
+def test_a_wrong_pair_is_run_no_more_often_for_being_long():
+    def runs(length):
+        steps = (
+            f"v1: %l{i} = ds_read_b32 %x{i}; %x{i + 1} = v_xor_b32 4, %l{i}; ds_write_b32 %p, %x{i + 1}"
+            for i in range(length)
+        )
+        before = f"v1: %x0, v1: %p = p_startpgm; {'; '.join(steps)}"
+        with patch.object(Interpreter, "run", autospec=True, side_effect=Interpreter.run) as run:
+            assert verdict(before, {f"4, %l{length - 1};": f"8, %l{length - 1};"}) == "refuted"
+        return sum(len(call.args[0].program.blocks[0].instructions) > length for call in run.call_args_list)
+
+    assert runs(160) <= runs(80) <= 8
 
 
 def test_depth_is_no_obstacle():

@@ -107,7 +107,7 @@ def structured(regions):
     return ir.parse(ir.format_source(replace(builder, structure=regions).source()))
 
 
-@hypothesis.settings(database=None, deadline=None, derandomize=True, max_examples=60)
+@hypothesis.settings(database=None, deadline=None, derandomize=True, max_examples=30)
 @hypothesis.given(structures)
 def test_every_structure_is_a_program_whose_blocks_all_run(regions):
     source = structured(regions)

@@ -144,6 +144,33 @@ def test_a_scalar_load_may_pass_a_vector_atomic_but_not_a_barrier():
     assert trial(program(barrier, load), program(load, barrier)).verdict == "differs"
 
 
+def test_an_atomic_may_sink_below_a_release_of_other_storage_but_not_rise_above_it():
+    release = "p_barrier storage:buffer semantics:release scope:workgroup exec_scope:invocation"
+    early, late = (f"{LDS}; {a}; {b}; p_unit_test 0, %old" for a, b in ((ATOMIC, release), (release, ATOMIC)))
+    assert trial(early, late).verdict == "agreed"
+    assert trial(late, early).counterexample.output == "releases before shared atomic"
+
+
+@pytest.mark.parametrize(("form", "verdict"), [("d16_hi_x", "agreed"), ("d16_x", "differs")])
+def test_a_format_store_takes_the_half_that_its_opcode_names(form, verdict):
+    start = "s4: %d:s[0-3], v1: %a:v[0], v2b: %h:v[1][16:32] = p_startpgm"
+    store = "buffer_store_format_{} %d:s[0-3], %a:v[0], 0, {} idxen storage:buffer"
+    before = f"{start}; v2b: %l:v[2][0:16] = p_parallelcopy %h:v[1][16:32]; {store.format('d16_x', '%l:v[2][0:16]')}"
+    assert trial(before, f"{start}; {store.format(form, '%h:v[1][16:32]')}").verdict == verdict
+
+
+def test_a_load_may_be_narrowed_even_at_the_last_address():
+    before = f"{LDS}; v1: %t = ds_read_b32 %v; v1: %r = p_extract %t, 1, 8, 0; p_unit_test 0, %r"
+    after = f"{LDS}; v1: %r = ds_read_u8 %v offset0:1; p_unit_test 0, %r"
+    assert trial(before, after, hints=[Hint({"v": 0xFFFFFFFF}, 1, {Cell("shared", 0): 1})]).verdict == "agreed"
+
+
+def test_a_form_with_no_model_is_unsupported_though_it_shows_only_in_the_run():
+    text = "v1: %a, v1: %b = p_startpgm; s1: %r = p_parallelcopy %b; p_unit_test 0, %r"
+    found = trial(text, text.replace("p_parallelcopy %b", "p_parallelcopy %a"))
+    assert (found.verdict, "from a VGPR to an SGPR" in found.detail) == ("unsupported", True)
+
+
 def test_a_sample_is_a_function_of_its_operands_and_another_form_of_it_is_unsupported():
     assert trial(SAMPLE, SAMPLE).verdict == "agreed"
     assert trial(SAMPLE, {"undef, %x": "undef, %y"}).verdict == "differs"
@@ -175,6 +202,11 @@ def test_waves_that_loop_too_long_are_counted_and_a_long_loop_is_still_run():
     assert (found.verdict, found.coverage, found.waves + found.cut_off) == ("agreed", 1, 64)
     assert found.cut_off
     assert trial(counting("0x12c"), counting("0x12d"), waves=8, explains=False).verdict == "differs"
+
+
+def test_no_batch_starts_once_the_effort_is_spent():
+    waves = [trial(MUL_ADD, MUL_ADD, waves=4096, effort=effort).waves for effort in (0, 200, 1e9)]
+    assert 0 < waves[0] < waves[1] < waves[2] == 4096
 
 
 def test_an_after_that_never_ends_is_a_suspect():
