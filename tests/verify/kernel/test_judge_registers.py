@@ -180,9 +180,9 @@ PAIRS = (
         """
         v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
         lv1: %l:v[8] = p_start_linear_vgpr; lv1: %l2:v[9] = p_start_linear_vgpr; v1: %k:v[4] = v_not_b32 %b:v[1]
-        v1: %u:v[5], s2: %t:s[4-5], s1: %si:s[6], s1: %cc0:scc = p_exclusive_scan %a:v[0], %l:v[8], %l2:v[9] op:imul32 cluster_size:64
-        v1: %w:v[6] = v_add_u32 %n:s[2], %u:v[5]; v1: %r:v[3] = v_cndmask_b32 %w:v[6], %k:v[4], %m:s[0-1]
-        p_unit_test 0, %r:v[3]
+        v1: %u:v[5], s2: %t:s[4-5], s1: %si:s[6], s1: %cc0:scc = \
+        p_exclusive_scan %a:v[0], %l:v[8], %l2:v[9] op:imul32 cluster_size:64; v1: %w:v[6] = v_add_u32 %n:s[2], %u:v[5]
+        v1: %r:v[3] = v_cndmask_b32 %w:v[6], %k:v[4], %m:s[0-1]; p_unit_test 0, %r:v[3]
         """,
         right={},
         wrong={
@@ -197,9 +197,9 @@ PAIRS = (
         """
         v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
         lv1: %l:v[8] = p_start_linear_vgpr; lv1: %l2:v[9] = p_start_linear_vgpr; v1: %k:v[4] = v_not_b32 %b:v[1]
-        v1: %u:v[5], s2: %t:s[4-5], s1: %si:s[6], s1: %cc0:scc = p_exclusive_scan %a:v[0], %l:v[8], %l2:v[9] op:imul32 cluster_size:64
-        v1: %w:v[6] = v_add_u32 %n:s[2], %u:v[5]; v1: %r:v[3] = v_cndmask_b32 %w:v[6], %k:v[4], %m:s[0-1]
-        p_unit_test 0, %r:v[3]
+        v1: %u:v[5], s2: %t:s[4-5], s1: %si:s[6], s1: %cc0:scc = \
+        p_exclusive_scan %a:v[0], %l:v[8], %l2:v[9] op:imul32 cluster_size:64; v1: %w:v[6] = v_add_u32 %n:s[2], %u:v[5]
+        v1: %r:v[3] = v_cndmask_b32 %w:v[6], %k:v[4], %m:s[0-1]; p_unit_test 0, %r:v[3]
         """,
         right={},
         wrong={"the scan has no linear VGPR to work in": {"%l:v[8], %l2:v[9]": "lv1: undef, lv1: undef"}},

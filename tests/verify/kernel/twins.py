@@ -25,7 +25,7 @@ Edits = Mapping[str, str]
 
 
 def flat(text):
-    return "; ".join(line.strip() for line in text.strip().splitlines())
+    return "; ".join(" ".join(line.split()) for line in text.strip().splitlines())
 
 
 def unallocated(text):
