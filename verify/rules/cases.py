@@ -143,6 +143,8 @@ class RuleCase:
         def flagged(instruction: Instruction) -> Instruction:
             names = {temp.name for temp in instruction.writes()}
             flags = _STRICTEST_FLAGS.difference(*(permit.forbidden_by for permit, temp in self.needed if temp in names))
+            # Before Mesa 26, `(precise)` as a whole forbids this permit, and `no-reassoc` alone forbids nothing.
+            flags -= {"no-reassoc" for permit, temp in self.needed if temp in names and permit is Permit.NAN_IN_MINMAX}
             return replace(instruction, definitions=tuple(replace(d, flags=flags) for d in instruction.definitions))
 
         start, *rest = self.instance.program.instructions()
