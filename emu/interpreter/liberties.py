@@ -381,7 +381,9 @@ class _Instruction:
                     yield Permit.CONTRACT.liberty, fused, lanes
                 elif self.may(Permit.FUSE_POWER_OF_TWO, bits, source):
                     large = [_is_power_of_two(f.bits) & (_magnitude(f.bits) >= FORMATS[bits].one) for f in (x, y)]
-                    yield Permit.FUSE_POWER_OF_TWO.liberty, fused, lanes & (large[0] | large[1])
+                    is_zero = [_magnitude(f.bits) == 0 for f in (product, x, y)]
+                    was_flushed = is_zero[0] & ~is_zero[1] & ~is_zero[2] & (not self.may(Permit.DENORMAL, bits))
+                    yield Permit.FUSE_POWER_OF_TWO.liberty, fused, lanes & (large[0] | large[1]) & ~was_flushed
 
     def _zero_product(self, operation: Operation) -> Iterator[tuple[str, Word, Array, None]]:
         op, bits, params, args, _ = operation

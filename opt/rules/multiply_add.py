@@ -69,6 +69,8 @@ def scale_add_to_fma() -> Iterator[Rewrite]:
         yield rewrite(
             f"%t = v_mul_f32 {factor}, %a; %r = v_add_f32 %t, %c => %r = v_fma_f32 {factor}, %a, %c",
             needs(Permit.FUSE_POWER_OF_TWO, "%t", "%r"),
+            # Where only results are flushed, a denormal factor can give a product that must be.
+            needs(Permit.DENORMAL, "%t", unless=lambda case: case.denorm(32) != "keep_in"),
         )
 
 

@@ -73,6 +73,14 @@ def test_a_fused_infinity_is_permitted_where_the_sum_is_a_nan():
     assert trial(MUL_ADD, FUSED, waves=0, hints=[hint]).verdict == "agreed"
 
 
+@pytest.mark.parametrize(("must_flush", "verdict"), [(0, "agreed"), (1, "differs")])
+def test_a_precise_doubling_is_fused_only_if_that_skips_no_flush(must_flush, verdict):
+    before = f"{FLOATS}; v1: (precise)%m = v_mul_f32 2.0, %a; v1: (precise)%r = v_add_f32 %m, %c; p_unit_test 0, %r"
+    header = f".target gfx10.3; .mode denorm32=keep_in must_flush_denorms32={must_flush}"
+    hint = Hint({"a": 1, "c": 0x00800000})
+    assert trial(before, FUSED.replace("%a, %b, %c;", "2.0, %a, %c;"), header, 0, hints=[hint]).verdict == verdict
+
+
 def test_any_nan_matches_a_nan_but_an_infinity_does_not():
     nan = f"{FLOATS}; v1: (precise)%r = v_sub_f32 0x7f800000, 0x7f800000; p_unit_test 0, %r"
     assert trial(nan, f"{FLOATS}; p_unit_test 0, 0x7fc01234").verdict == "agreed"
