@@ -31,7 +31,7 @@ _SUMS = {size: hole(0, 8 * size) + hole(1, 8 * size) for size in (4, 8)}
 _ALIGNED = {size: hole(0, 8 * size) & ~3 for size in (4, 8)}
 _UPSETS_STATE = re.compile(
     r"^s_(c?branch|set(?!prio)|swappc|call|rfe|trap|subvector|mov_fed|(round|denorm)_mode)|movrel|swaprel|^v_cmpx"
-    r"|^p_(call|reload_preserved|startpgm|unit_test|\w*phi)|^unknown_[sp]_"
+    r"|^p_(call|cbranch|reload_preserved|startpgm|unit_test|\w*phi)|^unknown_[sp]_"
 )
 _FUNCTIONS = LANE_FUNCTIONS | {"p_constaddr", "p_resume_shader_address"}
 _CROSSES_LANES = re.compile(r"permute|swizzle|_tr\d*_")
@@ -48,6 +48,10 @@ def has_effect(instruction: Instruction) -> bool:
         return describe(instruction).has_effect
     is_alu = opcode.is_valu or opcode.name.startswith("unknown_v_")
     return not (instruction.definitions and (is_alu or opcode.name in _FUNCTIONS))
+
+
+def _is_d16(instruction: Instruction) -> bool:
+    return "_d16" in instruction.opcode or instruction.memory.d16
 
 
 def _inline_bits(operand: Operand) -> int | None:
@@ -269,6 +273,8 @@ class Accesses:
     def _function(self, instruction: Instruction, access: Access | None, lanes: Mask) -> None:
         walk, graph, state, name = self.walk, self.graph, self.state, instruction.opcode
         named = list(self._operands(instruction, access, lanes))
+        for temp in (temp for temp in instruction.writes() if _is_d16(instruction) and not temp.name):
+            named += (("the half that it keeps", value) for value in walk.dwords(Operand(temp), lanes))
         args, across = self._arguments(instruction, access, named, lanes)
         is_fixed = not access or name.startswith(("ds_permute", "ds_bpermute", "lds_param_load"))
         position, loop = (Position(), 0) if is_fixed else self._position(instruction)
@@ -304,7 +310,7 @@ class Accesses:
     ) -> None:
         """A load writes whole dwords. In a d16 form it writes halves, unless the chip has SRAM ECC."""
         walk, graph, state = self.walk, self.graph, self.state
-        is_d16 = "_d16" in instruction.opcode or instruction.memory.d16
+        is_d16 = _is_d16(instruction)
         start = (access.half or 0) if access else offset_of(temp)
         if access and access.size and access.size < (unit := 2 if is_d16 else 4):
             results = [graph.apply(hole(0, 8 * access.size).resize(8 * unit, access.signed), (results[0],))]
@@ -316,7 +322,7 @@ class Accesses:
         keeps_rest = is_d16 and not (walk.machine.target.has_sram_ecc or is_open)
         if start + size > room:
             raise UnsupportedError(f"such a result of {instruction.opcode}")
-        if not keeps_rest and (start or size < room):
+        if not keeps_rest and size < room:
             walk.clobber(temp, lanes, whole_dwords=True)
         walk.define(instruction, temp, results, start, lanes)
 

@@ -77,7 +77,7 @@ class Cone:
     def _standing_in(self, value: Value, lanes: Mask, reach: Mask) -> Value:
         if not value.is_open:
             return value
-        if value.op in ("slice", "join") and not isinstance(value, Site):
+        if value.op in ("slice", "join"):
             return self.graph.remake(value, [self._standing_in(arg, lanes, reach) for arg in value.args])
         source = copied(self.graph, value, lanes)
         other = self.plan.stand_in(value) if source or value.op == "select" else None

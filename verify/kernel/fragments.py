@@ -123,7 +123,7 @@ def sharing_choices(comparisons: Sequence[Comparison]) -> list[list[Comparison]]
 def accept(pair: Pair, certificate: Sequence[Sequence[Behaviour]], settings: Settings) -> list[str]:
     """How each group of outputs is proved, given its behaviours. Raises RejectedError unless all are."""
     groups, methods = sharing_choices(pair.comparisons), []
-    if pair.unsupported or pair.has_unmodelled or len(groups) != len(certificate):
+    if pair.unsupported or len(groups) != len(certificate):
         raise RejectedError("the certificate is not for these outputs")
     for group, behaviours in zip(groups, certificate, strict=True):
         if not (method := Claim(group, pair.wave).prove(behaviours, Prover(pair.wave, settings)).proved_by):

@@ -29,7 +29,7 @@ class Phis:
         temp = phi.definitions[0].temp
         if self.state.allocated or temp.reg_class.is_vgpr or not temp.name:
             return temp
-        return Temp(f" phi {temp.name or 'exec'}", temp.reg_class)
+        return Temp(f" phi {temp.name}", temp.reg_class)
 
     def are_direct(self, node: int) -> bool:
         return self.state.allocated and len(self.flow.logical_successors[node]) == 1

@@ -4,6 +4,12 @@ from tests.verify.kernel.twins import Twins, cases, judge
 
 PAIRS = (
     Twins(
+        "address alignment",
+        "v1: %v = p_startpgm; v1: %a = v_and_b32 -4, %v; ds_write_b32 %v, %a",
+        right={},
+        wrong={"only scalar loads ignore the low bits of an address": {"ds_write_b32 %v, %a": "ds_write_b32 %a, %a"}},
+    ),
+    Twins(
         "atomic glc clobbers data",
         """
         s4: %d:s[0-3], v1: %v:v[0], v1: %x:v[1] = p_startpgm
@@ -28,6 +34,20 @@ PAIRS = (
             }
         },
         header=".target gfx12; .wave 32",
+    ),
+    Twins(
+        "branch in straight code",
+        """
+        s1: %a, s1: %b = p_startpgm
+        s1: %c:scc = s_cmp_lt_u32 %a, %b; p_unit_test 0, %a; p_cbranch_z %c:scc
+        """,
+        right={"s1: %c:scc = s_cmp_lt_u32 %a, %b": "s1: %c:scc = s_cmp_gt_u32 %b, %a"},
+        wrong={
+            "it is taken when they are equal too": {
+                "s1: %c:scc = s_cmp_gt_u32 %b, %a": "s1: %c:scc = s_cmp_ge_u32 %b, %a"
+            },
+            "it is gone": {"; p_cbranch_z %c:scc": ""},
+        },
     ),
     Twins(
         "buffer offen undef",
@@ -65,6 +85,21 @@ PAIRS = (
                     "v1: %0:v[1] = ds_read_u16_d16 %0:v[0] offset0:64 storage:shared"
                 )
             }
+        },
+    ),
+    Twins(
+        "dword at an odd offset",
+        """
+        v2b: %h, v1: %a, v2: %w = p_startpgm
+        v2: %x = p_create_vector %h, %a, %h; v2b: %p, v1: %y, v2b: %q = p_split_vector %w
+        v1: %r = p_extract_vector %x, 0; ds_write_b32 %r, %y
+        """,
+        right={},
+        wrong={
+            "the dword does not begin the vector": {"v1: %r = p_extract_vector %x, 0": "v1: %r = p_parallelcopy %a"},
+            "the dword does not begin the operand of the split": {
+                "v2b: %p, v1: %y, v2b: %q = p_split_vector %w": "v1: %y, v2b: %p, v2b: %q = p_split_vector %w"
+            },
         },
     ),
     Twins(
@@ -116,6 +151,12 @@ PAIRS = (
         header=".target gfx8",
     ),
     Twins(
+        "function of a load",
+        "v1: %v = p_startpgm; v1: %x = ds_read_b32 %v; v1: %r = v_not_b32 %x; ds_write_b32 %v, %r",
+        right={},
+        wrong={"the load itself is stored": {"ds_write_b32 %v, %r": "ds_write_b32 %v, %x"}},
+    ),
+    Twins(
         "global offset undef",
         "s2: %p, v1: %x = p_startpgm; v1: %z = v_mov_b32 0; global_store_dword %z, %p, %x storage:buffer",
         right={},
@@ -144,6 +185,25 @@ PAIRS = (
         },
     ),
     Twins(
+        "half of a load",
+        """
+        v1: %v, v1: %w = p_startpgm
+        v1: %x = ds_read_b32 %v; v2b: %h = p_extract_vector %x, 1; ds_write_b16 %w, %h
+        """,
+        right={"v1: %x = ds_read_b32 %v; v2b: %h = p_extract_vector %x, 1": "v2b: %h = ds_read_u16_d16 %v offset0:2"},
+        wrong={"the other half is loaded": {" offset0:2": ""}},
+    ),
+    Twins(
+        "halves of two vgprs",
+        """
+        v1: %a, v1: %b = p_startpgm
+        v2b: %l = p_extract_vector %a, 0; v2b: %h = p_extract_vector %b, 1; v1: %r = p_create_vector %l, %h
+        ds_write_b32 %a, %r
+        """,
+        right={},
+        wrong={"they do not make up the first": {"ds_write_b32 %a, %r": "ds_write_b32 %a, %a"}},
+    ),
+    Twins(
         "lds address undef",
         """
         v1: %x = p_startpgm
@@ -159,6 +219,34 @@ PAIRS = (
         },
     ),
     Twins(
+        "pair of sgprs from one opcode",
+        """
+        s1: %a, s1: %b = p_startpgm
+        s1: %x = s_brev_b32 %a; s1: %y = s_brev_b32 %b; s2: %w = p_create_vector %x, %y
+        s2: %r, s1: %0:scc = s_lshl_b64 %w, %a; p_unit_test 0, %r
+        """,
+        right={},
+    ),
+    Twins(
+        "pieces of a vector",
+        """
+        v1: %a, v1: %b, v1: %v = p_startpgm
+        v2b: %h = p_extract_vector %a, 1; v1: %x = p_create_vector 7, %h; v1b: %p = p_extract_vector %a, 0
+        v1b: %q = p_extract_vector %a, 2; v2b: %y = p_create_vector %p, %q; v2b: %l = p_extract_vector %b, 0
+        ds_write_b32 %v, %x; ds_write_b16 %v, %y; ds_write_b16 %v, %l
+        """,
+        right={},
+        wrong={
+            "the offset of a half is no constant": {
+                "v1: %x = p_create_vector 7, %h": "v1: %x = p_parallelcopy 0x20007"
+            },
+            "bytes 0 and 2 are not the low half": {
+                "v1b: %q = p_extract_vector %a, 2": "v1b: %q = p_extract_vector %a, 1"
+            },
+            "the low half is that of another VGPR": {"%b, 0": "%a, 0"},
+        },
+    ),
+    Twins(
         "sample result wider than named",
         """
         s8: %t:s[0-7], s4: %s:s[8-11], v1: %c:v[0], v1: %x:v[2] = p_startpgm
@@ -171,6 +259,20 @@ PAIRS = (
                 "%r:v[4], ": "%r:v[1], ",
             }
         },
+    ),
+    Twins(
+        "scalar load of a byte",
+        """
+        s2: %p, s1: %o = p_startpgm
+        s1: %a, s1: %0:scc = s_and_b32 -4, %o; s1: %r = s_load_ubyte %p, %o; p_unit_test 0, %r
+        """,
+        right={},
+        wrong={
+            "only loads of dwords ignore the low bits of an offset": {
+                "s1: %r = s_load_ubyte %p, %o": "s1: %r = s_load_ubyte %p, %a"
+            }
+        },
+        header=".target gfx12",
     ),
     Twins(
         "scratch both on gfx10",
@@ -265,6 +367,18 @@ PAIRS = (
             "a format store of four channels names a v1; the registers above it differ": {
                 "v1: %y:v[2] = v_mov_b32 1": "v1: %y:v[2] = v_mov_b32 2"
             }
+        },
+    ),
+    Twins(
+        "stores",
+        "v1: %v, v1: %a = p_startpgm; ds_write_b32 %v, %a",
+        right={},
+        wrong={
+            "after stores once more": {"ds_write_b32 %v, %a": "ds_write_b32 %v, %a; ds_write_b32 %a, %v"},
+            "after ends before the store": {"ds_write_b32 %v, %a": "s_endpgm; ds_write_b32 %v, %a"},
+            "after ends early if some lane has 0": {
+                "ds_write_b32 %v, %a": "s2: %c = v_cmp_eq_u32 0, %a; p_exit_early_if %c; ds_write_b32 %v, %a"
+            },
         },
     ),
     Twins(

@@ -4,6 +4,26 @@ from tests.verify.kernel.twins import Twins, cases, judge
 
 PAIRS = (
     Twins(
+        "blocks with no branch",
+        "BB0 <-; v1: %a, v1: %v = p_startpgm; ds_write_b32 %v, %a; BB1 <- 0; BB2 <- 1; s_endpgm",
+        right={},
+        wrong={"the last instruction of a block differs": {"ds_write_b32 %v, %a": "ds_write_b32 %a, %a"}},
+    ),
+    Twins(
+        "branch on a number",
+        """
+        BB0 <-; s1: %n, v1: %v = p_startpgm
+        p_cbranch_z %n BB2, BB1
+        BB1 <- 0; ds_write_b32 %v, %v; p_branch
+        BB2 <- 0 1; s_endpgm
+        """,
+        right={"p_cbranch_z %n BB2, BB1": "s1: %c:scc = s_cmp_lg_u32 %n, 0; p_cbranch_z %c:scc BB2, BB1"},
+        wrong={
+            "the branch is always taken": {"p_cbranch_z %c:scc BB2, BB1": "p_cbranch_z 0 BB2, BB1"},
+            "the targets are swapped": {"p_cbranch_z %c:scc BB2, BB1": "p_cbranch_z %c:scc BB1, BB2"},
+        },
+    ),
+    Twins(
         "branch scc",
         """
         BB0 <-; s1: %a:s[0], s1: %b:s[1] = p_startpgm
@@ -21,6 +41,80 @@ PAIRS = (
             )
         },
         is_allocated_after=True,
+    ),
+    Twins(
+        "branch with a definition",
+        "BB0 <-; s1: %n:s[0] = p_startpgm; s2: %t:s[2-3] = p_branch; BB1 <- 0; p_unit_test 0, %n:s[0]",
+        right={},
+        wrong={
+            "the branch may overwrite its definition, which holds %n": {
+                "s2: %t:s[2-3] = p_branch": "s2: %t:s[0-1] = p_branch"
+            }
+        },
+    ),
+    Twins(
+        "exec masks left out",
+        """
+        BB0 <-; v1: %v = p_startpgm
+        s2: %c = v_cmp_lt_u32 5, %v; p_cbranch_z %c
+        BB1 <- 0; ds_write_b32 %v, %v; p_branch
+        BB2 <- 0 / 1; p_branch
+        BB3 <- 1 2 / 2; s_endpgm
+        """,
+        wrong={
+            "with registers, nothing but a write of exec turns lanes off": """
+            BB0 <-; v1: %v:v[0] = p_startpgm
+            s2: %c:vcc = v_cmp_lt_u32 5, %v:v[0]; p_cbranch_z %c:vcc
+            BB1 <- 0; ds_write_b32 %v:v[0], %v:v[0]; p_branch
+            BB2 <- 0 / 1; p_branch
+            BB3 <- 1 2 / 2; s_endpgm
+            """
+        },
+    ),
+    Twins(
+        "linear vgpr under a narrow exec",
+        """
+        BB0 <-; v1: %a:v[0], s2: %m:s[0-1] = p_startpgm
+        lv1: %l:v[1] = p_start_linear_vgpr; v1: %x:v[2] = v_not_b32 %a:v[0]
+        s2: %e:s[2-3], s1: %0:scc, s2: %0:exec = s_and_saveexec_b64 %m:s[0-1], %0:exec; p_branch
+        BB1 <- 0; lv1: %p:v[3] = p_linear_phi %l:v[1]; lv1: %q:v[4] = p_parallelcopy %p:v[3]
+        lv1: %r:v[5] = p_create_vector %q:v[4]; v1: %y:v[2] = v_mov_b32 0; s2: %0:exec = p_parallelcopy %e:s[2-3]
+        ds_write_b32 %a:v[0], %0:v[2]
+        """,
+        right={},
+        wrong={
+            "a linear phi overwrites the inactive lanes of v[2] too": {
+                "lv1: %p:v[3] = p_linear_phi %l:v[1]; lv1: %q:v[4] = p_parallelcopy %p:v[3]": (
+                    "lv1: %p:v[2] = p_linear_phi %l:v[1]; lv1: %q:v[4] = p_parallelcopy %p:v[2]"
+                )
+            },
+            "a linear copy does": {
+                "lv1: %q:v[4] = p_parallelcopy %p:v[3]; lv1: %r:v[5] = p_create_vector %q:v[4]": (
+                    "lv1: %q:v[2] = p_parallelcopy %p:v[3]; lv1: %r:v[5] = p_create_vector %q:v[2]"
+                )
+            },
+            "a linear vector does": {"%r:v[5]": "%r:v[2]"},
+        },
+    ),
+    Twins(
+        "loop added",
+        "BB0 <-; s1: %n = p_startpgm; p_unit_test 0, %n; p_branch; BB1 <- 0; s_endpgm",
+        right={},
+        wrong={"after never ends": {"BB1 <- 0; s_endpgm": "BB1 <- 0 1; p_branch"}},
+    ),
+    Twins(
+        "pair of two phis",
+        """
+        BB0 <-; s1: %a, s1: %b, v1: %v = p_startpgm
+        p_cbranch_z %a BB2, BB1
+        BB1 <- 0; p_branch
+        BB2 <- 0 1; s1: %x = p_linear_phi 1, 2; p_cbranch_z %b BB4, BB3
+        BB3 <- 2; p_branch
+        BB4 <- 2 3; s1: %y = p_linear_phi 3, 4; s2: %w = p_create_vector %x, %y; s2: %r, s1: %0:scc = s_lshl_b64 %w, %a
+        v1: %o = v_cndmask_b32 0, 1, %r; ds_write_b32 %v, %o
+        """,
+        right={},
+        wrong={"the high dword follows the wrong condition": {"p_cbranch_z %b BB4, BB3": "p_cbranch_z %a BB4, BB3"}},
     ),
     Twins(
         "pending phi",
@@ -52,6 +146,15 @@ PAIRS = (
                 "v1: %t:v[1] = v_not_b32 %x:v[0]": "v1: %t:v[1] = v_bfrev_b32 %x:v[0]"
             }
         },
+    ),
+    Twins(
+        "scalar phi of a vgpr",
+        "BB0 <-; v1: %a, v1: %b = p_startpgm; p_branch; BB1 <- 0; s1: %r = p_phi %a; p_unit_test 0, %r",
+        right={
+            "v1: %a, v1: %b = p_startpgm": "v1: %a, v1: %b = p_startpgm; s1: %u = p_as_uniform %a",
+            "s1: %r = p_phi %a": "s1: %r = p_phi %u",
+        },
+        wrong={"it is the first lane of another VGPR": {"s1: %u = p_as_uniform %a": "s1: %u = p_as_uniform %b"}},
     ),
 )
 

@@ -34,6 +34,12 @@ PAIRS = (
         header=".target gfx10.3; .mode denorm32=keep must_flush_denorms32=1",
     ),
     Twins(
+        "preserved zero sign",
+        "v1: %a, v1: %v = p_startpgm; v1: (SzPreserve)%s = v_add_f32 0, %a; ds_write_b32 %v, %s",
+        right={},
+        wrong={"0 + -0 is 0": {"v1: (SzPreserve)%s = v_add_f32 0, %a": "v1: (SzPreserve)%s = v_mul_f32 1.0, %a"}},
+    ),
+    Twins(
         "sdwa sign fill two ways",
         """
         v1: %v, v2b: %a = p_startpgm
@@ -48,6 +54,20 @@ PAIRS = (
             """
         },
         header=".target gfx9",
+    ),
+    Twins(
+        "sums",
+        """
+        v1: %v, v1: %a, v1: %b, v1: %c = p_startpgm
+        v1: %x = v_and_b32 %a, %b; v1: %y = v_lshl_add_u32 %a, %b, %c; v1: %z = v_add_u32 %a, %b; ds_write_b32 %v, %x
+        ds_write_b32 %v, %y; ds_write_b32 %v, %z
+        """,
+        right={"v1: %z = v_add_u32 %a, %b": "v1: %z = v_add_u32 %b, %a"},
+        wrong={
+            "an and is no difference": {"v1: %x = v_and_b32 %a, %b": "v1: %x = v_sub_u32 %a, %b"},
+            "a shifted summand is lost": {"v1: %y = v_lshl_add_u32 %a, %b, %c": "v1: %y = v_mov_b32 %c"},
+            "a summand is lost": {"v1: %z = v_add_u32 %b, %a": "v1: %z = v_mov_b32 %a"},
+        },
     ),
     Twins(
         "undef d16 half xor",
@@ -118,6 +138,20 @@ PAIRS = (
         },
     ),
     Twins(
+        "undefined channel",
+        "v1: %x = p_startpgm; exp %x, v1: undef, %x, %x param0",
+        right={"exp %x, v1: undef, %x, %x param0": "exp %x, %x, %x, %x param0"},
+    ),
+    Twins(
+        "undefined scalar",
+        """
+        v1: %v, s1: %n = p_startpgm
+        s1: %u = p_parallelcopy s1: undef; v1: %r = v_mov_b32 %u; ds_write_b32 %v, %r
+        """,
+        right={"v1: %r = v_mov_b32 %u": "v1: %r = v_mov_b32 %n"},
+        wrong={"it cannot differ from lane to lane": {"v1: %r = v_mov_b32 %n": "v1: %r = v_mov_b32 %v"}},
+    ),
+    Twins(
         "unmodelled dpp old",
         """
         v1: %0:v[2] = v_mov_b32 1; v1: %0:v[2] = v_screen_partition_4se_b32 %0:v[0] row_shr:1
@@ -130,6 +164,16 @@ PAIRS = (
             }
         },
         header=".target gfx9",
+    ),
+    Twins(
+        "unmodelled effects",
+        "v1: %v = p_startpgm; s1: %a = s_getreg_b32 imm:29; s1: %b = s_getreg_b32 imm:29; p_unit_test 0, %b",
+        right={},
+        wrong={
+            "a hardware register may change between two reads": {
+                "s1: %b = s_getreg_b32 imm:29": "s1: %b = p_parallelcopy %a"
+            }
+        },
     ),
     Twins(
         "unmodelled f16 constant",
@@ -148,6 +192,30 @@ PAIRS = (
         },
     ),
     Twins(
+        "unmodelled narrow result",
+        """
+        v1: %v:v[0], v2b: %h:v[1][16:32] = p_startpgm
+        v2b: %r:v[2][0:16] = v_screen_partition_4se_b32 %v:v[0]; p_unit_test 0, %r:v[2][0:16], %h:v[1][16:32]
+        """,
+        right={},
+        wrong={
+            "it may overwrite the other half of its register": """
+            v1: %v:v[0], v2b: %h:v[1][16:32] = p_startpgm
+            v2b: %r:v[1][0:16] = v_screen_partition_4se_b32 %v:v[0]; p_unit_test 0, %r:v[1][0:16], %h:v[1][16:32]
+            """
+        },
+        header=".target gfx9",
+    ),
+    Twins(
+        "unmodelled negative constant",
+        """
+        v1: %v = p_startpgm
+        s1: %k = s_mov_b32 -1; v1: %r = v_dot2_f32_f16 %k, %v, %v clamp; p_unit_test 0, %r
+        """,
+        right={},
+        wrong={"an inline -1 need not be the same bits at every width": {"%k, %v": "-1, %v"}},
+    ),
+    Twins(
         "unmodelled pkrtz constant",
         """
         v1: %a, v1: %c, s4: %d, v1: %v = p_startpgm
@@ -160,6 +228,25 @@ PAIRS = (
                 "s1: %k = s_mov_b32 1.0; v1: %r = v_fma_mix_f32 lo(%k), %a, %c *2": (
                     "v1: %r = v_fma_mix_f32 lo(1.0), %a, %c *2"
                 )
+            }
+        },
+    ),
+    Twins(
+        "zero sign chosen before a sum",
+        """
+        v1: %a, v1: %b, v1: %v = p_startpgm
+        v1: %s = v_add_f32 0, %a; ds_write_b32 %v, %s; v1: %t = v_add_u32 %s, %b; v1: %u = v_add_u32 %t, %v
+        ds_write_b32 %v, %u; ds_write_b32 %b, %s
+        """,
+        right={
+            "v1: %s = v_add_f32 0, %a": "v1: %s = v_mul_f32 1.0, %a",
+            "v1: %t = v_add_u32 %s, %b; v1: %u = v_add_u32 %t, %v": (
+                "v1: %t = v_add_u32 %s, %v; v1: %u = v_add_u32 %t, %b"
+            ),
+        },
+        wrong={
+            "the last store has the other sign of zero": {
+                "ds_write_b32 %b, %s": "v1: %z = v_add_f32 0, %a; ds_write_b32 %b, %z"
             }
         },
     ),

@@ -26,6 +26,34 @@ PAIRS = (
         },
     ),
     Twins(
+        "result of lanes that left",
+        """
+        BB0 <-; v1: %x:v[0], v1: %a:v[1] = p_startpgm
+        s2: %all:s[0-1] = p_parallelcopy %0:exec; p_branch
+        BB1 <- 0 2; s1: %i:s[2] = p_linear_phi 0, %j:s[2]; v1: %0:v[2] = v_mov_b32 %i:s[2]
+        s2: %c:vcc = v_cmp_lt_u32 %i:s[2], %x:v[0]; s1: %j:s[2], s1: %0:scc = s_add_u32 %i:s[2], 1
+        s2: %0:exec, s1: %more:scc = s_and_b64 %c:vcc, %0:exec; p_cbranch_z %more:scc BB3, BB2
+        BB2 <- 1; p_branch
+        BB3 <- 1; s2: %0:exec = p_parallelcopy %all:s[0-1]; ds_write_b32 %a:v[1], %0:v[2]
+        """,
+        right={},
+        wrong={
+            "later trips clear the result of lanes that have left": {
+                "v1: %0:v[2] = v_mov_b32 %i:s[2]": (
+                    "v1: %0:v[2] = v_mov_b32 %i:s[2]; s2: %e:s[4-5] = p_parallelcopy %0:exec; "
+                    "s2: %0:exec, s1: %0:scc = s_not_b64 %e:s[4-5]; v1: %0:v[2] = v_mov_b32 0; "
+                    "s2: %0:exec = p_parallelcopy %e:s[4-5]"
+                )
+            },
+            "every lane stores the counter of the last trip": {
+                "ds_write_b32 %a:v[1], %0:v[2]": (
+                    "s1: %k:s[2], s1: %0:scc = s_sub_u32 %j:s[2], 1; v1: %0:v[2] = v_mov_b32 %k:s[2]; "
+                    "ds_write_b32 %a:v[1], %0:v[2]"
+                )
+            },
+        },
+    ),
+    Twins(
         "two breaks",
         """
         BB0 <-; v1: %x, v1: %y, v1: %a = p_startpgm

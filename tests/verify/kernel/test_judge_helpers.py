@@ -4,6 +4,36 @@ from tests.verify.kernel.twins import Twins, cases, judge
 
 PAIRS = (
     Twins(
+        "demote with no helpers",
+        "v1: %v, s2: %m = p_startpgm; p_demote_to_helper %m; ds_write_b32 %v, %v",
+        right={"p_demote_to_helper %m": "p_discard_if %m"},
+        wrong={"demoted lanes store": {"p_discard_if %m; ds_write_b32 %v, %v": "ds_write_b32 %v, %v; p_discard_if %m"}},
+    ),
+    Twins(
+        "discard among helpers",
+        """
+        s8: %t, s4: %s, v1: %x, s2: %m = p_startpgm
+        p_discard_if %m; v1: %r = image_sample %t, %s, v1: undef, %x 1d; s1: %u = v_readfirstlane_b32 %r; p_end_wqm
+        p_unit_test 0, %u
+        """,
+        right={},
+        wrong={"demoted lanes go on running, and one may be the first": {"p_discard_if %m": "p_demote_to_helper %m"}},
+    ),
+    Twins(
+        "discard and nothing else",
+        "v1: %a, v1: %b = p_startpgm; s2: %c = v_cmp_lt_u32 %a, %b; p_discard_if %c",
+        right={"s2: %c = v_cmp_lt_u32 %a, %b": "s2: %c = v_cmp_gt_u32 %b, %a"},
+        wrong={"other lanes are discarded": {"s2: %c = v_cmp_gt_u32 %b, %a": "s2: %c = v_cmp_ge_u32 %b, %a"}},
+    ),
+    Twins(
+        "discard beside a write of exec",
+        """
+        v1: %v, s2: %m, s2: %n = p_startpgm
+        s2: %0:exec, s1: %0:scc = s_and_b64 %m, %0:exec; p_discard_if %n; ds_write_b32 %v, %v
+        """,
+        right={},
+    ),
+    Twins(
         "discard in if in loop",
         """
         BB0 <-; s1: %n, v1: %x = p_startpgm
@@ -115,6 +145,49 @@ PAIRS = (
         is_allocated_after=True,
     ),
     Twins(
+        "linear coordinate of a load",
+        """
+        s8: %t, v1: %x, v1: %y = p_startpgm
+        lv1: %l = p_start_linear_vgpr %x; v1: %r = image_load %t, s4: undef, v1: undef, %l 1d; p_unit_test 0, %r
+        """,
+        right={},
+        wrong={"it holds another value": {"lv1: %l = p_start_linear_vgpr %x": "lv1: %l = p_start_linear_vgpr %y"}},
+    ),
+    Twins(
+        "logged coordinate with masks",
+        """
+        s8: %t:s[0-7], s4: %s:s[8-11], v1: %x:v[0] = p_startpgm
+        s2: %e:s[12-13] = p_parallelcopy %0:exec; s2: %0:exec, s1: %0:scc = s_wqm_b64 %e:s[12-13]
+        v1: %u:v[1] = v_not_b32 %x:v[0]; s2: %0:exec = p_parallelcopy %e:s[12-13]
+        v1: %r:v[0] = image_sample %t:s[0-7], %s:s[8-11], v1: undef, %u:v[1] 1d; p_unit_test 0, %r:v[0]
+        """,
+        right={},
+        wrong={
+            "it is not computed in helper lanes": {
+                "s2: %0:exec, s1: %0:scc = s_wqm_b64 %e:s[12-13]": (
+                    "s2: %0:exec, s1: %0:scc = s_and_b64 %e:s[12-13], -1"
+                )
+            }
+        },
+        header=".target gfx10.3; .shader fs-1",
+        is_allocated_after=True,
+    ),
+    Twins(
+        "logged linear coordinate",
+        """
+        s8: %t, s4: %s, v1: %x, v1: %y = p_startpgm
+        lv1: %l = p_start_linear_vgpr %x; v1: %r = image_sample %t, %s, v1: undef, %l 1d; p_unit_test 0, %r
+        """,
+        wrong={
+            "it holds another value": """
+            s8: %t:s[0-7], s4: %s:s[8-11], v1: %x:v[0], v1: %y:v[1] = p_startpgm
+            lv1: %l:v[9] = p_start_linear_vgpr %y:v[1]
+            v1: %r:v[2] = image_sample %t:s[0-7], %s:s[8-11], v1: undef, %l:v[9] 1d; p_unit_test 0, %r:v[2]
+            """
+        },
+        header=".target gfx10.3; .shader fs-1",
+    ),
+    Twins(
         "sample in branch",
         """
         BB0 <-; s8: %t, s4: %s, v1: %x, v1: %y = p_startpgm
@@ -145,6 +218,15 @@ PAIRS = (
                 ),
             }
         },
+    ),
+    Twins(
+        "undefined coordinate",
+        """
+        s8: %t, v1: %x = p_startpgm
+        v1: %r = image_load %t, s4: undef, v1: undef, v1: undef, %x 2d; p_unit_test 0, %r
+        """,
+        right={"v1: undef, %x": "%x, %x"},
+        wrong={"the coordinate that is defined has changed places": {"%x 2d": "v1: undef 2d"}},
     ),
 )
 

@@ -4,6 +4,34 @@ from tests.verify.kernel.twins import Twins, cases, judge
 
 PAIRS = (
     Twins(
+        "control barrier",
+        """
+        v1: %v = p_startpgm
+        p_barrier scope:workgroup exec_scope:workgroup; v1: %x = ds_read_b32 %v storage:shared; p_unit_test 0, %x
+        """,
+        right={},
+        wrong={
+            "the load rises above the barrier": """
+            v1: %v = p_startpgm
+            v1: %x = ds_read_b32 %v storage:shared; p_barrier scope:workgroup exec_scope:workgroup; p_unit_test 0, %x
+            """
+        },
+    ),
+    Twins(
+        "gds order",
+        """
+        s4: %d, v1: %v, s1: %n = p_startpgm
+        ds_write_b32 %v, %v, %n:m0 gds; buffer_store_dword %d, %v, 0, %v offen storage:buffer
+        """,
+        right={},
+        wrong={
+            "nothing passes a GDS store that names no storage": """
+            s4: %d, v1: %v, s1: %n = p_startpgm
+            buffer_store_dword %d, %v, 0, %v offen storage:buffer; ds_write_b32 %v, %v, %n:m0 gds
+            """
+        },
+    ),
+    Twins(
         "image load unnamed past store",
         """
         s8: %t, v1: %c, v1: %x = p_startpgm
@@ -50,6 +78,46 @@ PAIRS = (
             """
         },
         header=".target gfx9",
+    ),
+    Twins(
+        "message after a barrier",
+        """
+        s1: %n = p_startpgm
+        p_barrier storage:buffer semantics:release scope:device; s_sendmsg %n:m0 sendmsg(gs_done)
+        """,
+        right={},
+        wrong={
+            "it rises above the barrier": """
+            s1: %n = p_startpgm
+            s_sendmsg %n:m0 sendmsg(gs_done); p_barrier storage:buffer semantics:release scope:device
+            """
+        },
+    ),
+    Twins(
+        "release barrier",
+        """
+        s4: %d, v1: %v = p_startpgm
+        buffer_store_dword %d, %v, 0, %v offen storage:buffer; p_barrier storage:buffer semantics:release scope:device
+        ds_add_u32 %v, %v storage:shared semantics:atomic,rmw; exp %v, %v, %v, %v pos0
+        """,
+        right={},
+        wrong={
+            "the store sinks below it": """
+            s4: %d, v1: %v = p_startpgm
+            p_barrier storage:buffer semantics:release scope:device
+            buffer_store_dword %d, %v, 0, %v offen storage:buffer; ds_add_u32 %v, %v storage:shared semantics:atomic,rmw
+            exp %v, %v, %v, %v pos0
+            """,
+            "an atomic of other storage rises above it": """
+            s4: %d, v1: %v = p_startpgm
+            buffer_store_dword %d, %v, 0, %v offen storage:buffer; ds_add_u32 %v, %v storage:shared semantics:atomic,rmw
+            p_barrier storage:buffer semantics:release scope:device; exp %v, %v, %v, %v pos0
+            """,
+            "a position is exported above it": {
+                "p_barrier": "exp %v, %v, %v, %v pos0; p_barrier",
+                "rmw; exp %v, %v, %v, %v pos0": "rmw",
+            },
+        },
     ),
     Twins(
         "wait event load hoisted",

@@ -20,6 +20,31 @@ PAIRS = (
         is_allocated_after=True,
     ),
     Twins(
+        "bare half beside names",
+        """
+        v1: %a = p_startpgm
+        v1: %0:v[1] = v_mov_b32 %a; v2b: %0:v[1][0:16] = v_add_u16 1, %a; p_unit_test 0, %0:v[1]
+        """,
+        right={},
+        wrong={
+            "on GFX8 the add clears the high half, and a copy keeps it": {
+                "v2b: %0:v[1][0:16] = v_add_u16 1, %a": (
+                    "v2b: %h = v_add_u16 1, %a; v2b: %0:v[1][0:16] = p_parallelcopy %h"
+                )
+            }
+        },
+        header=".target gfx8",
+    ),
+    Twins(
+        "bare registers beside names",
+        """
+        v1: %a, v1: %b = p_startpgm
+        v1: %0:v[1] = v_mov_b32 %a; v1: %0:v[2] = v_mov_b32 %b; ds_write_b32 %a, %0:v[1]
+        """,
+        right={},
+        wrong={"another register is stored": {"ds_write_b32 %a, %0:v[1]": "ds_write_b32 %a, %0:v[2]"}},
+    ),
+    Twins(
         "bare result high half",
         """
         v2b: %0:v[2][0:16] = v_add_u16 %0:v[0][0:16], %0:v[1][0:16]; v2b: %0:v[2][16:32] = p_parallelcopy %0:v[0][0:16]
@@ -78,6 +103,32 @@ PAIRS = (
         },
     ),
     Twins(
+        "d16 image in a bare register",
+        """
+        s8: %d:s[0-7], v1: %a:v[0] = p_startpgm
+        v1: %0:v[1] = v_mov_b32 0; v1: %0:v[1] = image_load %d:s[0-7], s4: undef, v1: undef, %a:v[0] dmask:x 1d d16
+        p_unit_test 0, %0:v[1]
+        """,
+        right={},
+        wrong={"the half that is kept differs": {"v1: %0:v[1] = v_mov_b32 0": "v1: %0:v[1] = v_mov_b32 -1"}},
+    ),
+    Twins(
+        "d16 load into the high half",
+        """
+        v1: %a:v[0] = p_startpgm
+        v2b: %x:v[1][0:16] = ds_read_u16_d16 %a:v[0]; p_unit_test 0, %x:v[1][0:16]
+        """,
+        right="""
+        v1: %a:v[0] = p_startpgm
+        v2b: %x:v[1][16:32] = ds_read_u16_d16_hi %a:v[0]; p_unit_test 0, %x:v[1][16:32]
+        """,
+        wrong={
+            "only the _hi form writes there": {
+                "v2b: %x:v[1][16:32] = ds_read_u16_d16_hi %a:v[0]": "v2b: %x:v[1][16:32] = ds_read_u16_d16 %a:v[0]"
+            }
+        },
+    ),
+    Twins(
         "div fmas vcc",
         """
         v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
@@ -86,6 +137,51 @@ PAIRS = (
         """,
         right={},
         wrong={"v_div_fmas reads vcc": {"%v:vcc ": "%v:s[4-5] ", "%v:vcc; ": "%v:s[4-5]; "}},
+    ),
+    Twins(
+        "high dword of an operand",
+        """
+        v2: %p, v1: %a, v1: %b = p_startpgm
+        v4: %z = p_create_vector 0, %a, 0, 0; v4: %q = v_mqsad_u32_u8 %p, %a, %z; v1: %r = p_extract_vector %q, 1
+        ds_write_b32 %b, %r
+        """,
+        right={},
+        wrong={"the second accumulator differs": {"%a, 0": "%b, 0"}},
+    ),
+    Twins(
+        "input registers",
+        """
+        ACO shader stage: SW (CS), HW (COMPUTE_SHADER); v1: %v:v[0], v1: %a:v[1] = p_startpgm
+        ds_write_b32 %v:v[0], %a:v[1]
+        """,
+        right={},
+        is_allocated_after=True,
+    ),
+    Twins(
+        "input registers fixed",
+        """
+        ACO shader stage: SW (CS), HW (COMPUTE_SHADER); v1: %v:v[0], v1: %a:v[1] = p_startpgm
+        ds_write_b32 %v:v[0], %a:v[1]
+        """,
+        right={},
+        wrong={
+            "the hardware puts %a in v[1]": {
+                "v1: %v:v[0], v1: %a:v[1] = p_startpgm; ds_write_b32 %v:v[0], %a:v[1]": (
+                    "v1: %v:v[0], v1: %a:v[2] = p_startpgm; ds_write_b32 %v:v[0], %a:v[2]"
+                )
+            }
+        },
+    ),
+    Twins(
+        "interpolation in a linear vgpr",
+        """
+        s1: %p:m0, v1: %i:v[0], v1: %j:v[1] = p_startpgm
+        lv1: %l:v[2] = p_start_linear_vgpr; v1: %r:v[3] = p_interp_gfx11 %l:v[2], 0, 1, 0, %i:v[0], %j:v[1], %p:m0
+        p_unit_test 0, %r:v[3]
+        """,
+        right={},
+        wrong={"the result shares the register in which it works": {"%r:v[3] ": "%r:v[2] ", ", %r:v[3]": ", %r:v[2]"}},
+        header=".target gfx11",
     ),
     Twins(
         "m0 interp",
@@ -156,6 +252,19 @@ PAIRS = (
         },
     ),
     Twins(
+        "null register",
+        """
+        s1: %a:s[0], v1: %v:v[0] = p_startpgm
+        v1: %r:v[1] = v_mov_b32 %a:s[0]; ds_write_b32 %v:v[0], %r:v[1]
+        """,
+        right={},
+        wrong={
+            "null keeps nothing": {
+                "v1: %r:v[1] = v_mov_b32 %a:s[0]": "s1: %0:null = s_mov_b32 %a:s[0]; v1: %r:v[1] = v_mov_b32 %0:null"
+            }
+        },
+    ),
+    Twins(
         "odd pair",
         """
         v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
@@ -166,6 +275,41 @@ PAIRS = (
         wrong={"a pair of SGPRs must be aligned": {"%v:s[4-5], ": "%v:s[5-6], ", "%v:s[4-5]; ": "%v:s[5-6]; "}},
     ),
     Twins(
+        "one register defined twice",
+        """
+        v2: %a:v[0-1] = p_startpgm
+        v1: %x:v[2], v1: %y:v[3] = p_split_vector %a:v[0-1]; p_unit_test 0, %y:v[3]
+        """,
+        right={},
+        wrong={"the lowering may write them in either order": {"%x:v[2]": "%x:v[3]"}},
+    ),
+    Twins(
+        "permute in a linear vgpr",
+        """
+        v1: %a:v[0], v1: %b:v[1] = p_startpgm
+        lv1: %l:v[2] = p_start_linear_vgpr
+        v1: %r:v[3], s2: %t:s[0-1], s1: %0:scc = p_bpermute_permlane %l:v[2], %a:v[0], %b:v[1], %0:s[2-3]
+        p_unit_test 0, %r:v[3]
+        """,
+        right={},
+        wrong={
+            "the result shares the register in which it works": {"%r:v[3], ": "%r:v[2], ", ", %r:v[3]": ", %r:v[2]"}
+        },
+        header=".target gfx11",
+    ),
+    Twins(
+        "registers at the end",
+        "v1: %a:v[0] = p_startpgm; v1: %r:v[1] = v_not_b32 %a:v[0]; p_end_with_regs %r:v[1]",
+        right={},
+        wrong={
+            "the next part of the shader looks in v[1]": {
+                "v1: %r:v[1] = v_not_b32 %a:v[0]; p_end_with_regs %r:v[1]": (
+                    "v1: %r:v[2] = v_not_b32 %a:v[0]; p_end_with_regs %r:v[2]"
+                )
+            }
+        },
+    ),
+    Twins(
         "result read by after",
         "v1: %r = v_add_u32 %a, %b; v1: %s = v_sub_u32 %a, %b",
         right={},
@@ -173,6 +317,20 @@ PAIRS = (
             "%s is wrong, and a dead reader hides it from the results": {
                 "v1: %s = v_sub_u32 %a, %b": "v1: %s = v_xor_b32 %a, %b; v1: %t = v_mov_b32 %s"
             }
+        },
+    ),
+    Twins(
+        "results of side effects",
+        """
+        v1: %v = p_startpgm
+        v1: %x = ds_read_u8 %v semantics:volatile; v1: %y = ds_add_rtn_u32 %v, %x; p_unit_test 0, %x, %y
+        """,
+        right={},
+        wrong={
+            "a volatile load extends the sign": {
+                "v1: %x = ds_read_u8 %v semantics:volatile": "v1: %x = ds_read_i8 %v semantics:volatile"
+            },
+            "the result of the atomic is not used": {"p_unit_test 0, %x, %y": "p_unit_test 0, %x, %x"},
         },
     ),
     Twins(
@@ -217,6 +375,52 @@ PAIRS = (
                 "s1: %f:scc = s_cmp_lt_u32 %n:s[2], 9; s1: %g:s[5] = p_parallelcopy %f:scc": (
                     "s1: %f:s[5] = s_cmp_lt_u32 %n:s[2], 9; s1: %g:s[5] = p_parallelcopy %f:s[5]"
                 )
+            }
+        },
+    ),
+    Twins(
+        "slots of a linear vgpr",
+        "s1: %a:s[0], v1: %v:v[0] = p_startpgm; p_unit_test 0, %a:s[0], %v:v[0]",
+        right="""
+        s1: %a:s[0], v1: %v:v[0] = p_startpgm
+        lv1: %l:v[1] = p_start_linear_vgpr; p_spill %l:v[1], 0, %a:s[0]; lv1: %k:v[2] = p_parallelcopy %l:v[1]
+        s1: %b:s[0] = p_reload %k:v[2], 0; p_unit_test 0, %b:s[0], %v:v[0]
+        """,
+        wrong={
+            "the VGPR is overwritten before the reload": {
+                "s1: %b:s[0] = p_reload %k:v[2], 0": "v1: %x:v[2] = v_mov_b32 0; s1: %b:s[0] = p_reload %k:v[2], 0"
+            },
+            "an ordinary copy leaves out inactive lanes": {
+                "lv1: %k:v[2] = p_parallelcopy %l:v[1]; s1: %b:s[0] = p_reload %k:v[2], 0": (
+                    "v1: %c:v[2] = p_parallelcopy %l:v[1]; s1: %b:s[0] = p_reload %0:v[2], 0"
+                )
+            },
+            "a spill overwrites a lane of %v": {
+                "s1: %b:s[0] = p_reload %k:v[2], 0": "p_spill %0:v[0], 0, %a:s[0]; s1: %b:s[0] = p_reload %k:v[2], 0"
+            },
+        },
+    ),
+    Twins(
+        "spill beside scratch",
+        "v1: %x, v1: %y = p_startpgm; scratch_store_dword v1: undef, s1: undef, %x offset:16 storage:scratch",
+        right="""
+        v1: %x, v1: %y = p_startpgm
+        scratch_store_dword v1: undef, s1: undef, %x offset:16 storage:scratch
+        scratch_store_dword v1: undef, s1: undef, %y offset:20 storage:vgpr_spill
+        """,
+        wrong={"the spill overwrites what the shader has stored": {"offset:20": "offset:16"}},
+        header=".target gfx11",
+    ),
+    Twins(
+        "spill over a linear value",
+        """
+        s1: %a, v1: %v = p_startpgm
+        lv1: %l = p_start_linear_vgpr %v; v1: %r = p_parallelcopy %l; p_unit_test 0, %r
+        """,
+        right={},
+        wrong={
+            "a spill overwrites one of its lanes": {
+                "v1: %r = p_parallelcopy %l": "p_spill %l, 0, %a; v1: %r = p_parallelcopy %l"
             }
         },
     ),
@@ -272,6 +476,15 @@ PAIRS = (
         },
     ),
     Twins(
+        "undefined dword twice in a pair",
+        """
+        v1: %v = p_startpgm
+        s1: %u = p_parallelcopy s1: undef; s2: %w = p_create_vector %u, %u; s2: %r = s_mov_b64 %w; p_unit_test 0, %r
+        """,
+        right={"%u, %u": "1, 1"},
+        wrong={"both dwords are one temporary": {"s2: %w = p_create_vector 1, 1": "s2: %w = p_create_vector 1, 2"}},
+    ),
+    Twins(
         "unnamed load between swapped stores",
         """
         s4: %d, v1: %v, v1: %x = p_startpgm
@@ -300,6 +513,32 @@ PAIRS = (
             v1: %r = buffer_load_dword %w, %v, 0 offen storage:buffer; p_unit_test 0, %r
             """
         },
+    ),
+    Twins(
+        "vgpr spill bases",
+        "v1: %x:v[0], s1: %o:s[0], s1: %p:s[1] = p_startpgm; p_unit_test 0, %x:v[0]",
+        right={
+            "p_unit_test 0, %x:v[0]": (
+                "scratch_store_dword v1: undef, %o:s[0], %x:v[0] storage:vgpr_spill; "
+                "v1: %y:v[0] = scratch_load_dword v1: undef, %o:s[0] storage:vgpr_spill; p_unit_test 0, %y:v[0]"
+            )
+        },
+        wrong={
+            "the reload has another base": {"%o:s[0] ": "%p:s[1] "},
+            "only half is spilled": {"scratch_store_dword": "scratch_store_short"},
+            "a spill at offset 2 overwrites half": {
+                "v1: %y:v[0] = scratch_load_dword v1: undef, %o:s[0] storage:vgpr_spill": (
+                    "scratch_store_dword v1: undef, %o:s[0], %x:v[0] offset:2 storage:vgpr_spill; "
+                    "v1: %y:v[0] = scratch_load_dword v1: undef, %o:s[0] storage:vgpr_spill"
+                )
+            },
+            "lanes may share an address that is in a VGPR": """
+            v1: %x:v[0], s1: %o:s[0], s1: %p:s[1] = p_startpgm
+            scratch_store_dword %x:v[0], s1: undef, %x:v[0] storage:vgpr_spill
+            v1: %y:v[0] = scratch_load_dword %x:v[0], s1: undef storage:vgpr_spill; p_unit_test 0, %y:v[0]
+            """,
+        },
+        header=".target gfx11",
     ),
 )
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 
 import pytest
 
 from emu.isa.machine import UnsupportedError
 from ir import InputError
-from ir.aco.program import Provenance
 from tests.pairs import block, edited, pair
 from verify.kernel.fragments import Pair, accept, machine_for, sharing_choices
 from verify.kernel.lanes import deep_recursion
@@ -20,12 +19,11 @@ from verify.search.guide import Search
 from verify.settings import Settings
 
 SETTINGS = Settings(method="prove", timeout=10, waves=48)
-LOGGED = Provenance("a shader", ())
 Edits = Mapping[str, str]
 
 
 def flat(text):
-    return "; ".join(" ".join(line.split()) for line in text.strip().splitlines())
+    return "; ".join(filter(None, (" ".join(part.split()) for part in re.split("[;\n]", text))))
 
 
 def unallocated(text):
@@ -53,15 +51,12 @@ class Twins:
     header: str = ".target gfx10.3"
     is_allocated_after: bool = False
     """The registers in `before` are only there for `after` to inherit."""
-    is_logged: bool = False
-    """It is read as the compiler's output, and not as a person's."""
 
     def pair(self, why=None):
         before = after = flat(self.before)
         for change in (self.right or {}, self.wrong[why] if why else {}):
             after = flat(change) if isinstance(change, str) else edited(after, change)
-        found = source(unallocated(before) if self.is_allocated_after else before, after, self.header)
-        return replace(found, provenance=LOGGED) if self.is_logged else found
+        return source(unallocated(before) if self.is_allocated_after else before, after, self.header)
 
 
 def cases(*families):
