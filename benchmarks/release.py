@@ -14,7 +14,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -25,13 +24,13 @@ ROOT = Path(__file__).parents[1]
 
 
 def timed(code: Path, folder: Path, store: Path) -> tuple[float, Counter[str]]:
-    """Seconds on one core, which the solvers share."""
-    start, tally = time.monotonic(), Counter[str]()
+    """Seconds of CPU, with those of the solvers."""
+    start, tally = sum(os.times()[2:4]), Counter[str]()
     for (_, flags), files in runs_of(folder).items():
         arguments = [sys.executable, "-m", "verify", "check", "--json", "-j1", f"--store={store}", *shlex.split(flags)]
         done = subprocess.run([*arguments, *files], cwd=code, capture_output=True)
         tally.update(json.loads(line).get("verdict", "error") for line in done.stdout.splitlines())
-    return time.monotonic() - start, tally
+    return sum(os.times()[2:4]) - start, tally
 
 
 def main() -> None:

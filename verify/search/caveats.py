@@ -85,8 +85,10 @@ def new_claims(source: Source, machine: Machine, settings: Settings) -> Iterator
         read = ((x, o.temp, o.flags) for x in program.instructions() for o in x.operands if o.temp)
         return {(temp.name, flag): x.line for x, temp, flags in (*written, *read) for flag in flags & _CLAIMS}
 
+    if source.provenance:
+        return
     old, new = map(claims, source.programs)
-    lines = set() if source.provenance else {line for claim, line in new.items() if claim not in old}
+    lines = {line for claim, line in new.items() if claim not in old}
     after = source.programs[1]
     for last in (x for x in after.instructions() if x.line in lines):
         # The arithmetic that leads to it, with any value for what is loaded or merged.
