@@ -2,17 +2,35 @@
 
 from emu.interpreter.lanes import Step, attribute
 from emu.interpreter.state import State
-from emu.interpreter.templates import Template, template_for
-from emu.interpreter.words import Word, dwords, joined, pick, whole_quads
+from emu.interpreter.templates import template_for
+from emu.interpreter.words import Word, constant, dwords, joined, pick, whole_quads
 from emu.isa.machine import Machine
 from emu.kernels.arrays import Array
-from ir.aco.program import Instruction, Temp
+from ir.aco.program import Instruction, RegClass, Temp
+from ir.isa.constants import Constant
+from ir.isa.matrix import is_matrix
+from ir.isa.opcodes import Opcode, find_opcode
+from ir.isa.types import Type
+
+
+def _is_dword(type_: Type, opcode: Opcode) -> bool:
+    return type_.bits == 32 and type_.count == 1 and not opcode.is_mix
 
 
 class _Computation:
-    def __init__(self, instruction: Instruction, template: Template) -> None:
-        self.instruction, self.template = instruction, template
-        self.reads = [operand.source for operand in instruction.operands if isinstance(operand.source, Temp)]
+    def __init__(self, instruction: Instruction, machine: Machine, allocated: bool) -> None:
+        self.instruction, self.reads, operands = instruction, list[Temp | Word](), list(instruction.operands)
+        opcode = find_opcode(instruction.opcode)
+        takes_any = opcode.typed and not (opcode.name.startswith("v_interp") or is_matrix(opcode.name))
+        for index, source in enumerate(operand.source for operand in instruction.operands):
+            if isinstance(source, Temp):
+                self.reads.append(source)
+            elif isinstance(source, Constant) and takes_any and _is_dword(opcode.operands[index], opcode):
+                # It acts as an SGPR that holds it does, so one template serves all constants.
+                self.reads.append(constant(source.copied_bits(4)))
+                operands[index] = operands[index].with_source(Temp(f" {index}", RegClass(False, 4)))
+        general = instruction.with_values(instruction.definitions, tuple(operands))
+        self.template = template_for(general, machine, allocated)
         self.writes = [definition.temp for definition in instruction.definitions]
         self.name = next((temp.name for temp in self.writes if temp.name), "")
 
@@ -34,7 +52,7 @@ class _Computation:
 
     def compute(self, state: State) -> list[tuple[Temp, list[Word], Array | None, tuple[int, ...]]]:
         template = self.template
-        operands = [state.read(temp, template.crosses_lanes) for temp in self.reads]
+        operands = [state.read(x, template.crosses_lanes) if isinstance(x, Temp) else [x] for x in self.reads]
         inputs = [self._input(state, operands, *source) for _, source in template.inputs]
         slots = state.hardware.compute(template, inputs, state, self.name)
 
@@ -56,7 +74,7 @@ class _Computation:
 
 def computing(instruction: Instruction, machine: Machine, allocated: bool) -> Step:
     """Both halves of a VOPD pair read before either writes. Raises UnsupportedError if it has no model."""
-    computations = [_Computation(part, template_for(part, machine, allocated)) for part in instruction.parts]
+    computations = [_Computation(part, machine, allocated) for part in instruction.parts]
 
     def run(state: State) -> None:
         for write in [write for computation in computations for write in computation.compute(state)]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import Literal
 
@@ -233,7 +235,7 @@ Launch = Literal["any", "full", "merged"]
 """A wave starts with any lanes; with all; or with any exec, which the program is to replace by all lanes."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Program:
     blocks: tuple[Block, ...]
     wave: int = 64
@@ -244,21 +246,21 @@ class Program:
     launch: Launch = "any"
 
     def instructions(self) -> Iterator[Instruction]:
-        return (instruction for block in self.blocks for instruction in block.instructions)
+        return chain.from_iterable([block.instructions for block in self.blocks])
 
-    @property
+    @cached_property
     def start(self) -> Instruction | None:
         """Its `p_startpgm`. A program without one is a fragment."""
         return next((i for i in self.instructions() if i.opcode == "p_startpgm"), None)
 
-    @property
+    @cached_property
     def is_allocated(self) -> bool:
         """Whether registers, rather than names, say what an operand is."""
         homeless = {t.name for i in self.instructions() for t in i.writes() if not t.register}
         read = [t for i in self.instructions() for t in i.reads()]
         return bool(read) and all(t.register and t.name not in homeless for t in read)
 
-    @property
+    @cached_property
     def has_control_flow(self) -> bool:
         return any(block.logical_predecessors or block.linear_predecessors for block in self.blocks)
 

@@ -1,5 +1,6 @@
 """The `wavecheck` command. A command's module is imported only when it runs, so that help comes at once."""
 
+import gc
 import signal
 import sys
 import threading
@@ -40,6 +41,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         ended_by = signal.SIGINT
+        # A check makes many small objects and few cycles. By default a tenth of its time goes to looking for them.
+        gc.set_threshold(1_000_000)
 
         def terminate(*_: object) -> None:
             """SIGTERM ends a command as Ctrl-C does."""

@@ -1,5 +1,6 @@
 """What a worker of `wavecheck check` does with a pair: parse it, check it, and prepare its reports."""
 
+import gc
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,9 @@ class Job:
             return [Checked(pair.name, error.at(pair.file))]
         except Exception as error:
             return lost(pair, faults.internal_error(error).cause)
+        finally:
+            # What is left of a pair is still young, so the caches need not be looked through.
+            gc.collect(0)
 
     def _check(self, source: Source, stored: Sequence[Result]) -> Iterator[Checked]:
         targets = {target.name for target in source.targets}

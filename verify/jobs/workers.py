@@ -12,7 +12,6 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from ir.errors import InputError
 from verify.jobs.faults import InternalError, WorkerLostError
-from verify.jobs.processes import Processes
 from verify.jobs.progress import counting
 
 T = TypeVar("T")
@@ -167,6 +166,8 @@ def in_parallel(
     total = len(items) if isinstance(items, Sized) else None
     jobs = min(jobs or cores, sys.maxsize if total is None else total)
     if scheduler or jobs > 1:
+        from verify.jobs.processes import Processes
+
         pool = _cluster(work, scheduler) if scheduler else Processes(work, jobs, seconds)
         results = _pooled(pool, items, memo, lost)
     else:

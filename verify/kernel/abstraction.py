@@ -122,8 +122,9 @@ def abstract_arithmetic(root: Term) -> Term:
     def step(term: Term, args: list[Term]) -> Term:
         if term.op == "mul" and all(arg.op != "const" for arg in args):
             return uninterpreted("mul", term.width, args[0].min(args[1]), args[0].max(args[1]))
-        for a, factor in (args, args[::-1]) if term.op == "fmul" and term.params[1] else ():
-            if a.flushed and _is_power_of_two(factor) and (is_finite(factor) & ~is_zero(factor)) is TRUE:
+        for index in (0, 1) if term.op == "fmul" and term.params[1] else ():
+            a, factor = args[index], args[1 - index]
+            if term.args[index].flushed and _is_power_of_two(factor) and (is_finite(factor) & ~is_zero(factor)) is TRUE:
                 return expand_scaling(Rounding(*term.params), a, factor)
         if term.op not in EXPANSIONS or len(args) > 3 or (term.op == "fmul" and any(map(_is_power_of_two, args))):
             return rebuild(term, args)

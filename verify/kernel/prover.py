@@ -16,7 +16,7 @@ from verify.kernel.deadline import remembered
 from verify.kernel.exhaustive import InputSpace
 from verify.kernel.lanes import SymbolicLane
 from verify.kernel.normalise import forget, normalise
-from verify.kernel.smt import Query
+from verify.kernel.smt import Query, has_floats
 from verify.kernel.solver import Answer, solve
 from verify.settings import Limits, Settings
 
@@ -70,8 +70,8 @@ class Prover:
         normal = normalise(goal)
         if normal is TRUE:
             return Attempt("identity")
-        if shared and any(map(self._holds_for_any, generalisations(normal, shared()))):
-            return Attempt("z3")
+        for solver in filter(None, map(self._holds_for_any, generalisations(normal, shared()) if shared else ())):
+            return Attempt(solver)
         reason, is_doubted = "", False
         for solver, answer in self._answers(normal, cheaply):
             if answer.status == "unsat":
@@ -85,8 +85,11 @@ class Prover:
     def _solve(self, condition: Term, solver: str = "z3") -> Answer:
         return _solve(condition, _lane(self.wave), self.settings.limits, solver)
 
-    def _holds_for_any(self, goal: Term) -> bool:
-        return self._solve(_abstract_failure(goal, self.wave)).status == "unsat"
+    def _holds_for_any(self, goal: Term) -> str | None:
+        """The solver that says so. Bitwuzla is the quicker where no float is left."""
+        failure = _abstract_failure(goal, self.wave)
+        solver = "bitwuzla" if "bitwuzla" in self.settings.solvers and not has_floats(failure) else "z3"
+        return solver if self._solve(failure, solver).status == "unsat" else None
 
     def _answers(self, goal: Term, cheaply: bool) -> Iterator[tuple[str, Answer]]:
         in_one_lane = _failure(goal, self.wave)

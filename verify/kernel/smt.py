@@ -70,6 +70,10 @@ def _number(value: int, width: int) -> str:
     return f"(_ bv{value % (1 << width)} {width})"
 
 
+def has_floats(term: Term) -> bool:
+    return any(part.op in _FLOAT_PRIMITIVES for part in postorder([term]))
+
+
 class Query:
     """Is there an assignment under which a 1-bit term without lanes is true? `observed` terms are read from it."""
 
@@ -79,7 +83,7 @@ class Query:
         self._lines: list[str] = []
         self._names: dict[Term, str] = {}
         self._applications: defaultdict[tuple[object, ...], list[Term]] = defaultdict(list)
-        self.has_floats = False
+        self.has_floats = has_floats(condition)
         for part in postorder([condition], lambda term: term.op != "and"):
             # Separate equations let a solver substitute before it bit-blasts.
             if part.op != "and":
@@ -129,7 +133,6 @@ class Query:
         if op in ("apply", "approximate"):
             return self._application(term, args)
         if op in _FLOAT_PRIMITIVES:
-            self.has_floats = True
             text = self._float_primitive(term, args)
         elif op == "extract":
             text = f"((_ extract {term.params[0] + width - 1} {term.params[0]}) {args[0]})"

@@ -31,6 +31,7 @@ def run_both(
     only_refutes: bool = False,
     effort: float = math.inf,
     trips: int = 40,
+    coarse: bool = False,
 ) -> Trial:
     """For at most the time of one solver query. The machine is told which open questions the programs touch."""
     deadline = time.monotonic() + min(settings.timeout, seconds_left(raises=False))
@@ -51,6 +52,7 @@ def run_both(
             strict=settings.strict,
             explains=explains,
             only_refutes=only_refutes,
+            coarse=coarse,
         )
     except InputError as error:
         raise InputError(error.cause, source.file, error.line) from None
@@ -70,7 +72,8 @@ def brief_trial(source: Source, machine: Machine, settings: Settings) -> Trial:
     size = size_of(source)
     waves, effort = min(settings.waves, max(2, min(8, 12_000 // size))), 8 * size + 4000
     zeros = [Hint(exec=fewest_lanes(source))] * (size > _SLOW_TO_SHRINK and not source.provenance)
-    return run_both(source, machine, settings, waves, zeros, only_refutes=True, effort=effort, trips=6)
+    coarse = bool(source.provenance) or size > _SLOW_TO_SHRINK
+    return run_both(source, machine, settings, waves, zeros, only_refutes=True, effort=effort, trips=6, coarse=coarse)
 
 
 def cross_checked(

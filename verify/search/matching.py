@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice
 
+from emu.isa.pseudo import MOVES
 from ir.aco.flow import is_phi
+from ir.aco.interface import is_exec
 from ir.aco.program import Instruction, Program
-from opt.engine.dataflow import is_pure
+from ir.isa.opcodes import find_opcode
 from verify.kernel.cones import copied
 from verify.kernel.copies import COPIES
 from verify.kernel.masks import NONE, Mask
@@ -34,9 +36,12 @@ class Computed:
 def live_names(program: Program) -> set[str | None]:
     """The temporaries that an output may depend on."""
     homes = {temp.name: x for x in program.instructions() for temp in x.writes()}
-    shown = (
-        x for x in program.instructions() if not (is_pure(x) or is_phi(x) or (x.definitions and "load" in x.opcode))
-    )
+
+    def only_defines(x: Instruction) -> bool:
+        computes = find_opcode(x.opcode).typed or x.opcode in COPIES or x.opcode in MOVES or "load" in x.opcode
+        return bool(x.definitions) and (computes or is_phi(x)) and all(t.name and not is_exec(t) for t in x.writes())
+
+    shown = (x for x in program.instructions() if not only_defines(x))
     pending, live = list(shown), set[str | None]()
     while pending:
         for temp in pending.pop().reads():

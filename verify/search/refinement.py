@@ -129,7 +129,8 @@ class Refinement:
             if not (attempt.proved_by or attempt.witness):
                 attempt = self._guess() or (attempt if cheaply else self._prove(self.strategy))
             if attempt.proved_by:
-                self._confirm(attempt.proved_by)
+                if patient:
+                    self._confirm(attempt.proved_by)
                 behaviours = self.behaviours.of(self.strategy)
                 return Finding(
                     self.comparisons, Verdict.PROVED, attempt.proved_by, self.strategy, behaviours=behaviours

@@ -16,8 +16,10 @@ from typing import Literal
 
 import numpy as np
 
+from emu.interpreter.coarse import Coarse
 from emu.interpreter.environment import Cell
 from emu.interpreter.interpreter import Run
+from emu.interpreter.state import Hardware
 from emu.interpreter.values import format_hex
 from emu.isa.machine import UnsupportedError
 from emu.kernels.arrays import Array
@@ -83,6 +85,7 @@ def compare(
     strict: bool = False,
     explains: bool = True,
     only_refutes: bool = False,
+    coarse: bool = False,
 ) -> Trial:
     """Try the hints, and then so many seeded waves, or as many as can be run before the `time.monotonic` deadline.
 
@@ -92,13 +95,14 @@ def compare(
     `strict` grants `nan-bits` only. Unless it `explains`, a trial that differs has no counterexample and one that
     agrees lists no liberties. One that `only_refutes` looks for no behaviour of `before` that matches, and so finds
     few suspects: that suits a pair which is proved. Raises InputError, with no file name, if the sides do not name
-    the same outputs. The `fixed` inputs are not shrunk.
+    the same outputs. The `fixed` inputs are not shrunk. A `coarse` trial looks closely only at waves that differ in
+    `Coarse` arithmetic, and draws no special values.
     """
     for lazy in (True, False):
         try:
             sides = Sides(before, after, target, answers, strict, lazy)
             sides.trips = trips
-            trial = _Search(sides, seed, deadline, effort, explains, only_refutes, fixed).run(waves, hints)
+            trial = _Search(sides, seed, deadline, effort, explains, only_refutes, fixed, coarse).run(waves, hints)
             break
         except UnsupportedError as error:
             if not lazy:
@@ -143,6 +147,7 @@ class _Search:
     explains: bool = False
     only_refutes: bool = False
     fixed: Collection[str] = ()
+    coarse: bool = False
 
     def __post_init__(self) -> None:
         sides = self.sides
@@ -161,6 +166,7 @@ class _Search:
         before = self.sides.before
         batch = Batch(before.program, before.interface.inputs, self.usage, count, self.seed << 20 | number)
         batch.given, batch.is_blank = hint.dwords if hint else {}, count == 1 and hint is not None
+        batch.traits["wild"] &= not self.coarse
         if self.cut_off > self.waves:
             batch.help_loops_end()
         rare = sorted(self.parents, key=lambda node: self.visits[0][node])
@@ -232,10 +238,11 @@ class _Search:
             tuple(self.sides.machine.open_questions),
         )
 
-    def _run_exactly(self, waves: Waves) -> tuple[Run, Run]:
+    def _run_plainly(self, waves: Waves) -> tuple[Run, Run]:
         """If only waves that were cut off ran some block, a few of them show whether a higher bound would help."""
         sides = self.sides
-        run = partial(sides.before.run, deadline=self.deadline)
+        hardware = Coarse() if self.coarse else Hardware()
+        run = partial(sides.before.run, hardware=hardware, deadline=self.deadline)
         before = run(waves, trips=sides.trips, patience=self.patience)
         is_new = (self.visits[0] == 0) & ~(before.visited & ~before.cut_off).any(axis=0)
         if self.may_raise and (scores := (before.visited & is_new).sum(axis=1)).any():
@@ -245,10 +252,10 @@ class _Search:
             if self.may_raise:
                 self.patience, sides.trips = max(self.patience, needed), max(sides.trips, needed + needed // 4)
                 before = run(waves, trips=sides.trips, patience=self.patience)
-        return before, sides.run_after(waves, only=~before.cut_off)
+        return before, sides.run_after(waves, hardware, ~before.cut_off)
 
     def _try(self, waves: Waves) -> Trial | None:
-        before, after = self._run_exactly(waves)
+        before, after = self._run_plainly(waves)
         exact = Comparison(before, after)
         self._count(waves, before, after, exact)
         if (endless := after.cut_off & ~before.cut_off & ~before.state.broken.any(axis=1, keepdims=True)).any():
