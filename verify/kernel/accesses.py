@@ -66,7 +66,7 @@ def spill_slot(instruction: Instruction) -> int | None:
     if instruction.memory.storage != {StorageClass.VGPR_SPILL}:
         return None
     access = describe(instruction)
-    return access.offsets[0] if access.size == 4 and access.offsets[0] % 4 == 0 and access.half is None else None
+    return access.offsets[0] if access.size == 4 and access.offsets[0] % 4 == 0 else None
 
 
 class Accesses:

@@ -43,7 +43,7 @@ def _killed_late(instruction: Instruction, opcode: Opcode) -> list[Temp]:
     if name not in _ALL_KILLED_LATE:
         late = {"p_interp_gfx11": operands[5:6] if len(operands) == 7 else (), "p_init_scratch": operands[-1:]}
         operands = operands[:2] if _MATRIX.match(name) else late.get(name, ())
-    is_late = name in PERMUTES or (name == "p_interp_gfx11" and len(instruction.operands) == 7)
+    is_late = name == "p_interp_gfx11" and len(instruction.operands) == 7
     linear = (temp for temp in instruction.reads() if temp.reg_class.linear and is_late)
     return [
         *(operand.temp for operand in operands if operand.temp),

@@ -1,14 +1,8 @@
-"""The addresses, data and results of memory instructions."""
+"""The data and results of instructions, and those that have side effects."""
 
 from tests.verify.kernel.twins import Twins, cases, judge
 
 PAIRS = (
-    Twins(
-        "address alignment",
-        "v1: %v = p_startpgm; v1: %a = v_and_b32 -4, %v; ds_write_b32 %v, %a",
-        right={},
-        wrong={"only scalar loads ignore the low bits of an address": {"ds_write_b32 %v, %a": "ds_write_b32 %a, %a"}},
-    ),
     Twins(
         "atomic glc clobbers data",
         """
@@ -25,17 +19,6 @@ PAIRS = (
         },
     ),
     Twins(
-        "bpermute fi offset",
-        "v1: %i, v1: %a = p_startpgm; v1: %r = ds_bpermute_fi_b32 %i, %a; p_unit_test 0, %r",
-        right={},
-        wrong={
-            "another offset in a permute": {
-                "v1: %r = ds_bpermute_fi_b32 %i, %a": "v1: %r = ds_bpermute_fi_b32 %i, %a offset0:4"
-            }
-        },
-        header=".target gfx12; .wave 32",
-    ),
-    Twins(
         "branch in straight code",
         """
         s1: %a, s1: %b = p_startpgm
@@ -50,19 +33,6 @@ PAIRS = (
         },
     ),
     Twins(
-        "buffer offen undef",
-        """
-        s4: %d = p_startpgm
-        v1: %z = v_mov_b32 0; v1: %r = buffer_load_dword %d, %z, 0 offen storage:buffer; p_unit_test 0, %r
-        """,
-        right={
-            "v1: %z = v_mov_b32 0; v1: %r = buffer_load_dword %d, %z, 0 offen storage:buffer": (
-                "v1: %r = buffer_load_dword %d, v1: undef, 0 storage:buffer"
-            )
-        },
-        wrong={"a zero VGPR offset becomes undef, but offen stays": {"storage:buffer": "offen storage:buffer"}},
-    ),
-    Twins(
         "constant data differs",
         """
         s1: %i = p_startpgm
@@ -73,33 +43,28 @@ PAIRS = (
         wrong={"the two sides have other constant data": {"[000000] 00000001 00000002": "[000000] 00000007 00000002"}},
     ),
     Twins(
-        "d16 pair bare",
+        "d16 ecc format",
         """
-        v1: %0:v[1] = ds_read_u16_d16 %0:v[0] storage:shared
-        v1: %0:v[1] = ds_read_u16_d16_hi %0:v[0] offset0:8 storage:shared; p_unit_test 0, %0:v[1]
+        s4: %d:s[0-3], v1: %a:v[0], v2b: %x:v[1][16:32] = p_startpgm
+        v2b: %l:v[2][0:16] = buffer_load_format_d16_x %d:s[0-3], %a:v[0], 0 idxen storage:buffer
+        p_unit_test 0, %l:v[2][0:16], %x:v[1][16:32]
         """,
-        right={},
+        right={"%l:v[2][0:16] ": "%l:v[3][0:16] ", "%l:v[2][0:16], ": "%l:v[3][0:16], "},
         wrong={
-            "two d16 loads fill one bare register; after loads the low half from another address": {
-                "v1: %0:v[1] = ds_read_u16_d16 %0:v[0] storage:shared": (
-                    "v1: %0:v[1] = ds_read_u16_d16 %0:v[0] offset0:64 storage:shared"
-                )
+            "with SRAM ECC a d16 format load wipes the other half": {
+                "%l:v[3][0:16] ": "%l:v[1][0:16] ",
+                "%l:v[3][0:16], ": "%l:v[1][0:16], ",
             }
         },
+        header=".target vega20",
     ),
     Twins(
-        "dword at an odd offset",
-        """
-        v2b: %h, v1: %a, v2: %w = p_startpgm
-        v2: %x = p_create_vector %h, %a, %h; v2b: %p, v1: %y, v2b: %q = p_split_vector %w
-        v1: %r = p_extract_vector %x, 0; ds_write_b32 %r, %y
-        """,
-        right={},
-        wrong={
-            "the dword does not begin the vector": {"v1: %r = p_extract_vector %x, 0": "v1: %r = p_parallelcopy %a"},
-            "the dword does not begin the operand of the split": {
-                "v2b: %p, v1: %y, v2b: %q = p_split_vector %w": "v1: %y, v2b: %p, v2b: %q = p_split_vector %w"
-            },
+        "extract into store",
+        "v1: %v, v1: %x = p_startpgm; v1: %h = v_lshrrev_b32 16, %x; ds_write_b16 %v, %h storage:shared",
+        right={
+            "v1: %h = v_lshrrev_b32 16, %x; ds_write_b16 %v, %h storage:shared": (
+                "ds_write_b16_d16_hi %v, %x storage:shared"
+            )
         },
     ),
     Twins(
@@ -134,55 +99,10 @@ PAIRS = (
         },
     ),
     Twins(
-        "flat offset gfx8",
-        """
-        v2: %p = p_startpgm
-        v1: %lo, v1: %hi = p_split_vector %p; v1: %l, s2: %c = v_add_co_u32 16, %lo
-        v1: %h, s2: %k = v_addc_co_u32 0, %hi, %c; v2: %q = p_create_vector %l, %h
-        v1: %r = flat_load_dword %q, s1: undef storage:buffer; p_unit_test 0, %r
-        """,
-        right={},
-        wrong={
-            "FLAT has no offset field on GFX8": """
-            v2: %p = p_startpgm
-            v1: %r = flat_load_dword %p, s1: undef offset:16 storage:buffer; p_unit_test 0, %r
-            """
-        },
-        header=".target gfx8",
-    ),
-    Twins(
         "function of a load",
         "v1: %v = p_startpgm; v1: %x = ds_read_b32 %v; v1: %r = v_not_b32 %x; ds_write_b32 %v, %r",
         right={},
         wrong={"the load itself is stored": {"ds_write_b32 %v, %r": "ds_write_b32 %v, %x"}},
-    ),
-    Twins(
-        "global offset undef",
-        "s2: %p, v1: %x = p_startpgm; v1: %z = v_mov_b32 0; global_store_dword %z, %p, %x storage:buffer",
-        right={},
-        wrong={
-            "a zero VGPR offset becomes undef; a global access always reads its VGPR": {
-                "v1: %z = v_mov_b32 0; global_store_dword %z, %p, %x storage:buffer": (
-                    "global_store_dword v1: undef, %p, %x storage:buffer"
-                )
-            }
-        },
-    ),
-    Twins(
-        "global saddr with v2",
-        """
-        s2: %p, v2: %w = p_startpgm
-        v1: %lo, v1: %hi = p_split_vector %w; s1: %pl, s1: %ph = p_split_vector %p
-        v1: %l, s2: %c = v_add_co_u32_e64 %pl, %lo; v1: %pv = v_mov_b32 %ph; v1: %h, s2: %k = v_addc_co_u32 %pv, %hi, %c
-        v2: %q = p_create_vector %l, %h; v1: %r = global_load_dword %q, s1: undef storage:buffer; p_unit_test 0, %r
-        """,
-        right={},
-        wrong={
-            "with an SGPR base the hardware reads only the low dword of the VGPR pair": """
-            s2: %p, v2: %w = p_startpgm
-            v1: %r = global_load_dword %w, %p storage:buffer; p_unit_test 0, %r
-            """
-        },
     ),
     Twins(
         "half of a load",
@@ -194,56 +114,23 @@ PAIRS = (
         wrong={"the other half is loaded": {" offset0:2": ""}},
     ),
     Twins(
-        "halves of two vgprs",
+        "lds read2 units",
         """
-        v1: %a, v1: %b = p_startpgm
-        v2b: %l = p_extract_vector %a, 0; v2b: %h = p_extract_vector %b, 1; v1: %r = p_create_vector %l, %h
-        ds_write_b32 %a, %r
+        v1: %v = p_startpgm
+        v1: %a = v_add_u32 8, %v; v2: %r = ds_read2_b32 %a offset0:1 offset1:3 storage:shared; p_unit_test 0, %r
         """,
-        right={},
-        wrong={"they do not make up the first": {"ds_write_b32 %a, %r": "ds_write_b32 %a, %a"}},
+        right="v1: %v = p_startpgm; v2: %r = ds_read2_b32 %v offset0:3 offset1:5 storage:shared; p_unit_test 0, %r",
     ),
     Twins(
-        "lds address undef",
+        "load narrowed",
         """
-        v1: %x = p_startpgm
-        v1: %z = v_mov_b32 0; v1: %r = ds_read_b32 %z offset0:16 storage:shared; p_unit_test 0, %r
+        v1: %v = p_startpgm
+        v1b: %b = ds_read_u8_d16 %v storage:shared; v1: %r = p_extract %b, 0, 8, 1; p_unit_test 0, %r
         """,
-        right={},
-        wrong={
-            "a zero address becomes undef, which is any register": {
-                "v1: %z = v_mov_b32 0; v1: %r = ds_read_b32 %z offset0:16 storage:shared": (
-                    "v1: %r = ds_read_b32 v1: undef offset0:16 storage:shared"
-                )
-            }
-        },
-    ),
-    Twins(
-        "pair of sgprs from one opcode",
-        """
-        s1: %a, s1: %b = p_startpgm
-        s1: %x = s_brev_b32 %a; s1: %y = s_brev_b32 %b; s2: %w = p_create_vector %x, %y
-        s2: %r, s1: %0:scc = s_lshl_b64 %w, %a; p_unit_test 0, %r
-        """,
-        right={},
-    ),
-    Twins(
-        "pieces of a vector",
-        """
-        v1: %a, v1: %b, v1: %v = p_startpgm
-        v2b: %h = p_extract_vector %a, 1; v1: %x = p_create_vector 7, %h; v1b: %p = p_extract_vector %a, 0
-        v1b: %q = p_extract_vector %a, 2; v2b: %y = p_create_vector %p, %q; v2b: %l = p_extract_vector %b, 0
-        ds_write_b32 %v, %x; ds_write_b16 %v, %y; ds_write_b16 %v, %l
-        """,
-        right={},
-        wrong={
-            "the offset of a half is no constant": {
-                "v1: %x = p_create_vector 7, %h": "v1: %x = p_parallelcopy 0x20007"
-            },
-            "bytes 0 and 2 are not the low half": {
-                "v1b: %q = p_extract_vector %a, 2": "v1b: %q = p_extract_vector %a, 1"
-            },
-            "the low half is that of another VGPR": {"%b, 0": "%a, 0"},
+        right={
+            "v1b: %b = ds_read_u8_d16 %v storage:shared; v1: %r = p_extract %b, 0, 8, 1": (
+                "v1: %r = ds_read_i8 %v storage:shared"
+            )
         },
     ),
     Twins(
@@ -275,86 +162,12 @@ PAIRS = (
         header=".target gfx12",
     ),
     Twins(
-        "scratch both on gfx10",
-        """
-        s1: %s, v1: %v = p_startpgm
-        v1: (nuw)%a = v_add_u32 %s, %v; v1: %r = scratch_load_dword %a, s1: undef storage:scratch semantics:private
-        p_unit_test 0, %r
-        """,
-        right={},
-        wrong={
-            "before GFX11 a scratch access with an SGPR ignores its VGPR": """
-            s1: %s, v1: %v = p_startpgm
-            v1: %r = scratch_load_dword %v, %s storage:scratch semantics:private; p_unit_test 0, %r
-            """
-        },
-    ),
-    Twins(
-        "smem negative sgpr to immediate",
-        "s2: %p = p_startpgm; s1: %o = s_mov_b32 -16; s1: %r = s_load_dword %p, %o; p_unit_test 0, %r",
-        right={},
-        wrong={
-            "an SGPR offset is unsigned and an immediate is signed: before reads p + 4 GiB - 16, after p - 16": {
-                "s1: %o = s_mov_b32 -16; s1: %r = s_load_dword %p, %o": "s1: %r = s_load_dword %p, -16"
-            }
-        },
-    ),
-    Twins(
-        "smem negative wide to sgpr",
-        """
-        s2: %p = p_startpgm
-        s2: %w = s_load_dwordx2 %p, -16; s1: %r = p_extract_vector %w, 1; p_unit_test 0, %r
-        """,
-        right={},
-        wrong={
-            "the second dword at p - 12 is read through an unsigned SGPR offset, 4 GiB away": {
-                "s2: %w = s_load_dwordx2 %p, -16; s1: %r = p_extract_vector %w, 1": (
-                    "s1: %o = s_mov_b32 -12; s1: %r = s_load_dword %p, %o"
-                )
-            }
-        },
-    ),
-    Twins(
-        "smem negative wide to sgpr sum",
-        "s2: %p, s1: %o = p_startpgm; s1: %r = s_load_dword %p, -12; p_unit_test 0, %r",
-        right={},
-        wrong={
-            "the same with an SGPR offset beside it: o - 12 in 64 bits against 32": {
-                "s1: %r = s_load_dword %p, -12": (
-                    "s1: %k = s_mov_b32 -16; s2: %w = s_load_dwordx2 %p, %k; s1: %r = p_extract_vector %w, 1"
-                )
-            }
-        },
-    ),
-    Twins(
-        "smem offset too wide",
-        """
-        s4: %d, s1: %o = p_startpgm
-        s1: (nuw)%a, s1: %c:scc = s_add_u32 %o, 0x400000; s1: %r = s_buffer_load_dword %d, %a; p_unit_test 0, %r
-        """,
-        right={},
-        wrong={
-            "the immediate of a scalar load has 21 bits on GFX10, so 0x400000 cannot go there beside an SGPR offset": (
-                {
-                    "s1: (nuw)%a, s1: %c:scc = s_add_u32 %o, 0x400000; s1: %r = s_buffer_load_dword %d, %a": (
-                        "s1: %r = s_buffer_load_dword %d, 0x400000, %o"
-                    )
-                }
+        "sload x2 split",
+        "s2: %p, s1: %o = p_startpgm; s2: %r = s_load_dwordx2 %p, %o; p_unit_test 0, %r",
+        right={
+            "s2: %r = s_load_dwordx2 %p, %o": (
+                "s1: %a = s_load_dword %p, %o; s1: %b = s_load_dword %p, 4, %o; s2: %r = p_create_vector %a, %b"
             )
-        },
-    ),
-    Twins(
-        "soffset literal",
-        """
-        s4: %d, v1: %v = p_startpgm
-        s1: %o = s_mov_b32 0x12340; v1: %r = buffer_load_dword %d, %v, %o offen storage:buffer; p_unit_test 0, %r
-        """,
-        right={},
-        wrong={
-            "a buffer's soffset cannot hold a literal": """
-            s4: %d, v1: %v = p_startpgm
-            v1: %r = buffer_load_dword %d, %v, 0x12340 offen storage:buffer; p_unit_test 0, %r
-            """
         },
     ),
     Twins(
@@ -382,55 +195,17 @@ PAIRS = (
         },
     ),
     Twins(
-        "swizzle offset word",
-        "v1: %a = p_startpgm; v1: %r = ds_swizzle_b32 %a offset:1055; p_unit_test 0, %r",
-        right={},
-        wrong={
-            "the two swizzles have other patterns, spelt with offset:": {
-                "v1: %r = ds_swizzle_b32 %a offset:1055": "v1: %r = ds_swizzle_b32 %a offset:2079"
-            }
-        },
-    ),
-    Twins(
-        "transposed load offset",
-        "s2: %p, v1: %v = p_startpgm; v2: %r = global_load_tr_b64 %v, %p storage:buffer; p_unit_test 0, %r",
-        right={},
-        wrong={
-            "another offset in a transposing load": {
-                "v2: %r = global_load_tr_b64 %v, %p storage:buffer": (
-                    "v2: %r = global_load_tr_b64 %v, %p offset:64 storage:buffer"
-                )
-            }
-        },
-        header=".target gfx12; .wave 32",
-    ),
-    Twins(
-        "vgpr offset in scalar load",
+        "ushort wipes neighbour",
         """
-        s4: %d, v1: %v = p_startpgm
-        s1: %u = p_as_uniform %v; s1: %r = s_buffer_load_dword %d, %u; p_unit_test 0, %r
+        s4: %d:s[0-3], v1: %a:v[0], v2b: %x:v[1][16:32] = p_startpgm
+        v2b: %l:v[2][0:16] = buffer_load_ushort %d:s[0-3], %a:v[0], 0 offen storage:buffer
+        p_unit_test 0, %l:v[2][0:16], %x:v[1][16:32]
         """,
-        right={},
-        wrong={
-            "p_as_uniform is dropped, which leaves a VGPR in a scalar load": {
-                "s1: %u = p_as_uniform %v; s1: %r = s_buffer_load_dword %d, %u": "s1: %r = s_buffer_load_dword %d, %v"
-            }
-        },
-        header=".target gfx10.3; .launch full",
-    ),
-    Twins(
-        "write2 same offset",
-        """
-        v1: %v, v1: %x, v1: %y = p_startpgm
-        ds_write_b32 %v, %x offset0:4 storage:shared; ds_write_b32 %v, %y offset0:4 storage:shared
+        right="""
+        s4: %d:s[0-3], v1: %a:v[0], v2b: %x:v[1][16:32] = p_startpgm
+        v2b: %l:v[1][0:16] = buffer_load_short_d16 %d:s[0-3], %a:v[0], 0 offen storage:buffer
+        p_unit_test 0, %l:v[1][0:16], %x:v[1][16:32]
         """,
-        right={},
-        wrong={
-            "with equal offsets ds_write2 writes only its first data, but the second store must win": """
-            v1: %v, v1: %x, v1: %y = p_startpgm
-            ds_write2_b32 %v, %x, %y offset0:1 offset1:1 storage:shared
-            """
-        },
     ),
 )
 

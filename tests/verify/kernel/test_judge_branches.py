@@ -4,6 +4,31 @@ from tests.verify.kernel.twins import Twins, cases, judge
 
 PAIRS = (
     Twins(
+        "and dropped",
+        """
+        BB0 <-; s4: %d:s[0-3], s1: %n:s[4], v1: %a:v[0], v1: %x:v[1], v1: %y:v[2] = p_startpgm
+        p_logical_start; s2: %c:vcc = v_cmp_lt_u32 %y:v[2], %x:v[1]; p_logical_end
+        s2: %sv:s[6-7], s1: %cc0:scc, s2: %0:exec = s_and_saveexec_b64 %c:vcc, %0:exec; p_cbranch_z %0:exec BB2, BB1
+        BB1 <- 0; p_logical_start; v1: %t:v[4] = v_not_b32 %x:v[1]
+        buffer_store_dword %d:s[0-3], %a:v[0], 0, %t:v[4] offen offset:64 storage:buffer; p_logical_end; p_branch
+        BB2 <- / 0; p_branch
+        BB3 <- 0 1 / 1 2; s2: %0:exec = p_parallelcopy %sv:s[6-7]; p_logical_start
+        buffer_store_dword %d:s[0-3], %a:v[0], 0, %y:v[2] offen offset:0 storage:buffer; p_logical_end; s_endpgm
+        """,
+        right={
+            "s2: %sv:s[6-7], s1: %cc0:scc, s2: %0:exec = s_and_saveexec_b64 %c:vcc, %0:exec": (
+                "s2: %sv:s[6-7] = p_parallelcopy %0:exec; s2: %0:exec = p_parallelcopy %c:vcc"
+            )
+        },
+        wrong={
+            "the inverse of a compare has inactive lanes set": {
+                "s2: %c:vcc = v_cmp_lt_u32 %y:v[2], %x:v[1]": (
+                    "s2: %c0:vcc = v_cmp_ge_u32 %y:v[2], %x:v[1]; s2: %c:vcc, s1: %cc0:scc = s_not_b64 %c0:vcc"
+                )
+            }
+        },
+    ),
+    Twins(
         "blocks with no branch",
         "BB0 <-; v1: %a, v1: %v = p_startpgm; ds_write_b32 %v, %a; BB1 <- 0; BB2 <- 1; s_endpgm",
         right={},
@@ -53,6 +78,24 @@ PAIRS = (
         },
     ),
     Twins(
+        "empty done",
+        """
+        BB0 <-; s1: %n:s[0], v1: %x:v[0], s4: %d:s[8-11] = p_startpgm
+        p_logical_start; s2: %c:vcc = v_cmp_lt_u32 7, %x:v[0]; p_logical_end
+        s2: %e:s[2-3], s1: %cc0:scc, s2: %0:exec = s_and_saveexec_b64 %c:vcc, %0:exec; p_cbranch_z %0:exec BB2, BB1
+        BB1 <- 0; p_logical_start; exp %x:v[0], %x:v[0], %x:v[0], %x:v[0] done pos0; p_logical_end; p_branch
+        BB2 <- / 0; p_branch
+        BB3 <- 0 1 / 1 2; s2: %0:exec = p_parallelcopy %e:s[2-3]; p_logical_start; p_unit_test 0, %x:v[0]; p_logical_end
+        s_endpgm
+        """,
+        right={"%c:vcc ": "%c:s[4-5] ", "%c:vcc, ": "%c:s[4-5], "},
+        wrong={
+            "the branch that skips the block when it has no lanes is never taken, so a wave with none does it too": (
+                {"p_cbranch_z %0:exec BB2, BB1": "s1: %one:scc = s_cmp_eq_u32 0, 0; p_cbranch_z %one:scc BB2, BB1"}
+            )
+        },
+    ),
+    Twins(
         "exec masks left out",
         """
         BB0 <-; v1: %v = p_startpgm
@@ -69,6 +112,48 @@ PAIRS = (
             BB2 <- 0 / 1; p_branch
             BB3 <- 1 2 / 2; s_endpgm
             """
+        },
+    ),
+    Twins(
+        "if",
+        """
+        BB0 <-; s4: %d, s1: %n, v1: %a, v1: %x, v1: %y = p_startpgm
+        p_logical_start; v1: %k = v_add_u32 3, %x; s2: %c = v_cmp_lt_u32 %y, %x; p_logical_end; p_cbranch_z %c
+        BB1 <- 0; p_logical_start; s1: %s = s_mul_i32 %n, 3; v1: %t = v_add_u32 %s, %x; s2: %p = v_cmp_gt_i32 0, %t
+        p_logical_end; p_branch
+        BB2 <- / 0; p_branch
+        BB3 <- / 1 2; p_branch
+        BB4 <- 0 / 3; p_logical_start; v1: %e = v_not_b32 %y; s2: %q = v_cmp_gt_i32 0, %e; p_logical_end; p_branch
+        BB5 <- / 3; p_branch
+        BB6 <- 1 4 / 4 5; v1: %r = p_phi %t, %e; s2: %b = p_boolean_phi %p, %q; p_logical_start
+        v1: %o = v_cndmask_b32 %r, %k, %b; buffer_store_dword %d, %a, 0, %o offen offset:0 storage:buffer; p_logical_end
+        s_endpgm
+        """,
+        right="""
+        BB0 <-; s4: %d:s[0-3], s1: %n:s[4], v1: %a:v[0], v1: %x:v[1], v1: %y:v[2] = p_startpgm
+        p_logical_start; v1: %k:v[3] = v_add_u32 3, %x:v[1]; s2: %c:vcc = v_cmp_lt_u32 %y:v[2], %x:v[1]; p_logical_end
+        s2: %sv:s[6-7], s1: %cc0:scc, s2: %0:exec = s_and_saveexec_b64 %c:vcc, %0:exec; p_cbranch_z %0:exec BB2, BB1
+        BB1 <- 0; p_logical_start; s1: %s:s[8] = s_mul_i32 %n:s[4], 3; v1: %t:v[4] = v_add_u32 %s:s[8], %x:v[1]
+        s2: %p:s[10-11] = v_cmp_gt_i32 0, %t:v[4]; p_logical_end; p_branch
+        BB2 <- / 0; p_branch
+        BB3 <- / 1 2; s2: %p1:s[10-11] = p_linear_phi %p:s[10-11], 0
+        s2: %0:exec, s1: %cc1:scc = s_andn2_b64 %sv:s[6-7], %0:exec; p_cbranch_z %0:exec BB5, BB4
+        BB4 <- 0 / 3; p_logical_start; v1: %e:v[4] = v_not_b32 %y:v[2]; s2: %q:s[12-13] = v_cmp_gt_i32 0, %e:v[4]
+        s2: %q1:s[14-15], s1: %cc2:scc = s_andn2_b64 %p1:s[10-11], %0:exec
+        s2: %q2:s[12-13], s1: %cc3:scc = s_and_b64 %q:s[12-13], %0:exec
+        s2: %q3:s[10-11], s1: %cc4:scc = s_or_b64 %q1:s[14-15], %q2:s[12-13]; p_logical_end; p_branch
+        BB5 <- / 3; p_branch
+        BB6 <- 1 4 / 4 5; v1: %r:v[4] = p_phi %t:v[4], %e:v[4]
+        s2: %b:s[10-11] = p_linear_phi %q3:s[10-11], %p1:s[10-11]; s2: %0:exec = p_parallelcopy %sv:s[6-7]
+        p_logical_start; v1: %o:v[5] = v_cndmask_b32 %r:v[4], %k:v[3], %b:s[10-11]
+        buffer_store_dword %d:s[0-3], %a:v[0], 0, %o:v[5] offen offset:0 storage:buffer; p_logical_end; s_endpgm
+        """,
+        wrong={
+            "the boolean phi forgets the then": {
+                "s2: %b:s[10-11] = p_linear_phi %q3:s[10-11], %p1:s[10-11]": (
+                    "s2: %b:s[10-11] = p_linear_phi %q2:s[12-13], %p1:s[10-11]"
+                )
+            }
         },
     ),
     Twins(
@@ -155,6 +240,23 @@ PAIRS = (
             "s1: %r = p_phi %a": "s1: %r = p_phi %u",
         },
         wrong={"it is the first lane of another VGPR": {"s1: %u = p_as_uniform %a": "s1: %u = p_as_uniform %b"}},
+    ),
+    Twins(
+        "vcc branch",
+        """
+        BB0 <-; s4: %d:s[0-3], s1: %n:s[4], v1: %a:v[0], v1: %x:v[1], v1: %y:v[2], s2: %m:s[10-11] = p_startpgm
+        p_logical_start; s2: %c:vcc = v_cmp_lt_u32 %y:v[2], %x:v[1]
+        s2: %k:s[8-9], s1: %f:scc = s_and_b64 %c:vcc, %0:exec; p_logical_end; p_cbranch_z %f:scc BB2, BB1
+        BB1 <- 0; p_logical_start; buffer_store_dword %d:s[0-3], %a:v[0], 0, %x:v[1] offen offset:0 storage:buffer
+        p_logical_end; p_branch
+        BB2 <- 0; p_branch
+        BB3 <- 1 2; s_endpgm
+        """,
+        right={
+            "s2: %k:s[8-9], s1: %f:scc = s_and_b64 %c:vcc, %0:exec; p_logical_end; p_cbranch_z %f:scc BB2, BB1": (
+                "p_logical_end; p_cbranch_z %c:vcc BB2, BB1"
+            )
+        },
     ),
 )
 

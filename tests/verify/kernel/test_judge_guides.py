@@ -125,8 +125,8 @@ def test_a_choice_that_was_put_off_is_still_made_once():
     text = (
         f"v1: %v, v1: %a = p_startpgm; {SUM}; {PRODUCT}; v1: %x = v_not_b32 %s; ds_write_b32 %v, %x; p_unit_test 0, %s"
     )
-    assert is_accepted(twin(text, {"v_not_b32 %s": "v_not_b32 %p", "0, %s": "0, %p"}), PutsOff)
-    assert not is_accepted(twin(text, {"v_not_b32 %s": "v_not_b32 %p"}), PutsOff)
+    assert is_accepted(twin(text, {"v_not_b32 %s": "v_xor_b32 -1, %p", "0, %s": "0, %p"}), PutsOff)
+    assert not is_accepted(twin(text, {"v_not_b32 %s": "v_xor_b32 -1, %p"}), PutsOff)
     assert not is_accepted(twin(text, {"v_not_b32 %s": "v_xor_b32 -1, %s", "0, %s": "0, %p"}), PutsOff)
 
 

@@ -4,6 +4,46 @@ from tests.verify.kernel.twins import Twins, cases, judge
 
 PAIRS = (
     Twins(
+        "as uniform dpp wqm",
+        """
+        s4: %d, v1: %v, v1: %a = p_startpgm
+        s1: %u = p_as_uniform %a; s2: %e = p_parallelcopy %0:exec; s2: %0:exec, s1: %k:scc = s_wqm_b64 %0:exec
+        v1: %y = v_mov_b32 %u; v1: %x = v_mov_b32 %y quad_perm:[1,0,3,2] bound_ctrl:1; s2: %0:exec = p_parallelcopy %e
+        buffer_store_dword %d, %v, 0, %x offen storage:buffer
+        """,
+        right={},
+        wrong={
+            "as a copy, the scalar speaks for active lanes only, but helper lanes read it": {
+                "; s1: %u = p_as_uniform %a": "",
+                "v1: %y = v_mov_b32 %u": "v1: %y = v_mov_b32 %a",
+            }
+        },
+    ),
+    Twins(
+        "demote w32",
+        """
+        s8: %t, s4: %s, s4: %d, v1: %a, v1: %x, v1: %y = p_startpgm
+        p_logical_start; v1: %u = v_xor_b32 %x, %y; s1: %c = v_cmp_lt_u32 %x, %y; p_demote_to_helper %c
+        v1: %v = v_not_b32 %u; v1: %r = image_sample %t, %s, v1: undef, %v 1d
+        v1: %dx = v_sub_u32 %r, %r quad_perm:[1,1,3,3] bound_ctrl:1; p_end_wqm
+        buffer_store_dword %d, %a, 0, %dx offen offset:0 storage:buffer disable_wqm; exp %dx, %dx, %r, %r mrt0
+        p_logical_end; s_endpgm
+        """,
+        right="""
+        s8: %t:s[16-23], s4: %s:s[24-27], s4: %d:s[0-3], v1: %a:v[0], v1: %x:v[1], v1: %y:v[2] = p_startpgm
+        s1: %live:s[6] = p_parallelcopy %0:exec_lo; s1: %0:exec_lo, s1: %cc0:scc = s_wqm_b32 %0:exec_lo; p_logical_start
+        v1: %u:v[3] = v_xor_b32 %x:v[1], %y:v[2]; s1: %c:vcc_lo = v_cmp_lt_u32 %x:v[1], %y:v[2]
+        s1: %l2:s[6], s1: %any:scc = s_andn2_b32 %live:s[6], %c:vcc_lo; p_exit_early_if %any:scc
+        s1: %0:exec_lo, s1: %cc1:scc = s_wqm_b32 %l2:s[6]; v1: %v:v[4] = v_not_b32 %u:v[3]
+        v1: %r:v[5] = image_sample %t:s[16-23], %s:s[24-27], v1: undef, %v:v[4] 1d
+        v1: %dx:v[6] = v_sub_u32 %r:v[5], %r:v[5] quad_perm:[1,1,3,3] bound_ctrl:1
+        s1: %0:exec_lo = p_parallelcopy %l2:s[6]
+        buffer_store_dword %d:s[0-3], %a:v[0], 0, %dx:v[6] offen offset:0 storage:buffer disable_wqm
+        exp %dx:v[6], %dx:v[6], %r:v[5], %r:v[5] mrt0; p_logical_end; s_endpgm
+        """,
+        header=".target gfx10.3; .wave 32",
+    ),
+    Twins(
         "demote with no helpers",
         "v1: %v, s2: %m = p_startpgm; p_demote_to_helper %m; ds_write_b32 %v, %v",
         right={"p_demote_to_helper %m": "p_discard_if %m"},
@@ -50,6 +90,31 @@ PAIRS = (
                 "p_discard_if %c": "s2: %0:exec = p_parallelcopy 0; s_endpgm"
             }
         },
+    ),
+    Twins(
+        "discard loop w32",
+        """
+        BB0 <-; s4: %d, s1: %n, v1: %a, v1: %x, v1: %y = p_startpgm
+        p_logical_start; p_logical_end; p_branch
+        BB1 <- 0 2; s1: %i = p_linear_phi 0, %j; v1: %z = p_phi %y, %z2; p_logical_start
+        buffer_store_dword %d, %a, 0, %z offen offset:512 storage:buffer; s1: %c = v_cmp_eq_u32 %i, %x; p_discard_if %c
+        v1: %z2 = v_add_u32 7, %z; s1: %j, s1: %cc0:scc = s_add_u32 %i, 1; s1: %g:scc = s_cmp_lt_u32 %j, 3
+        p_logical_end; p_cbranch_z %g:scc BB3, BB2
+        BB2 <- 1; p_logical_start; p_logical_end; p_branch
+        BB3 <- 1; p_logical_start; exp %z2, %z2, %z2, %z2 mrt0; p_logical_end; s_endpgm
+        """,
+        right="""
+        BB0 <-; s4: %d:s[0-3], s1: %n:s[4], v1: %a:v[0], v1: %x:v[1], v1: %y:v[2] = p_startpgm
+        p_logical_start; p_logical_end; p_branch
+        BB1 <- 0 2; s1: %i:s[5] = p_linear_phi 0, %j:s[5]; v1: %z:v[4] = p_phi %y:v[2], %z2:v[4]; p_logical_start
+        buffer_store_dword %d:s[0-3], %a:v[0], 0, %z:v[4] offen offset:512 storage:buffer
+        s1: %c:vcc_lo = v_cmp_eq_u32 %i:s[5], %x:v[1]; s1: %0:exec_lo, s1: %any:scc = s_andn2_b32 %0:exec_lo, %c:vcc_lo
+        p_exit_early_if %any:scc; v1: %z2:v[4] = v_add_u32 7, %z:v[4]; s1: %j:s[5], s1: %cc0:scc = s_add_u32 %i:s[5], 1
+        s1: %g:scc = s_cmp_lt_u32 %j:s[5], 3; p_logical_end; p_cbranch_z %g:scc BB3, BB2
+        BB2 <- 1; p_logical_start; p_logical_end; p_branch
+        BB3 <- 1; p_logical_start; exp %z2:v[4], %z2:v[4], %z2:v[4], %z2:v[4] mrt0; p_logical_end; s_endpgm
+        """,
+        header=".target gfx10.3; .wave 32",
     ),
     Twins(
         "fs disable wqm",
@@ -143,6 +208,23 @@ PAIRS = (
             },
         },
         is_allocated_after=True,
+    ),
+    Twins(
+        "is helper",
+        """
+        s4: %d, v1: %a, v1: %x = p_startpgm
+        p_logical_start; s2: %h, s1: %cc0:scc = p_is_helper; v1: %v = v_cndmask_b32 0, 1, %h
+        v1: %q = v_mov_b32 %v quad_perm:[1,1,3,3] bound_ctrl:1; p_end_wqm; exp %q, %q, %q, %q mrt0; p_logical_end
+        s_endpgm
+        """,
+        right="""
+        s4: %d:s[0-3], v1: %a:v[0], v1: %x:v[1] = p_startpgm
+        s2: %live:s[6-7] = p_parallelcopy %0:exec; s2: %0:exec, s1: %cc0:scc = s_wqm_b64 %0:exec; p_logical_start
+        s2: %h:s[8-9], s1: %cc1:scc = s_andn2_b64 %0:exec, %live:s[6-7]; v1: %v:v[2] = v_cndmask_b32 0, 1, %h:s[8-9]
+        v1: %q:v[3] = v_mov_b32 %v:v[2] quad_perm:[1,1,3,3] bound_ctrl:1; s2: %0:exec = p_parallelcopy %live:s[6-7]
+        exp %q:v[3], %q:v[3], %q:v[3], %q:v[3] mrt0; p_logical_end; s_endpgm
+        """,
+        wrong={"no lane is reported as a helper": {", %live:s[6-7]": ", %0:exec"}},
     ),
     Twins(
         "linear coordinate of a load",

@@ -26,6 +26,19 @@ PAIRS = (
         right={"s1: %u = p_as_uniform %a": "s1: %u = p_parallelcopy %a"},
     ),
     Twins(
+        "as uniform through salu",
+        """
+        s4: %d, v1: %v, v1: %a = p_startpgm
+        s1: %u = p_as_uniform %a; s1: %w, s1: %j:scc = s_lshl_b32 %u, 2; v1: %x = v_add_u32 %w, %v
+        buffer_store_dword %d, %v, 0, %x offen storage:buffer
+        """,
+        right={
+            "s1: %u = p_as_uniform %a; s1: %w, s1: %j:scc = s_lshl_b32 %u, 2; v1: %x = v_add_u32 %w, %v": (
+                "v1: %x = v_lshl_add_u32 %a, 2, %v"
+            )
+        },
+    ),
+    Twins(
         "ballot for bool w32",
         """
         v1: %a, v1: %b, s4: %d, v1: %v = p_startpgm
@@ -104,7 +117,7 @@ PAIRS = (
         "boolean beside its ballot",
         """
         v1: %a, v1: %v = p_startpgm
-        s1: %m = v_cmp_lt_u32 %a, %v; v1: %r = v_cndmask_b32 0, -1, %m; ds_write_b32 %v, %r
+        s1: %m = v_cmp_lt_u32 %a, %v; v1: %r = v_cndmask_b32 0, -1, %m; ds_write_b32 %a, %r; ds_write_b32 %v, %r
         """,
         right={},
         wrong={
@@ -257,6 +270,18 @@ PAIRS = (
         },
     ),
     Twins(
+        "logged read of a lane that exec had",
+        """
+        v1: %x:v[0] = p_startpgm
+        s2: %e:s[2-3] = p_parallelcopy %0:exec; s2: %0:exec = p_parallelcopy -1; v1: %u:v[2] = v_not_b32 %x:v[0]
+        s2: %0:exec = p_parallelcopy %e:s[2-3]; s1: %r:s[4] = v_readlane_b32_e64 %u:v[2], 5; p_unit_test 0, %r:s[4]
+        """,
+        right={},
+        wrong={"%u is written in the active lanes only": {"; s2: %0:exec = p_parallelcopy -1": ""}},
+        header=".target gfx10.3; .shader cs-1",
+        is_allocated_after=True,
+    ),
+    Twins(
         "logged read of an inactive lane",
         "v1: %x, v1: %y = p_startpgm; s1: %r = v_readlane_b32_e64 %x, 1; p_unit_test 0, %r",
         right={},
@@ -309,22 +334,6 @@ PAIRS = (
         },
     ),
     Twins(
-        "pair written under two execs",
-        """
-        v1: %v, s2: %m = p_startpgm
-        v2: %0:v[0-1] = p_parallelcopy 0; s2: %0:exec = p_parallelcopy %m; v2: %0:v[0-1] = p_parallelcopy -1
-        s2: %0:exec = p_parallelcopy -1; v2: %w = v_lshlrev_b64 1, %0:v[0-1]; v1: %x = p_extract_vector %w, 0
-        s1: %u = v_readfirstlane_b32 %x; v1: %r = v_mov_b32 %u; ds_write_b32 %v, %r
-        """,
-        right={},
-        wrong={
-            "it differs from lane to lane, though both constants are uniform": {
-                "v1: %r = v_mov_b32 %u": "v1: %r = v_mov_b32 %x"
-            }
-        },
-        header=".target gfx10.3; .launch full",
-    ),
-    Twins(
         "permlane64 taken as uniform",
         """
         s4: %d, v1: %v, v1: %a = p_startpgm
@@ -355,6 +364,29 @@ PAIRS = (
         header=".target gfx10.3; .launch full",
     ),
     Twins(
+        "reduce across exec",
+        """
+        s4: %d, v1: %v, v1: %a, s2: %m = p_startpgm
+        v1: %x, s2: %t, s1: %j:scc = p_reduce %a, lv1: undef, lv1: undef op:iadd32 cluster_size:4
+        s2: %e, s1: %k:scc, s2: %0:exec = s_and_saveexec_b64 %m, %0:exec
+        buffer_store_dword %d, %v, 0, %x offen storage:buffer
+        """,
+        right={
+            "buffer_store_dword %d, %v, 0, %x offen storage:buffer": (
+                "s_nop; buffer_store_dword %d, %v, 0, %x offen storage:buffer"
+            )
+        },
+        wrong={
+            "a reduction moves below a narrowing of exec": {
+                "s4: %d, v1: %v, v1: %a, s2: %m = p_startpgm": (
+                    "s4: %d, v1: %v, v1: %a, s2: %m = p_startpgm; "
+                    "s2: %e, s1: %k:scc, s2: %0:exec = s_and_saveexec_b64 %m, %0:exec"
+                ),
+                "s2: %e, s1: %k:scc, s2: %0:exec = s_and_saveexec_b64 %m, %0:exec; s_nop; ": "",
+            }
+        },
+    ),
+    Twins(
         "reduce other byte",
         """
         s4: %d:s[0-3], v1: %v:v[0], v1b: %x:v[1][8:16], v1b: %y:v[1][16:24] = p_startpgm
@@ -377,6 +409,86 @@ PAIRS = (
         wrong={
             "each lane has its own bit, not that of another": {
                 "v1: %r = v_cndmask_b32 0, 1, %n": "v1: %r = v_cndmask_b32 0, 1, %m"
+            }
+        },
+    ),
+    Twins(
+        "unmodelled dpp old",
+        """
+        v1: %0:v[2] = v_mov_b32 1; v1: %0:v[2] = v_screen_partition_4se_b32 %0:v[0] row_shr:1
+        ds_write_b32 %0:v[1], %0:v[2] storage:shared
+        """,
+        right={},
+        wrong={
+            "lanes that row_shr skips keep the bare register, which after sets to another value": {
+                "v1: %0:v[2] = v_mov_b32 1": "v1: %0:v[2] = v_mov_b32 2"
+            }
+        },
+        header=".target gfx9",
+    ),
+    Twins(
+        "unmodelled effects",
+        "v1: %v = p_startpgm; s1: %a = s_getreg_b32 imm:29; s1: %b = s_getreg_b32 imm:29; p_unit_test 0, %b",
+        right={},
+        wrong={
+            "a hardware register may change between two reads": {
+                "s1: %b = s_getreg_b32 imm:29": "s1: %b = p_parallelcopy %a"
+            }
+        },
+    ),
+    Twins(
+        "unmodelled f16 constant",
+        """
+        v1: %a, v1: %c, s4: %d, v1: %v = p_startpgm
+        s1: %k = s_mov_b32 1.0; v1: %r = v_dot2_f32_f16 %k, %a, %c clamp
+        buffer_store_dword %d, %v, 0, %r offen storage:buffer
+        """,
+        right={},
+        wrong={
+            "to an f16 operand the inline 1.0 is 0x3c00, but the SGPR's low half is 0": {
+                "s1: %k = s_mov_b32 1.0; v1: %r = v_dot2_f32_f16 %k, %a, %c clamp": (
+                    "v1: %r = v_dot2_f32_f16 1.0, %a, %c clamp"
+                )
+            }
+        },
+    ),
+    Twins(
+        "unmodelled narrow result",
+        """
+        v1: %v:v[0], v2b: %h:v[1][16:32] = p_startpgm
+        v2b: %r:v[2][0:16] = v_screen_partition_4se_b32 %v:v[0]; p_unit_test 0, %r:v[2][0:16], %h:v[1][16:32]
+        """,
+        right={},
+        wrong={
+            "it may overwrite the other half of its register": """
+            v1: %v:v[0], v2b: %h:v[1][16:32] = p_startpgm
+            v2b: %r:v[1][0:16] = v_screen_partition_4se_b32 %v:v[0]; p_unit_test 0, %r:v[1][0:16], %h:v[1][16:32]
+            """
+        },
+        header=".target gfx9",
+    ),
+    Twins(
+        "unmodelled negative constant",
+        """
+        v1: %v = p_startpgm
+        s1: %k = s_mov_b32 -1; v1: %r = v_dot2_f32_f16 %k, %v, %v clamp; p_unit_test 0, %r
+        """,
+        right={},
+        wrong={"an inline -1 need not be the same bits at every width": {"%k, %v": "-1, %v"}},
+    ),
+    Twins(
+        "unmodelled pkrtz constant",
+        """
+        v1: %a, v1: %c, s4: %d, v1: %v = p_startpgm
+        s1: %k = s_mov_b32 1.0; v1: %r = v_fma_mix_f32 lo(%k), %a, %c *2
+        buffer_store_dword %d, %v, 0, %r offen storage:buffer
+        """,
+        right={},
+        wrong={
+            "the same with a half: the f16 operand of a mix with omod": {
+                "s1: %k = s_mov_b32 1.0; v1: %r = v_fma_mix_f32 lo(%k), %a, %c *2": (
+                    "v1: %r = v_fma_mix_f32 lo(1.0), %a, %c *2"
+                )
             }
         },
     ),

@@ -27,9 +27,126 @@ PAIRS = (
         },
     ),
     Twins(
+        "load hoisted",
+        """
+        BB0 <-; s4: %d, v1: %v, v1: %a, v1: %b, v1: %c, s1: %n = p_startpgm
+        p_branch BB1
+        BB1 <- 0 2; s1: %i = p_linear_phi 0, %next; v1: %x = buffer_load_dword %d, %v, 0 offen storage:buffer
+        v1: %y = v_add_u32 %i, %x; ds_write_b32 %v, %y storage:shared; s1: %next, s1: %carry:scc = s_add_u32 %i, 1
+        s1: %more:scc = s_cmp_lt_u32 %next, 3; p_cbranch_z %more:scc BB3, BB2
+        BB2 <- 1; p_branch BB1
+        BB3 <- 1; s_endpgm
+        """,
+        right={
+            "s4: %d, v1: %v, v1: %a, v1: %b, v1: %c, s1: %n = p_startpgm": (
+                "s4: %d, v1: %v, v1: %a, v1: %b, v1: %c, s1: %n = p_startpgm; "
+                "v1: %x = buffer_load_dword %d, %v, 0 offen storage:buffer"
+            ),
+            "s1: %i = p_linear_phi 0, %next; v1: %x = buffer_load_dword %d, %v, 0 offen storage:buffer": (
+                "s1: %i = p_linear_phi 0, %next"
+            ),
+        },
+    ),
+    Twins(
+        "load in a loop that spills",
+        """
+        BB0 <-; s1: %n, v1: %v = p_startpgm
+        p_branch
+        BB1 <- 0 2; v1: %x = ds_read_b32 %v storage:shared; v1: %y = v_add_u32 1, %x; ds_write_b32 %v, %y storage:shared
+        p_cbranch_z %n BB3, BB2
+        BB2 <- 1; p_branch
+        BB3 <- 1; s_endpgm
+        """,
+        right={
+            "s1: %n, v1: %v = p_startpgm": (
+                "s1: %n, v1: %v = p_startpgm; scratch_store_dword v1: undef, %n, %v storage:vgpr_spill"
+            )
+        },
+        wrong={
+            "the load is hoisted over the store of the trip before": {
+                "scratch_store_dword v1: undef, %n, %v storage:vgpr_spill; ": (
+                    "scratch_store_dword v1: undef, %n, %v storage:vgpr_spill; v1: %x = ds_read_b32 %v storage:shared; "
+                ),
+                "BB1 <- 0 2; v1: %x = ds_read_b32 %v storage:shared": "BB1 <- 0 2",
+            }
+        },
+        header=".target gfx11",
+    ),
+    Twins(
+        "load sunk into releasing loop",
+        """
+        BB0 <-; s4: %d, v1: %v, v1: %f = p_startpgm
+        v1: %x = buffer_load_dword %d, %v, 0 offen glc storage:buffer; p_branch BB1
+        BB1 <- 0 2; s1: %i = p_linear_phi 0, %next
+        p_barrier storage:buffer semantics:release scope:workgroup exec_scope:invocation
+        ds_add_u32 %f, %x storage:shared semantics:volatile,atomic,rmw; s1: %next, s1: %carry:scc = s_add_u32 %i, 1
+        s1: %more:scc = s_cmp_lt_u32 %next, 2; p_cbranch_z %more:scc BB3, BB2
+        BB2 <- 1; p_branch BB1
+        BB3 <- 1; s_endpgm
+        """,
+        right={},
+        wrong={
+            "in the loop the load follows a release, after which another wave may write": {
+                "; v1: %x = buffer_load_dword %d, %v, 0 offen glc storage:buffer": "",
+                "s1: %i = p_linear_phi 0, %next": (
+                    "s1: %i = p_linear_phi 0, %next; v1: %x = buffer_load_dword %d, %v, 0 offen glc storage:buffer"
+                ),
+            }
+        },
+    ),
+    Twins(
+        "long loop",
+        """
+        BB0 <-; s1: %n:s[0], v1: %x:v[0] = p_startpgm
+        s1: %k:s[1], s1: %cc0:scc = s_and_b32 %n:s[0], 63; p_branch
+        BB1 <- 0 2; s1: %i:s[2] = p_linear_phi 0, %j:s[2]; v1: %p:v[1] = p_phi %x:v[0], %q:v[1]
+        v1: %q:v[1] = v_add_u32 %i:s[2], %p:v[1]; s1: %j:s[2], s1: %cc1:scc = s_add_u32 %i:s[2], 1
+        s1: %g:scc = s_cmp_le_u32 %j:s[2], %k:s[1]; p_cbranch_z %g:scc BB3, BB2
+        BB2 <- 1; p_branch
+        BB3 <- 1; p_unit_test 0, %q:v[1]
+        """,
+        right={
+            "v1: %p:v[1] = p_phi %x:v[0], %q:v[1]; v1: %q:v[1] = v_add_u32 %i:s[2], %p:v[1]": (
+                "v1: %p:v[3] = p_phi %x:v[0], %q:v[3]; v1: %q:v[3] = v_add_u32 %i:s[2], %p:v[3]"
+            ),
+            "p_unit_test 0, %q:v[1]": "p_unit_test 0, %q:v[3]",
+        },
+    ),
+    Twins(
+        "loop of one block",
+        """
+        BB0 <-; s1: %n = p_startpgm
+        p_branch
+        BB1 <- 0 1; s1: %i = p_linear_phi 0, %j; s1: %j, s1: %0:scc = s_add_u32 %i, 1; s1: %c:scc = s_cmp_lt_u32 %j, %n
+        p_cbranch_z %c:scc BB2, BB1
+        BB2 <- 1; p_unit_test 0, %j
+        """,
+        right={},
+        wrong={"the counter of the trip before is shown": {"p_unit_test 0, %j": "p_unit_test 0, %i"}},
+    ),
+    Twins(
         "loop removed",
         "BB0 <-; s1: %n = p_startpgm; p_unit_test 0, %n; p_branch; BB1 <- 0 1; p_branch",
         wrong={"before never ends": {"BB1 <- 0 1; p_branch": "BB1 <- 0; s_endpgm"}},
+    ),
+    Twins(
+        "loop undef per trip",
+        """
+        BB0 <-; s4: %d, v1: %v, v1: %a, v1: %b, v1: %c, s1: %n = p_startpgm
+        v1: %u = p_parallelcopy v1: undef; p_branch BB1
+        BB1 <- 0 2; s1: %i = p_linear_phi 0, %next; s1: %at, s1: %z:scc = s_lshl_b32 %i, 12
+        buffer_store_dword %d, %v, %at, %u offen storage:buffer; s1: %next, s1: %carry:scc = s_add_u32 %i, 1
+        s1: %more:scc = s_cmp_lt_u32 %next, 3; p_cbranch_z %more:scc BB3, BB2
+        BB2 <- 1; p_branch BB1
+        BB3 <- 1; s_endpgm
+        """,
+        right={},
+        wrong={
+            "one undefined value above the loop is the counter in each trip": {
+                "; v1: %u = p_parallelcopy v1: undef": "",
+                "s1: %i = p_linear_phi 0, %next": "s1: %i = p_linear_phi 0, %next; v1: %u = v_mov_b32 %i",
+            }
+        },
     ),
     Twins(
         "phi that is undefined on entry",

@@ -63,6 +63,19 @@ PAIRS = (
         header=".target gfx11",
     ),
     Twins(
+        "load sinks below acquire",
+        """
+        s4: %d, v1: %v = p_startpgm
+        v1: %r = buffer_load_dword %d, %v, 0 offen storage:buffer
+        p_barrier storage:buffer semantics:acquire scope:device exec_scope:invocation; p_unit_test 0, %r
+        """,
+        right="""
+        s4: %d, v1: %v = p_startpgm
+        p_barrier storage:buffer semantics:acquire scope:device exec_scope:invocation
+        v1: %r = buffer_load_dword %d, %v, 0 offen storage:buffer; p_unit_test 0, %r
+        """,
+    ),
+    Twins(
         "load to lds passed",
         """
         s4: %d, v1: %v, s1: %m = p_startpgm
@@ -117,6 +130,22 @@ PAIRS = (
                 "p_barrier": "exp %v, %v, %v, %v pos0; p_barrier",
                 "rmw; exp %v, %v, %v, %v pos0": "rmw",
             },
+        },
+    ),
+    Twins(
+        "scalar load past store",
+        """
+        s4: %d, v1: %x = p_startpgm
+        s1: %r = s_buffer_load_dword %d, 0 glc storage:buffer
+        buffer_store_dword %d, v1: undef, 0, %x glc storage:buffer; p_unit_test 0, %r
+        """,
+        right={},
+        wrong={
+            "a scalar load that names buffer storage and glc sinks below a store": """
+            s4: %d, v1: %x = p_startpgm
+            buffer_store_dword %d, v1: undef, 0, %x glc storage:buffer
+            s1: %r = s_buffer_load_dword %d, 0 glc storage:buffer; p_unit_test 0, %r
+            """
         },
     ),
     Twins(

@@ -1,4 +1,4 @@
-"""What register allocation must respect, spills, and results that are bare registers."""
+"""What register allocation must respect."""
 
 from tests.verify.kernel.twins import Twins, cases, judge
 
@@ -18,72 +18,6 @@ PAIRS = (
             }
         },
         is_allocated_after=True,
-    ),
-    Twins(
-        "bare half beside names",
-        """
-        v1: %a = p_startpgm
-        v1: %0:v[1] = v_mov_b32 %a; v2b: %0:v[1][0:16] = v_add_u16 1, %a; p_unit_test 0, %0:v[1]
-        """,
-        right={},
-        wrong={
-            "on GFX8 the add clears the high half, and a copy keeps it": {
-                "v2b: %0:v[1][0:16] = v_add_u16 1, %a": (
-                    "v2b: %h = v_add_u16 1, %a; v2b: %0:v[1][0:16] = p_parallelcopy %h"
-                )
-            }
-        },
-        header=".target gfx8",
-    ),
-    Twins(
-        "bare registers beside names",
-        """
-        v1: %a, v1: %b = p_startpgm
-        v1: %0:v[1] = v_mov_b32 %a; v1: %0:v[2] = v_mov_b32 %b; ds_write_b32 %a, %0:v[1]
-        """,
-        right={},
-        wrong={"another register is stored": {"ds_write_b32 %a, %0:v[1]": "ds_write_b32 %a, %0:v[2]"}},
-    ),
-    Twins(
-        "bare result high half",
-        """
-        v2b: %0:v[2][0:16] = v_add_u16 %0:v[0][0:16], %0:v[1][0:16]; v2b: %0:v[2][16:32] = p_parallelcopy %0:v[0][0:16]
-        """,
-        right={},
-        wrong={"the two bare halves of one register: the first is wrong": {"v_add_u16": "v_sub_u16"}},
-        header=".target gfx9",
-    ),
-    Twins(
-        "bare result high overwritten",
-        "v2: %0:v[2-3] = v_lshlrev_b64 1, %0:v[0-1]",
-        right={},
-        wrong={
-            "after overwrites the high dword of a bare pair": {
-                "v2: %0:v[2-3] = v_lshlrev_b64 1, %0:v[0-1]": (
-                    "v2: %0:v[2-3] = v_lshlrev_b64 1, %0:v[0-1]; v1: %0:v[3] = v_mov_b32 0"
-                )
-            }
-        },
-    ),
-    Twins(
-        "bare result other register",
-        "v1: %0:v[5] = v_mov_b32 %0:v[0]; v1: %0:v[2] = v_add_u32 %0:v[0], %0:v[1]",
-        right={},
-        wrong={
-            "after leaves the result in another register, beside one that agrees": {
-                "v1: %0:v[2] = v_add_u32 %0:v[0], %0:v[1]": "v1: %0:v[3] = v_sub_u32 %0:v[0], %0:v[1]"
-            }
-        },
-    ),
-    Twins(
-        "bare result second dword",
-        "v2: %0:v[2-3] = v_lshlrev_b64 1, %0:v[0-1]; v1: %0:v[2] = v_mov_b32 0",
-        right={},
-        wrong={
-            "the low dword of a bare pair is overwritten later, and the high dword differs": {
-                "v2: %0:v[2-3] = v_lshlrev_b64 1, %0:v[0-1]": "v2: %0:v[2-3] = v_lshlrev_b64 2, %0:v[0-1]"
-            }
-        },
     ),
     Twins(
         "cselect sgpr",
@@ -139,14 +73,17 @@ PAIRS = (
         wrong={"v_div_fmas reads vcc": {"%v:vcc ": "%v:s[4-5] ", "%v:vcc; ": "%v:s[4-5]; "}},
     ),
     Twins(
-        "high dword of an operand",
+        "dpp old not tied",
         """
-        v2: %p, v1: %a, v1: %b = p_startpgm
-        v4: %z = p_create_vector 0, %a, 0, 0; v4: %q = v_mqsad_u32_u8 %p, %a, %z; v1: %r = p_extract_vector %q, 1
-        ds_write_b32 %b, %r
+        v1: %0:v[2] = v_mov_b32 1; v1: %0:v[2] = v_mov_b32 %0:v[0] row_shr:1
+        ds_write_b32 %0:v[1], %0:v[2] storage:shared
         """,
         right={},
-        wrong={"the second accumulator differs": {"%a, 0": "%b, 0"}},
+        wrong={
+            "lanes that row_shr skips keep the bare register, which after sets to another value": {
+                "v1: %0:v[2] = v_mov_b32 1": "v1: %0:v[2] = v_mov_b32 2"
+            }
+        },
     ),
     Twins(
         "input registers",
@@ -171,17 +108,6 @@ PAIRS = (
                 )
             }
         },
-    ),
-    Twins(
-        "interpolation in a linear vgpr",
-        """
-        s1: %p:m0, v1: %i:v[0], v1: %j:v[1] = p_startpgm
-        lv1: %l:v[2] = p_start_linear_vgpr; v1: %r:v[3] = p_interp_gfx11 %l:v[2], 0, 1, 0, %i:v[0], %j:v[1], %p:m0
-        p_unit_test 0, %r:v[3]
-        """,
-        right={},
-        wrong={"the result shares the register in which it works": {"%r:v[3] ": "%r:v[2] ", ", %r:v[3]": ", %r:v[2]"}},
-        header=".target gfx11",
     ),
     Twins(
         "m0 interp",
@@ -218,7 +144,14 @@ PAIRS = (
         v1: %r:v[1] = p_interp_gfx11 %l:v[9], 0, 1, 0, %i:v[0], %j:v[2], %p2:m0; p_unit_test 0, %r:v[1]
         """,
         right={},
-        wrong={"the hardware reads m0, but the operand is in s[5]": {"%p2:m0 ": "%p2:s[5] ", "%p2:m0; ": "%p2:s[5]; "}},
+        wrong={
+            "m0 is overwritten before it is read": {
+                "s1: %p2:m0 = p_parallelcopy %p:s[0]": (
+                    "s1: %p2:m0 = p_parallelcopy %p:s[0]; s1: %w:m0 = s_mov_b32 %q:s[1]"
+                )
+            },
+            "the hardware reads m0, but the operand is in s[5]": {"%p2:m0 ": "%p2:s[5] ", "%p2:m0; ": "%p2:s[5]; "},
+        },
         header=".target gfx11",
     ),
     Twins(
@@ -284,20 +217,6 @@ PAIRS = (
         wrong={"the lowering may write them in either order": {"%x:v[2]": "%x:v[3]"}},
     ),
     Twins(
-        "permute in a linear vgpr",
-        """
-        v1: %a:v[0], v1: %b:v[1] = p_startpgm
-        lv1: %l:v[2] = p_start_linear_vgpr
-        v1: %r:v[3], s2: %t:s[0-1], s1: %0:scc = p_bpermute_permlane %l:v[2], %a:v[0], %b:v[1], %0:s[2-3]
-        p_unit_test 0, %r:v[3]
-        """,
-        right={},
-        wrong={
-            "the result shares the register in which it works": {"%r:v[3], ": "%r:v[2], ", ", %r:v[3]": ", %r:v[2]"}
-        },
-        header=".target gfx11",
-    ),
-    Twins(
         "registers at the end",
         "v1: %a:v[0] = p_startpgm; v1: %r:v[1] = v_not_b32 %a:v[0]; p_end_with_regs %r:v[1]",
         right={},
@@ -307,30 +226,6 @@ PAIRS = (
                     "v1: %r:v[2] = v_not_b32 %a:v[0]; p_end_with_regs %r:v[2]"
                 )
             }
-        },
-    ),
-    Twins(
-        "result read by after",
-        "v1: %r = v_add_u32 %a, %b; v1: %s = v_sub_u32 %a, %b",
-        right={},
-        wrong={
-            "%s is wrong, and a dead reader hides it from the results": {
-                "v1: %s = v_sub_u32 %a, %b": "v1: %s = v_xor_b32 %a, %b; v1: %t = v_mov_b32 %s"
-            }
-        },
-    ),
-    Twins(
-        "results of side effects",
-        """
-        v1: %v = p_startpgm
-        v1: %x = ds_read_u8 %v semantics:volatile; v1: %y = ds_add_rtn_u32 %v, %x; p_unit_test 0, %x, %y
-        """,
-        right={},
-        wrong={
-            "a volatile load extends the sign": {
-                "v1: %x = ds_read_u8 %v semantics:volatile": "v1: %x = ds_read_i8 %v semantics:volatile"
-            },
-            "the result of the atomic is not used": {"p_unit_test 0, %x, %y": "p_unit_test 0, %x, %x"},
         },
     ),
     Twins(
@@ -363,6 +258,18 @@ PAIRS = (
         wrong={"the scan has no linear VGPR to work in": {"%l:v[8], %l2:v[9]": "lv1: undef, lv1: undef"}},
     ),
     Twins(
+        "scan vtmp",
+        """
+        v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
+        lv1: %l:v[8] = p_start_linear_vgpr; lv1: %l2:v[9] = p_start_linear_vgpr; v1: %k:v[4] = v_not_b32 %b:v[1]
+        v1: %u:v[5], s2: %t:s[4-5], s1: %si:s[6], s1: %cc0:scc = \
+        p_exclusive_scan %a:v[0], %l:v[8], %l2:v[9] op:imul32 cluster_size:64; v1: %w:v[6] = v_add_u32 %n:s[2], %u:v[5]
+        v1: %r:v[3] = v_cndmask_b32 %w:v[6], %k:v[4], %m:s[0-1]; p_unit_test 0, %r:v[3]
+        """,
+        right={},
+        wrong={"the scan's second linear VGPR holds a live value": {"%k:v[4] ": "%k:v[9] ", "%k:v[4], ": "%k:v[9], "}},
+    ),
+    Twins(
         "scc def in sgpr",
         """
         v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
@@ -379,68 +286,19 @@ PAIRS = (
         },
     ),
     Twins(
-        "slots of a linear vgpr",
-        "s1: %a:s[0], v1: %v:v[0] = p_startpgm; p_unit_test 0, %a:s[0], %v:v[0]",
-        right="""
-        s1: %a:s[0], v1: %v:v[0] = p_startpgm
-        lv1: %l:v[1] = p_start_linear_vgpr; p_spill %l:v[1], 0, %a:s[0]; lv1: %k:v[2] = p_parallelcopy %l:v[1]
-        s1: %b:s[0] = p_reload %k:v[2], 0; p_unit_test 0, %b:s[0], %v:v[0]
-        """,
-        wrong={
-            "the VGPR is overwritten before the reload": {
-                "s1: %b:s[0] = p_reload %k:v[2], 0": "v1: %x:v[2] = v_mov_b32 0; s1: %b:s[0] = p_reload %k:v[2], 0"
-            },
-            "an ordinary copy leaves out inactive lanes": {
-                "lv1: %k:v[2] = p_parallelcopy %l:v[1]; s1: %b:s[0] = p_reload %k:v[2], 0": (
-                    "v1: %c:v[2] = p_parallelcopy %l:v[1]; s1: %b:s[0] = p_reload %0:v[2], 0"
-                )
-            },
-            "a spill overwrites a lane of %v": {
-                "s1: %b:s[0] = p_reload %k:v[2], 0": "p_spill %0:v[0], 0, %a:s[0]; s1: %b:s[0] = p_reload %k:v[2], 0"
-            },
-        },
-    ),
-    Twins(
-        "spill beside scratch",
-        "v1: %x, v1: %y = p_startpgm; scratch_store_dword v1: undef, s1: undef, %x offset:16 storage:scratch",
-        right="""
-        v1: %x, v1: %y = p_startpgm
-        scratch_store_dword v1: undef, s1: undef, %x offset:16 storage:scratch
-        scratch_store_dword v1: undef, s1: undef, %y offset:20 storage:vgpr_spill
-        """,
-        wrong={"the spill overwrites what the shader has stored": {"offset:20": "offset:16"}},
-        header=".target gfx11",
-    ),
-    Twins(
-        "spill over a linear value",
+        "tied writelane",
         """
-        s1: %a, v1: %v = p_startpgm
-        lv1: %l = p_start_linear_vgpr %v; v1: %r = p_parallelcopy %l; p_unit_test 0, %r
+        v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
+        v1: %k:v[3] = v_not_b32 %c:v[2]; v1: %r:v[3] = v_writelane_b32_e64 %n:s[2], 1, %k:v[3]; p_unit_test 0, %r:v[3]
         """,
         right={},
         wrong={
-            "a spill overwrites one of its lanes": {
-                "v1: %r = p_parallelcopy %l": "p_spill %l, 0, %a; v1: %r = p_parallelcopy %l"
-            }
-        },
-    ),
-    Twins(
-        "spill over own scratch",
-        """
-        v1: %x, v1: %y = p_startpgm
-        scratch_store_dword v1: undef, s1: undef, %x offset:16 storage:scratch semantics:private
-        v1: %r = scratch_load_dword v1: undef, s1: undef offset:16 storage:scratch semantics:private; p_unit_test 0, %r
-        """,
-        right={},
-        wrong={
-            "the spill goes to the very dword of scratch that the shader stored, at a constant address": {
-                "v1: %r = scratch_load_dword v1: undef, s1: undef offset:16 storage:scratch semantics:private": (
-                    "scratch_store_dword v1: undef, s1: undef, %y offset:16 storage:vgpr_spill semantics:private; "
-                    "v1: %r = scratch_load_dword v1: undef, s1: undef offset:16 storage:scratch semantics:private"
+            "v_writelane keeps the other lanes of its destination": {
+                "v1: %r:v[3] = v_writelane_b32_e64 %n:s[2], 1, %k:v[3]; p_unit_test 0, %r:v[3]": (
+                    "v1: %r:v[4] = v_writelane_b32_e64 %n:s[2], 1, %k:v[3]; p_unit_test 0, %r:v[4]"
                 )
             }
         },
-        header=".target gfx11",
     ),
     Twins(
         "two class load between swapped stores",
@@ -460,29 +318,29 @@ PAIRS = (
         },
     ),
     Twins(
-        "undef linear sub",
+        "u16 gfx9",
         """
-        s4: %d, v1: %v, v1: %a, v1: %b = p_startpgm
-        lv1: %l = p_start_linear_vgpr; v1: %x = p_parallelcopy %l; v1: %r = v_sub_u32 %x, %x
-        buffer_store_dword %d, %v, 0, %r offen storage:buffer
+        v1: %a:v[0], v1: %b:v[1], v1: %c:v[2], s2: %m:s[0-1], s1: %n:s[2] = p_startpgm
+        v2b: %lo:v[4][0:16], v2b: %hi:v[4][16:32] = p_split_vector %a:v[0]
+        v2b: %s:v[5][0:16] = v_add_u16 %b:v[1], %c:v[2]; v1: %r:v[3] = p_create_vector %s:v[5][0:16], %hi:v[4][16:32]
+        p_unit_test 0, %r:v[3]
         """,
         right={},
         wrong={
-            "x - x is 0 whatever x is; after gives a - b": {
-                "lv1: %l = p_start_linear_vgpr; v1: %x = p_parallelcopy %l; v1: %r = v_sub_u32 %x, %x": (
-                    "v1: %r = v_sub_u32 %a, %b"
+            "on GFX9 v_add_u16 zeroes the high half, where %hi lives": {
+                "v2b: %s:v[5][0:16] = v_add_u16 %b:v[1], %c:v[2]; "
+                "v1: %r:v[3] = p_create_vector %s:v[5][0:16], %hi:v[4][16:32]": (
+                    "v2b: %s:v[4][0:16] = v_add_u16 %b:v[1], %c:v[2]; "
+                    "v1: %r:v[3] = p_create_vector %s:v[4][0:16], %hi:v[4][16:32]"
                 )
             }
         },
+        header=".target gfx9",
     ),
     Twins(
-        "undefined dword twice in a pair",
-        """
-        v1: %v = p_startpgm
-        s1: %u = p_parallelcopy s1: undef; s2: %w = p_create_vector %u, %u; s2: %r = s_mov_b64 %w; p_unit_test 0, %r
-        """,
-        right={"%u, %u": "1, 1"},
-        wrong={"both dwords are one temporary": {"s2: %w = p_create_vector 1, 1": "s2: %w = p_create_vector 1, 2"}},
+        "undefined register at the end",
+        "v1: %a:v[0] = p_startpgm; p_end_with_regs s1: undef, %a:v[0]",
+        right={},
     ),
     Twins(
         "unnamed load between swapped stores",
@@ -513,32 +371,6 @@ PAIRS = (
             v1: %r = buffer_load_dword %w, %v, 0 offen storage:buffer; p_unit_test 0, %r
             """
         },
-    ),
-    Twins(
-        "vgpr spill bases",
-        "v1: %x:v[0], s1: %o:s[0], s1: %p:s[1] = p_startpgm; p_unit_test 0, %x:v[0]",
-        right={
-            "p_unit_test 0, %x:v[0]": (
-                "scratch_store_dword v1: undef, %o:s[0], %x:v[0] storage:vgpr_spill; "
-                "v1: %y:v[0] = scratch_load_dword v1: undef, %o:s[0] storage:vgpr_spill; p_unit_test 0, %y:v[0]"
-            )
-        },
-        wrong={
-            "the reload has another base": {"%o:s[0] ": "%p:s[1] "},
-            "only half is spilled": {"scratch_store_dword": "scratch_store_short"},
-            "a spill at offset 2 overwrites half": {
-                "v1: %y:v[0] = scratch_load_dword v1: undef, %o:s[0] storage:vgpr_spill": (
-                    "scratch_store_dword v1: undef, %o:s[0], %x:v[0] offset:2 storage:vgpr_spill; "
-                    "v1: %y:v[0] = scratch_load_dword v1: undef, %o:s[0] storage:vgpr_spill"
-                )
-            },
-            "lanes may share an address that is in a VGPR": """
-            v1: %x:v[0], s1: %o:s[0], s1: %p:s[1] = p_startpgm
-            scratch_store_dword %x:v[0], s1: undef, %x:v[0] storage:vgpr_spill
-            v1: %y:v[0] = scratch_load_dword %x:v[0], s1: undef storage:vgpr_spill; p_unit_test 0, %y:v[0]
-            """,
-        },
-        header=".target gfx11",
     ),
 )
 

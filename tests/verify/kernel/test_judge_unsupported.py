@@ -3,6 +3,7 @@
 import pytest
 
 from emu.isa.machine import UnsupportedError
+from tests.pairs import edited
 from tests.verify.kernel.twins import SETTINGS, flat, source
 from verify.kernel.fragments import machine_for
 from verify.search.guide import Search
@@ -20,7 +21,7 @@ PROGRAMS = {
     "such an operand of p_cbranch_z": [f"p_cbranch_z {operands}{IF}" for operands in ("%d", "%n, %n")],
     "a branch whose targets are not its block's successors": [
         f"p_cbranch_z %n BB2, BB0{IF}",
-        "p_cbranch_z %n; BB1 <- 0; BB2 <- 0 1; BB3 <- 0 2",
+        "p_cbranch_z %n; BB1 <- 0; BB2 <- 1 / 0 1; BB3 <- 2 / 0 2",
         "p_cbranch_z %m; BB1 <- 0; BB2 <- 0 / 1; BB3 <- 0 / 2",
     ],
     "no branch on a lane mask": [
@@ -67,8 +68,8 @@ PROGRAMS = {
 }
 
 
-def prove(text):
-    same = source(flat(text), flat(text))
+def prove(text, edits=None):
+    same = source(flat(text), edited(flat(text), edits or {}))
     Search(same, machine_for(same, same.targets[0]), SETTINGS).prove()
 
 
@@ -81,3 +82,14 @@ def test_the_cause_is_named(cause, text):
 def test_a_scalar_phi_of_a_vgpr_needs_no_instruction_only_before_register_allocation():
     with pytest.raises(UnsupportedError, match="a copy from a VGPR to an SGPR"):
         prove("BB0 <-; v1: %v:v[0] = p_startpgm; p_branch; BB1 <- 0; s1: %x:s[0] = p_phi %v:v[0]")
+
+
+def test_spills_to_an_address_that_changes_from_trip_to_trip():
+    text = f"{START}; p_branch; BB1 <- 0 1; s1: %i = p_linear_phi 0, %n; s_nop; p_cbranch_z %i; BB2 <- 1"
+    with pytest.raises(UnsupportedError, match="offsets from one address"):
+        prove(text, {"s_nop": "scratch_store_dword v1: undef, %i, %v storage:vgpr_spill"})
+
+
+def test_a_reduction_with_nowhere_to_work():
+    with pytest.raises(UnsupportedError, match="linear VGPRs of its own"):
+        prove("v1: %v:v[0] = p_startpgm; v1: %r:v[1] = p_reduce %v:v[0] op:iadd32 cluster_size:4")
