@@ -1,6 +1,7 @@
 """The `wavecheck` command. A command's module is imported only when it runs, so that help comes at once."""
 
 import gc
+import os
 import signal
 import sys
 import threading
@@ -42,7 +43,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         ended_by = signal.SIGINT
         # A check makes many small objects and few cycles. By default a tenth of its time goes to looking for them.
-        gc.set_threshold(1_000_000)
+        gc.set_threshold(200_000)
+        # Nothing here multiplies large matrices, and idle threads would take time from the workers.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
         def terminate(*_: object) -> None:
             """SIGTERM ends a command as Ctrl-C does."""
