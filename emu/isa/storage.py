@@ -71,9 +71,6 @@ def input_terms(name: str, size: int, varying: bool) -> list[Term]:
 class Storage:
     """The state of a wave. Operands are found by register if `allocated`, else by name."""
 
-    keeps_lanes = True
-    """Whether the lanes that a temporary's definition skips keep what its register held. If not, they hold anything."""
-
     def __init__(self, wave: int, allocated: bool, freedom: Freedom) -> None:
         self.allocated = allocated
         self.freedom = freedom
@@ -185,9 +182,8 @@ class Storage:
                 if (first := data[start]) is not None:
                     new = first[0].field(8 * first[1], 8 * size)
                     if lanes is not TRUE and is_open:
-                        rest = before if self.keeps_lanes else self._blank(temp, len(data))[start : start + size]
                         new = self.freedom.written(
-                            lanes, new, self.freedom.undefined(assemble(rest), new, varying=True)
+                            lanes, new, self.freedom.undefined(assemble(before), new, varying=True)
                         )
                     elif lanes is not TRUE:
                         new = select(lanes, *(assemble(self.for_bits(x)) for x in (bytes_of(new), before)))

@@ -217,7 +217,7 @@ def rebuild(term: Term, args: Iterable[Term]) -> Term:
     varying = None
     if term.op == "read_lane":
         varying = args[1].varying
-    elif term.op in ("lane_bit", "ballot", "choice", "opaque", "left"):
+    elif term.op in ("lane_bit", "ballot", "choice", "opaque"):
         varying = term.varying
     return make(term.op, term.width, args, term.params, varying)
 

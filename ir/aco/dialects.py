@@ -19,8 +19,6 @@ class Dialect:
     """DPP fetches inactive lanes from GFX10 on, a `p_phi` of lane masks is boolean, and a borrow is always `s2`."""
     fine_float_flags: bool = False
     """A missing `SzPreserve`, `InfPreserve`, `NaNPreserve` or `no-reassoc` frees more than a result's last bits."""
-    keeps_dead_quads: bool = False
-    """A quad whose lanes are all demoted in a branch runs on until the branches have merged."""
 
     def __str__(self) -> str:
         return format_version(self.version)
@@ -30,9 +28,7 @@ _WITH_SPECIAL_VALUES = ("special", "special", "special", "keep", "flush", "neare
 MESA_22_3 = Dialect((22, 3), None, None, implies_flags=True)
 MESA_24_3 = Dialect((24, 3), _WITH_SPECIAL_VALUES, "stage")
 MESA_25_0 = Dialect((25, 0), _WITH_SPECIAL_VALUES, "subgroup_size")
-MESA_26_2 = Dialect(
-    (26, 2), _WITH_SPECIAL_VALUES[3:], "max_subgroup_size", fine_float_flags=True, keeps_dead_quads=True
-)
+MESA_26_2 = Dialect((26, 2), _WITH_SPECIAL_VALUES[3:], "max_subgroup_size", fine_float_flags=True)
 DIALECTS = (MESA_22_3, MESA_24_3, MESA_25_0, MESA_26_2)
 DEFAULT_DIALECT = MESA_24_3
 _READ_LIKE_THE_NEWEST = (26, 3)

@@ -78,18 +78,6 @@ class Flow:
         """The headers of the loops that an edge leaves, outermost first."""
         return [header for header, body in self.loops.items() if source in body and target not in body]
 
-    def run_while_waiting(self, index: int) -> set[int]:
-        """The nodes that the wave may run while some lanes wait for this one."""
-        found: set[int] = set()
-        for source in self.nodes[index].logical:
-            below = set(self.linear_successors[source])
-            for between in range(source + 1, index):
-                below.update(self.linear_successors[between] if between in below else ())
-            found |= {between for between in below if source < between < index}
-            for header in filter(self.is_left_lane_by_lane, self.loops_left(source, index)):
-                found.update(self.loops[header])
-        return found
-
     def is_left_lane_by_lane(self, header: int) -> bool:
         """Whether lanes may leave a loop in different iterations: whether any may be waiting as others leave."""
         body, ways = self.loops[header], self.logical_successors
@@ -107,14 +95,6 @@ class Flow:
         body = self.loops[header]
         exits = {way for index in body for way in successors[index] if way not in body}
         return exits.pop() if len(exits) == 1 else None
-
-    def results_of(self, header: int) -> list[str]:
-        """The names of the phis right below a loop, and then, from the lowest, of what else is read outside it."""
-        body = self.loops[header]
-        phis = (x for node in self.nodes[body.stop :][:1] for x in node.instructions() if is_phi(x))
-        written = [temp.name for index in body for x in self.nodes[index].instructions() for temp in x.writes()]
-        is_read_outside = (name for name in reversed(written) if any(i not in body for i in self._readers[name]))
-        return list(filter(None, [*(temp.name for phi in phis for temp in phi.writes()), *is_read_outside]))
 
     def is_read_outside(self, name: str | None, body: range) -> bool:
         return any(index not in body for index in self._readers[name])

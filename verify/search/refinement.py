@@ -74,8 +74,6 @@ class Finding:
     lanes: int = 0
     behaviours: Sequence[Behaviour] = ()
     """The strategy, as the kernel takes it."""
-    suspect: tuple[Waves, int] | None = None
-    """The wave and lane at which an impatient search gave up, if it took a solver to find them."""
 
 
 class Refinement:
@@ -104,25 +102,20 @@ class Refinement:
             return False
         return bool(self._prove(replace(hint, shared={**behaviours.following, **hint.shared}), cheaply=True).proved_by)
 
-    def decide(self, extra: Waves | None = None, patient: bool = True, cheaply: bool = False) -> Finding:
+    def decide(self, patient: bool = True, cheaply: bool = False) -> Finding:
         """If not `patient`, give up at the first lane that no option repairs. `cheaply`: solve no exact arithmetic."""
-        waves = extra.followed_by(self._samples) if extra else self._samples
-        waves, counts = self._with_each_output_reached(waves)
+        waves, counts = self._with_each_output_reached(self._samples)
         if isinstance(counts, Finding):
             return counts
         finding = self._test_and_prove(waves, patient, cheaply)
         return replace(finding, lanes=sum(counts[self.comparisons.index(c)] for c in finding.comparisons))
 
     def _test_and_prove(self, waves: Waves, patient: bool, cheaply: bool) -> Finding:
-        witness: Waves | None = None
         while True:
             # Most repairs show within a few waves, where they are cheap to try out.
             for batch in (waves.pick(slice(_FEW_WAVES)), waves)[waves.count <= _FEW_WAVES :]:
                 if (failing := self._learn(batch)) is not None:
-                    row, lane = divmod(int(failing.argmax()), batch.lanes)
-                    suspect = (batch.pick([row]), lane) if witness else None
-                    gave_up = Finding(self.comparisons, Verdict.UNKNOWN, suspect=suspect)
-                    return self._examine(waves, failing) if patient else gave_up
+                    return self._examine(waves, failing) if patient else Finding(self.comparisons, Verdict.UNKNOWN)
             if self.settings.method == "test":
                 return Finding(self.comparisons, Verdict.TESTED, "no proof was asked for", self.strategy)
             attempt = self._prove(self.strategy, cheaply=True)
