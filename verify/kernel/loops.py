@@ -179,7 +179,9 @@ class Iteration:
             variable = self.graph.variable((self.number, name), value.size, varying, self.number)
             loop.variables[name], loop.firsts[name] = (variable, relation.by_lane), value
         (variable, by_lane), first = loop.variables.get(name, (value, None)), loop.firsts.get(name, value)
-        is_alike = (variable.size, variable.varying, by_lane) == (value.size, varying, relation.by_lane)
+        if variable.size != value.size:
+            raise self.walk.mismatch("the invariant of a loop is ill-formed", self.line)
+        is_alike = (variable.varying, by_lane) == (varying, relation.by_lane)
         lanes = self._lanes(relation, loop.first_lanes, loop.entry)
         self._require(relation, is_alike and self.walk.equality.equal(value, first, lanes, loop.entry), (value, first))
 

@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -22,7 +22,7 @@ from verify.kernel.refinement import RejectedError
 from verify.routes.proofs import replayed
 from verify.search.guide import Search
 
-ROUNDS = 40
+ROUNDS = 30
 MODULES = (test_judge_branches, test_judge_choices, test_judge_divergent_loops, test_judge_helpers)
 KNOWN = {twins.name: twins for module in MODULES for twins in module.PAIRS}
 FAMILIES = (
@@ -59,11 +59,14 @@ WORDS = (
 
 @deep_recursion()
 def attempted(source):
-    """What the search says of a pair, as far as it gets."""
+    """What the search says of a pair, as far as it gets. With the digests of the values of each size."""
     search = Search(source, machine_for(source, source.targets[0]), SETTINGS)
     with suppress(RejectedError, UnsupportedError):
         search.prove(Recorder)
-    return msgspec.json.decode(msgspec.json.encode(search.kernel.equality.guide.certificate))
+    recorder, digests = search.kernel.equality.guide, defaultdict(list)
+    for value in search.kernel.graph.values:
+        digests[value.size].append(recorder.names.digest(value))
+    return msgspec.json.decode(msgspec.json.encode(recorder.certificate)), digests
 
 
 def slots(tree):
@@ -97,25 +100,51 @@ def corrupt(part, rng):
         rng.shuffle(old)
 
 
-def corrupt_plans(certificate, rng):
-    """Says things of values that the search was silent on. They are named by digests, which cannot be guessed."""
-    plans = [plan for each in certificate["plans"].values() for plan in each]
-    digests = [key for plan in plans for key in (*plan["cuts"], *plan["copies"], *plan["stand_ins"])]
-    digests += [numbers[0] for op, _, _, numbers, _ in certificate["recipes"] if op == "made" and numbers]
-    plan, digest = rng.choice(plans), rng.choice(digests)
-    plan["cuts"][str(digest)] = rng.randrange(3)
-    if rng.random() < 0.5:
-        plan["copies"].append(int(digest))
-    else:
-        plan["stand_ins"][str(digest)] = rng.randrange(len(certificate["recipes"]) + 1)
+def invent(recipes, digests, rng, depth=2):
+    """Adds a recipe for some value or mask, made of the programs' own values. Returns its index."""
+
+    def value():
+        return invent(recipes, digests, rng, depth - 1)
+
+    def mask():
+        leaves = [add("node", [bit], []) for bit in rng.sample([0, 1], 2)]
+        return add("node", [], [add("lane_bit", [], [add("made", [rng.choice(digests[8])], [])]), *leaves])
+
+    def add(op, numbers, parts):
+        recipes.append([op, rng.choice([2, 4, 4, 4, 8]), rng.random() < 0.5, numbers, parts])
+        return len(recipes) - 1
+
+    match op := rng.choice(WORDS[1]) if depth and rng.random() < 0.6 else "made":
+        case "const" | "slice" | "left":
+            return add(op, [rng.randrange(3)], [value()] if op != "const" else [])
+        case "join":
+            return add(op, [], [value(), value()])
+        case "select":
+            return add(op, [], [value(), mask()])
+        case "bit" | "flag" | "mask":
+            return add(op, [], [mask()])
+    return add("made", [rng.choice(rng.choice(list(digests.values())))], [])
 
 
-def corrupted(original, rng):
+def say_more(certificate, digests, rng):
+    """Adds counterparts, cuts and stand-ins where the search gave none."""
+    for given in certificate["counterparts"]:
+        if rng.random() < 0.3:
+            given.insert(0, invent(certificate["recipes"], digests, rng))
+    for plan in (plan for each in certificate["plans"].values() for plan in each):
+        for digest in (digest for each in digests.values() for digest in each if rng.random() < 0.3):
+            plan["cuts"][str(digest)] = rng.randrange(3)
+            plan["copies"].append(digest)
+            if rng.random() < 0.3:
+                plan["stand_ins"][str(digest)] = invent(certificate["recipes"], digests, rng)
+
+
+def corrupted(original, digests, rng):
     while True:
         certificate = copy.deepcopy(original)
-        if any(certificate["plans"].values()) and rng.random() < 0.3:
-            corrupt_plans(certificate, rng)
-        for _ in range(rng.choice([1, 1, 2, 4])):
+        if rng.random() < 0.4:
+            say_more(certificate, digests, rng)
+        for _ in range(rng.choice([0, 1, 1, 2, 4])):
             if parts := [x for x in certificate.values() if x and isinstance(x, list | dict)]:
                 corrupt(rng.choice(parts), rng)
         with suppress(msgspec.ValidationError):
@@ -138,11 +167,11 @@ def passes_tests(twins_name, why):
 def test_a_corrupt_certificate_proves_nothing_false(twins):
     rng, outcomes = random.Random(twins.name), Counter()
     (result,) = check(twins.pair(), replace(SETTINGS, saves_proof=True))
-    right = msgspec.json.decode(result.certificate[1])
+    right = msgspec.json.decode(result.certificate[1]), attempted(twins.pair())[1]
     attempts = {why: attempted(twins.pair(why)) for why in twins.wrong}
     for _ in range(ROUNDS):
-        why, certificate = rng.choice(list(twins.wrong)), corrupted(right, rng)
-        for offered, twin in ((certificate, None), (certificate, why), (corrupted(attempts[why], rng), why)):
+        why, certificate = rng.choice(list(twins.wrong)), corrupted(*right, rng)
+        for offered, twin in ((certificate, None), (certificate, why), (corrupted(*attempts[why], rng), why)):
             outcomes[twin is None, is_accepted := is_proved(offered, twins.pair(twin))] += 1
             assert not is_accepted or passes_tests(twins.name, twin), offered
     # The test could fail: the interpreter tells a wrong twin, and the corruptions matter.

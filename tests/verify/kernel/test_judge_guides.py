@@ -236,6 +236,11 @@ def test_an_ill_formed_relation(what):
         claims(Invariant((ILL_FORMED[what],)))(same, machine_for(same, same.targets[0]), SETTINGS).prove()
 
 
+def test_a_variable_has_one_size():
+    same, sizes = twin(COUNTERS), Invariant((variable(MASK, 0), variable(I, 0)))
+    assert not is_accepted(same, claims(sizes))
+
+
 def test_a_boolean_that_a_loop_carries_is_not_uniform():
     first = "v1: %x:v[2] = v_cndmask_b32 0, 1, %0:s[4-5]; s1: %u:s[3] = v_readfirstlane_b32 %x:v[2]"
     text = edited(COUNTERS, {"BB1 <- 0 2;": f"BB1 <- 0 2; {first}; v1: %y:v[2] = v_mov_b32 %u:s[3];"})
