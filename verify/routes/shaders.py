@@ -34,6 +34,8 @@ _SHARE_FOR_PROOF = 0.8
 """Of the time limit. The rest is kept for testing."""
 _SHARE_TO_LOCATE = 0.1
 """Of the time for one solver query."""
+_WALKED_IN_A_SECOND = 2500
+"""Instructions of both sides, at best."""
 _EFFORT, _EFFORT_PER_INSTRUCTION = 40_000, 30
 """What is spent on testing a pair that has no proof, as `Interpreter.work` counts it."""
 Decide = Callable[[Source], Outcome]
@@ -144,7 +146,9 @@ def _solved_hints(search: Search, error: Exception, local: LocalDifference | Non
 
 def known_to_differ(trial: Trial, source: Source, machine: Machine, settings: Settings, decide: Decide) -> Outcome:
     """A short search for a proof can still show where the difference arises."""
-    with within(_SHARE_TO_LOCATE * settings.timeout):
+    if size_of(source) > _WALKED_IN_A_SECOND * (seconds := _SHARE_TO_LOCATE * settings.timeout):
+        return outcome_of(trial)
+    with within(seconds):
         error, search = attempt_proof(source, machine, settings)
     if isinstance(error, Outcome):
         return error if error.verdict == Verdict.PROVED else outcome_of(trial)

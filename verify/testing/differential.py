@@ -41,7 +41,7 @@ TrialVerdict = Literal["agreed", "differs", "suspect", "unsupported", "vacuous"]
 _BATCH_VALUES = 1 << 18
 """A batch has so many waves that their number times that of the instructions is about this."""
 _MOST_TRIPS = 1100
-_PATIENCE = 2000
+_PATIENCE = 8000
 """About so many instructions are spent on the few waves of a batch that loop longest."""
 _SHRINKING_SECONDS = 10.0
 _EFFORT_TO_LIFT = 20_000
