@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from emu.interpreter.atomics import ATOMICS, run_atomic
+from emu.interpreter.memory import View
 from emu.interpreter.ordering import PRIVATE_SPACES, is_private, is_volatile, scalar_view, space_of
 from emu.interpreter.state import State, own_bytes
 from emu.interpreter.templates import offset_of
-from emu.interpreter.words import ALL, Word, any_loose, constant, dwords, in_any_lane, joined, mix
+from emu.interpreter.words import ALL, Word, any_loose, constant, dwords, in_any_lane, joined, merge, mix
 from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.memory import MemorySemantics
 from ir.aco.program import Instruction, Undef
+from ir.isa.constants import Constant
 from ir.isa.target import Gfx
 
 CONSTANT_DATA = 0xC0DE_0000_0000
@@ -94,6 +96,8 @@ class MemoryInstruction:
         self.is_scalar = access.kind in ("s", "s_buffer")
         self.result = next(instruction.writes(), None)
         self._check_operands()
+        has_limit = self.space == "shared" and not machine.since(Gfx.GFX9) and access.kind == "ds"
+        self.limit = next((x for x in instruction.operands[1:] if has_limit and x.temp and not x.is_vgpr), None)
         # The scalar cache does not see stores.
         self.is_stale = self.is_scalar or MemorySemantics.REORDER in instruction.memory.semantics
         question = {"ds": "lds", "s": "scalar", "s_buffer": "scalar", "buffer": "buffer"}.get(access.kind)
@@ -101,7 +105,10 @@ class MemoryInstruction:
         parts = sum(self._is_added(i) for i in self._offset_operands()) + any(access.offsets)
         self.is_splittable = bool(question) and access.size > (1 if access.verb == "load" else 4)
         """Its parts may become accesses of their own, whose offsets wrap round at 2^32 where its bytes would not."""
-        self.wraps = bool(question) and parts > 1 and machine.answer(f"{question}_address_wrap") == "wraps"
+        self.negative = [i for i in self._offset_operands() if self._is_negative(i)]
+        self.wraps = (
+            bool(question) and parts > 1 and not self.negative and machine.answer(f"{question}_address_wrap") == "wraps"
+        )
 
     def _check_operands(self) -> None:
         access, operands, result = self.access, self.instruction.operands, self.result
@@ -128,6 +135,12 @@ class MemoryInstruction:
             return [1] * self.instruction.memory.offen + [2] * (self.space not in PRIVATE_SPACES)
         return {"ds": [0], "scratch": [0, 1]}.get(self.access.kind, [])
 
+    def _is_negative(self, index: int) -> bool:
+        """From GFX9 on, a scalar load's immediate is signed. Its SGPR is not."""
+        source = self.instruction.operands[index].source
+        is_signed = self.is_scalar and self.machine.since(Gfx.GFX9)
+        return is_signed and isinstance(source, Constant) and source.copied_bits(4) >> 31 == 1
+
     def _is_added(self, index: int) -> bool:
         source = self.instruction.operands[index].source
         return not isinstance(source, Undef) and getattr(source, "text", "") != "0"
@@ -150,7 +163,7 @@ class MemoryInstruction:
         base: Array = np.zeros((1, 1), np.uint64)
         total = base
         for index in self._offset_operands():
-            total = total + (number(operand(index)[-1:]) & low_bits)
+            total = total + (number(operand(index)[-1:]) & low_bits) - np.uint64((index in self.negative) << 32)
         if self.space in PRIVATE_SPACES:
             base = np.arange(state.wave, dtype=np.uint64)[None] << 40
             base = base + number(operand(2)) // state.wave if kind == "buffer" else base
@@ -181,6 +194,11 @@ class MemoryInstruction:
         if not lanes.any():
             return
         addresses, loose = self._addresses(state)
+        if self.limit:
+            # Before GFX9, m0 is the size of LDS. Only its plainest case is modelled: with 0, nothing is in range.
+            limit = state.operand(self.limit)[0]
+            state.lose(limit.loose)
+            lanes = lanes & (limit.bits != 0)
         is_turn = self.has_phases and is_volatile(self.instruction) and not self.is_scalar
         if is_turn:
             state.memory.next_phase(self.space, in_any_lane(lanes))
@@ -193,6 +211,8 @@ class MemoryInstruction:
             words = self._store(state, addresses, phases, lanes)
         if self.has_phases and not self.has_fixed_phase and state.hardware.tracks_undefined:
             words = [word.loosened(state.environment.shared) for word in words]
+        if self.limit:
+            words = [merge(lanes, word, constant(0)) for word in words]
         if self.result:
             self._define(state, [word.loosened(loose) for word in words])
 
@@ -202,9 +222,10 @@ class MemoryInstruction:
     def _load(self, state: State, address: Array, phases: Array, lanes: Array) -> list[Word]:
         words: list[Word] = []
         is_stale = self.is_stale or bool(state.program.stage and not self.is_ordered and self.access.verb == "load")
+        view: View = "stale" if is_stale else "aliased" if self.has_phases and self.access.verb == "load" else "own"
         for at, size in self._steps(address):
             reader = (self.result.name or "" if self.result else "", len(words))
-            word, was_stored = state.memory.load(self.space, at, phases, lanes, size, reader, is_stale)
+            word, was_stored = state.memory.load(self.space, at, phases, lanes, size, reader, view)
             if is_stale and state.hardware.tracks_undefined:
                 word = word.loosened(was_stored)
             if data := state.program.constant_data:

@@ -5,7 +5,7 @@ wait at each block, makes them the exec of that block, and takes the wave the wa
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -31,16 +31,21 @@ class Paths:
     """The lanes that have taken a logical edge to each node, which the wave has yet to enter."""
     staged: dict[Temp, list[Word]] = field(default_factory=dict)
     """What they brought for each phi there."""
+    leaving: Array | None = None
+    """The exec at the latest `p_logical_end`."""
 
 
 class Control:
-    def __init__(self, program: Program, flow: Flow, allocated: bool) -> None:
+    def __init__(self, program: Program, flow: Flow, allocated: bool, encoded: Mapping[int, Instruction]) -> None:
         self.program, self.flow, self.allocated = program, flow, allocated
         written = (temp for instruction in program.instructions() for temp in instruction.writes())
         self.has_masks = any(temp.register and temp.register.is_exec for temp in written)
         self.follows_edges = not self.has_masks and not all(map(flow.keeps_together, range(len(flow.nodes))))
         self.phis = [list(takewhile(is_phi, node.instructions())) for node in flow.nodes]
-        self.branches = [next((x for x in node.instructions() if x.opcode in BRANCHES), None) for node in flow.nodes]
+        self.branches = [
+            next((encoded.get(id(x), x) for x in node.instructions() if x.opcode in BRANCHES), None)
+            for node in flow.nodes
+        ]
         for line, what in (*flow.irregularities(), *self._problems()):
             raise UnsupportedError(what, line=line)
 
@@ -146,6 +151,7 @@ class Control:
 
     def leave_logically(self, state: State, paths: Paths, node: int) -> None:
         """At `p_logical_end`, if all lanes go one way."""
+        paths.leaving = state.exec
         if len(ways := self.flow.logical_successors[node]) == 1:
             self.take_logical_edge(state, paths, node, ways[0], state.exec)
 
@@ -153,10 +159,15 @@ class Control:
         """Each successor, with the waves that go there."""
         flow, running, branch = self.flow, state.running, self.branches[node]
         ways, logical = flow.linear_successors[node], flow.logical_successors[node]
-        if len(logical) == 2 and not flow.keeps_together(node):
-            first = self._lanes_to_first(state, node) if self.follows_edges else state.exec
+        if len(logical) == 2 and not (flow.keeps_together(node) or self.follows_edges):
+            for way in logical:
+                # If there is no else, all lanes bring their value to the merge. Those of the then bring another later.
+                lanes = paths.leaving if len(flow.nodes[way].logical) > 1 else None
+                self.take_logical_edge(state, paths, node, way, state.exec if lanes is None else lanes)
+        elif len(logical) == 2 and not flow.keeps_together(node):
+            first = self._lanes_to_first(state, node)
             self.take_logical_edge(state, paths, node, logical[0], state.exec & first)
-            self.take_logical_edge(state, paths, node, logical[1], state.exec & ~first if self.follows_edges else first)
+            self.take_logical_edge(state, paths, node, logical[1], state.exec & ~first)
         chosen = [(way, running) for way in ways]
         if len(ways) == 2:
             is_free = self.follows_edges and not flow.keeps_together(node) and not self._tests_scc(node)

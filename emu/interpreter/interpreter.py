@@ -12,6 +12,7 @@ import numpy as np
 from emu.interpreter import lanes
 from emu.interpreter.accesses import CONSTANT_DATA, MemoryInstruction, decode
 from emu.interpreter.control import BRANCHES, Control, Paths
+from emu.interpreter.encoding import misplaced
 from emu.interpreter.environment import Environment
 from emu.interpreter.interface import WaveInterface, branch_as_output
 from emu.interpreter.lanes import Step
@@ -20,6 +21,7 @@ from emu.interpreter.ordering import (
     is_private,
     is_release,
     is_volatile,
+    may_order,
     publishes,
     release_outline,
     released,
@@ -31,7 +33,7 @@ from emu.interpreter.ordering import (
 from emu.interpreter.state import Event, Hardware, State, Traced, own_bytes
 from emu.interpreter.steps import Deferred, computing, demote, discard, end_wqm, exit_early, is_helper, with_masks
 from emu.interpreter.templates import offset_of
-from emu.interpreter.unmodelled import Unmodelled, export
+from emu.interpreter.unmodelled import Unmodelled, export, last_export
 from emu.interpreter.words import Word, constant, in_any_lane, whole_quads
 from emu.isa.lift import ENDS, MODE_WRITES, NO_EFFECT
 from emu.isa.machine import Machine, UnsupportedError
@@ -40,7 +42,6 @@ from emu.isa.semantics import SEMANTICS
 from emu.kernels.arrays import Array
 from ir.aco.flow import Flow, is_phi
 from ir.aco.helper_lanes import needs_exact, starts_in_wqm
-from ir.aco.memory import NO_FIELDS
 from ir.aco.program import Instruction, Program
 from ir.isa.opcodes import expand, find_opcode
 from ir.legality.memory import placement_problems
@@ -57,6 +58,7 @@ _BUILDERS: dict[str, Callable[[Instruction, Machine], Step]] = {
     **dict.fromkeys(("lds_param_load", "ds_param_load"), lanes.load_parameter),
     **dict.fromkeys(("p_spill", "p_reload"), lanes.spill),
     "p_as_uniform": lanes.as_uniform,
+    "p_start_linear_vgpr": lanes.start_linear,
     "ds_bpermute_b32": lanes.permute,
     "ds_swizzle_b32": lanes.swizzle,
 }
@@ -99,7 +101,8 @@ class Interpreter:
         self._is_lazy = lazy
         self.program, self.machine, self.allocated = program, machine, program.is_allocated
         self.flow, self._has_control_flow = Flow(program), program.has_control_flow
-        self.control = Control(program, self.flow, self.allocated)
+        self._encoded = misplaced(program, peer) if peer and not first else {}
+        self.control = Control(program, self.flow, self.allocated, self._encoded)
         self.interface = WaveInterface(program, peer, first)
         self.unmodelled: list[Unmodelled] = []
         self.unphased: frozenset[str] = frozenset()
@@ -144,8 +147,11 @@ class Interpreter:
             return None
         if name in ENDS:
             return self._end
-        step = self._plain_step(instruction, machine)
-        if instruction.memory is not NO_FIELDS and (acquired(instruction) or released(instruction)):
+        is_fixed = space_of(instruction) not in self._unfixed.get(id(instruction), ())
+        step = self._plain_step(self._encoded.get(id(instruction), instruction), machine, is_fixed)
+        if instruction.memory.done:
+            step = partial(last_export, instruction, step, self.interface.discards)
+        if may_order(instruction) and (acquired(instruction) or released(instruction)):
             step = partial(_synchronise, instruction, step)
         if self._counts_releases and (is_release(instruction) or publishes(instruction)):
             step = partial(_publish, instruction, step)
@@ -153,7 +159,7 @@ class Interpreter:
             return partial(with_masks, instruction, step)
         return step
 
-    def _plain_step(self, instruction: Instruction, machine: Machine) -> Step:
+    def _plain_step(self, instruction: Instruction, machine: Machine, is_fixed: bool) -> Step:
         name, reason = instruction.opcode, instruction.opcode
         if name in _STEPS:
             return partial(_STEPS[name], instruction)
@@ -167,13 +173,11 @@ class Interpreter:
             return partial(_constant_address, instruction)
         if name.startswith("p_barrier"):
             return partial(_barrier, instruction)
-        space = space_of(instruction)
-        is_fixed = space not in self._unfixed.get(id(instruction), ())
         if find_opcode(name).format == "MEMORY":
             for problem in placement_problems(instruction, machine.target.gfx):
                 raise UnsupportedError(problem)
             if not (is_fixed or is_private(instruction)) and (is_volatile(instruction) or not instruction.definitions):
-                self.unphased |= {space}
+                self.unphased |= {space_of(instruction)}
             if access := decode(instruction):
                 return MemoryInstruction(instruction, access, machine, is_fixed)
         else:

@@ -10,6 +10,7 @@ from emu.interpreter.state import State
 from emu.interpreter.words import Word, constant, dwords, joined, lanes_of, merge, whole_quads
 from emu.isa.machine import Machine, UnsupportedError
 from emu.kernels.arrays import UNSIGNED, Array
+from ir.aco.binding import operand_sizes
 from ir.aco.program import Instruction, Operand
 from ir.isa.constants import Constant
 from ir.isa.dpp import swizzle_source
@@ -44,6 +45,21 @@ def as_uniform(instruction: Instruction, machine: Machine) -> Step:
         if 4 * len(words) < result.reg_class.size:
             raise UnsupportedError("p_as_uniform of a narrower operand", line=instruction.line)
         state.define(result, [uniform(state, word) for word in words] if operand.is_vgpr else words, None)
+
+    return run
+
+
+def start_linear(instruction: Instruction, machine: Machine) -> Step:
+    """Its operands are copied in the active lanes, and the rest is garbage."""
+    sizes = operand_sizes(instruction) if instruction.operands else ()
+    if any(size % 4 for size in sizes):
+        raise UnsupportedError("p_start_linear_vgpr with operands that are not whole dwords")
+
+    def run(state: State) -> None:
+        words = [word for x, size in zip(instruction.operands, sizes, strict=True) for word in state.operand(x, size)]
+        for temp in instruction.writes():
+            state.clobber(temp)
+            state.write(temp, [*words, *state.held(temp)[len(words) :]], state.active)
 
     return run
 
@@ -140,6 +156,12 @@ def permute(instruction: Instruction, machine: Machine) -> Step:
             source = apply("xor", 32, (), source, crosses.map(lambda x: x.astype(np.uint32) << 5))
         if name.startswith("ds_"):
             value = _from_active_lane(state, data, source)
+        elif by_readlane and state.allocated and data.temp and data.temp.register == result.register:
+            # It serves the readers of one lane after another, so a lane may have been overwritten when its turn comes.
+            value = state.operand(data)[0]
+            for lane in range(wave):
+                value = merge(state.active & (source.bits == lane), _from_lane(value, np.array([[lane]]), wave), value)
+            clobber_scratch(state, instruction)
         else:
             own = merge(state.active, state.operand(data)[0], state.undefined(result.name or "", 0, True))
             value = apply("read_lane", 32, (wave,), own, source)

@@ -1,7 +1,8 @@
 """Memory: the bytes that each wave has stored, over what its environment holds."""
 
+from functools import partial
 from itertools import count, repeat
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from emu.interpreter.environment import Environment, Reader
 from emu.interpreter.words import Word, mix
 from emu.kernels.arrays import Array
 
+View = Literal["stale", "own", "aliased"]
+"""A load sees no store; the wave's plain stores; or those, and whatever its stores with no model may have changed."""
 _LOW_BITS = np.uint64(3)
 _COLUMNS: dict[str, Any] = dict.fromkeys(("key", "address"), np.uint64)
 _COLUMNS |= dict.fromkeys(("bits", "loose", "written", "wave", "phase", "lane", "line"), np.uint32)
@@ -78,39 +81,47 @@ class Memory:
     def note(self, what: str, waves: Array) -> None:
         self._counts[what] = self.count(what) + waves
 
+    def _aliased(self, space: str) -> Array | None:
+        """An image or a formatted store may change any buffer. This is added to the phase in which a load looks."""
+        if space != "buffer" or self._counts.keys().isdisjoint(("buffer", "image")):
+            return None
+        found: Array = (self.count("buffer") + self.count("image")) * self.environment.shared * np.uint32(1000)
+        return found
+
     def keys(self, addresses: Array, phases: Array) -> Array:
         """A 64-bit hash stands for the wave, the phase and the address."""
         return mix(mix(np.arange(len(phases))[:, None], phases), addresses)
 
     def load(
-        self, space: str, addresses: Array, phases: Array, lanes: Array, size: int, reader: Reader, stale: bool
+        self, space: str, addresses: Array, phases: Array, lanes: Array, size: int, reader: Reader, view: View
     ) -> tuple[Word, Array | None]:
-        """Up to four bytes, and the lanes that read a stored byte. If `stale`, it gets what was there before."""
+        """Up to four bytes, and the lanes that read a stored byte."""
         byte = addresses & _LOW_BITS
-        planes = self._dword(space, addresses ^ byte, phases, lanes, reader, stale)
+        planes = self._dword(space, addresses ^ byte, phases, lanes, reader, view)
         if np.count_nonzero(byte) and (shift := 8 * byte.astype(np.uint32) * lanes).any():
             crosses = lanes & (shift > 32 - 8 * size)
-            upper = self._dword(space, (addresses | 3) + 1, phases, crosses, reader, stale) if crosses.any() else planes
+            upper = self._dword(space, (addresses | 3) + 1, phases, crosses, reader, view) if crosses.any() else planes
             planes = [low >> shift | high << 32 - shift for low, high in zip(planes, upper, strict=True)]
         bits, *stored = [plane & (1 << 8 * size) - 1 for plane in planes] if size < 4 else planes
         return (Word(bits).loosened(stored[0]), stored[1] != 0) if stored else (Word(bits), None)
 
     def _dword(
-        self, space: str, addresses: Array, phases: Array, lanes: Array, reader: Reader, stale: bool
+        self, space: str, addresses: Array, phases: Array, lanes: Array, reader: Reader, view: View
     ) -> list[Array]:
         """Its bits; and if the space has been stored to, which are loose and which were stored."""
-        table = self.spaces.get(space)
+        table, later = self.spaces.get(space), self._aliased(space) if view == "aliased" else None
+        initial = partial(self.environment.load, space, addresses, phases if later is None else phases + later)
         if table is None:
-            return [self.environment.load(space, addresses, phases, lanes, reader)]
+            return [initial(lanes, reader)]
         rows = np.zeros(lanes.shape, np.intp)
         rows[lanes] = table.find(_in_lanes(self.keys(addresses, phases), *np.nonzero(lanes)))
         written = table["written"][rows]
-        if stale:
-            return [self.environment.load(space, addresses, phases, lanes, reader), np.zeros_like(written), written]
+        if view == "stale":
+            return [initial(lanes, reader), np.zeros_like(written), written]
         needed = lanes & (~written != 0)
         bits = table["bits"][rows]
         if needed.any():
-            bits |= self.environment.load(space, addresses, phases, needed, reader) & ~written
+            bits |= initial(needed, reader) & ~written
         return [bits, table["loose"][rows], written]
 
     def store(

@@ -12,6 +12,8 @@ from ir.aco.memory import NO_FIELDS, MemorySemantics, Scope
 from ir.aco.program import Instruction, Program
 
 _BEHIND_CONTROL_BARRIERS = frozenset({"buffer", "image", "shared", "task_payload"})
+_HARDWARE_BARRIERS = ("s_barrier", "s_barrier_wait")
+"""They print no storage, and no access may pass them."""
 PRIVATE_SPACES = frozenset({"scratch", "vgpr_spill"})
 _Spaces = Callable[[Instruction], frozenset[str]]
 
@@ -34,14 +36,21 @@ def waits_for_others(instruction: Instruction) -> bool:
     return (instruction.memory.exec_scope or Scope.INVOCATION) >= Scope.WORKGROUP
 
 
+def may_order(instruction: Instruction) -> bool:
+    """A quick test that most instructions fail."""
+    return instruction.memory is not NO_FIELDS or instruction.opcode in _HARDWARE_BARRIERS
+
+
 def acquired(instruction: Instruction) -> frozenset[str]:
     fields = instruction.memory
     own = frozenset(map(str, fields.storage) if MemorySemantics.ACQUIRE in fields.semantics else ())
     waits = waits_for_others(instruction) and instruction.opcode != "p_barrier_signal"
-    return own | _BEHIND_CONTROL_BARRIERS if waits else own
+    return own | _BEHIND_CONTROL_BARRIERS if waits or instruction.opcode in _HARDWARE_BARRIERS else own
 
 
 def released(instruction: Instruction) -> frozenset[str]:
+    if instruction.opcode in _HARDWARE_BARRIERS:
+        return _BEHIND_CONTROL_BARRIERS
     fields = instruction.memory
     return frozenset(map(str, fields.storage) if MemorySemantics.RELEASE in fields.semantics else ())
 
@@ -75,9 +84,8 @@ def release_outline(program: Program) -> Counter[str]:
 
 def barriers(flow: Flow) -> list[tuple[frozenset[str], frozenset[str]]]:
     """What each barrier acquires and releases. Phases can be compared only between programs that agree in this."""
-    pairs = (
-        (acquired(x), released(x)) for node in flow.nodes for x in node.instructions() if x.memory is not NO_FIELDS
-    )
+    instructions = (x for node in flow.nodes for x in node.instructions())
+    pairs = ((acquired(x), released(x)) for x in instructions if may_order(x))
     return [pair for pair in pairs if any(pair)]
 
 
@@ -105,7 +113,7 @@ def _spread(
             spaces = frozenset[str]().union(*(ends[source] for source in sources[index]))
             for instruction in body:
                 found[id(instruction)] = spaces
-                if instruction.memory.semantics or instruction.memory.exec_scope:
+                if may_order(instruction):
                     spaces = (spaces | opens(instruction)) - closes(instruction)
             ends[index] = spaces
     return iter(found.items())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from emu.interpreter.words import (
     splice,
 )
 from emu.kernels.arrays import Array
+from ir.aco.helper_lanes import is_fragment
 from ir.aco.interface import register_name
 from ir.aco.program import EXEC, NULL, SCC, Instruction, Operand, Program, Temp, Undef
 from ir.isa.constants import Constant
@@ -106,6 +108,10 @@ class State:
         self._running_key = b""
         self._active: Array | None = None
         self.set_running(self.alive)
+
+    @cached_property
+    def is_fragment(self) -> bool:
+        return is_fragment(self.program)
 
     def set_running(self, running: Array) -> None:
         if (key := running.tobytes()) != self._running_key:

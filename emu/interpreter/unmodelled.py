@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from emu.interpreter.lanes import clobber_scratch
+from emu.interpreter.lanes import Step, clobber_scratch
 from emu.interpreter.loose import apply, is_surely_nan
 from emu.interpreter.ordering import is_private, is_volatile, space_of
 from emu.interpreter.state import Event, State, dword_count, own_bytes
@@ -53,8 +53,7 @@ def _shape(instruction: Instruction, is_alu: bool) -> str:
 
 def _covered(state: State) -> Array:
     """The lanes that export. One that covers no sample writes no pixel, whatever exec says."""
-    stage = state.program.stage
-    return state.active & lanes_of(state.launched) if stage and stage.is_fragment else state.active
+    return state.active & lanes_of(state.launched) if state.is_fragment else state.active
 
 
 def _canonical(word: Word) -> Word:
@@ -77,6 +76,8 @@ class Unmodelled:
         self.is_scalar = name.startswith("s_") or name == "p_init_scratch"
         self.sees_writes = self.is_memory and bool(instruction.memory.storage) and not is_private(instruction)
         self.space = space_of(instruction)
+        self.clears_rest = machine.target.has_sram_ecc and self.is_memory and ("_d16" in name or instruction.memory.d16)
+        """With SRAM ECC, a d16 load writes whole dwords."""
         data, result = next(iter(instruction.operands[2:3]), None), next(instruction.writes(), None)
         places = {temp.register.start for temp in (data and data.temp, result) if temp and temp.register}
         if name.startswith("image_atomic") and len(places) > 1:
@@ -143,7 +144,16 @@ class Unmodelled:
                 bits = state.environment.load(instruction.opcode, address, memory.first_phase, lanes, reader)
                 word = Word(bits).loosened(state.running if is_doubted else loose)
                 results.append(word if temp.reg_class.is_vgpr else word.map(lambda x: x[:, :1]))
+            if self.clears_rest and temp.register and (state.allocated or not temp.name):
+                state.write(temp, [constant(0)] * len(results), lanes)
             state.define(temp, results, lanes if temp.reg_class.is_vgpr else None)
+
+
+def last_export(instruction: Instruction, step: Step, may_end_early: bool, state: State) -> None:
+    """The hardware waits for one marked `done`, even if it has no lanes. A wave that ends early sends its own."""
+    happens = in_any_lane(_covered(state)) if may_end_early else state.running
+    step(state)
+    state.emit("exp done", Event(instruction, happens, happens, [constant(1)], 32, False, True))
 
 
 def export(instruction: Instruction, state: State) -> None:
