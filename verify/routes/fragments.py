@@ -40,7 +40,15 @@ def outcome(findings: list[Finding], pair: Pair, settings: Settings, explains: b
         is_cut_short=settings.method != "test" and any(finding.verdict == Verdict.TESTED for finding in findings),
     )
     differences = [by_output[c].difference for c in pair.comparisons if by_output[c].difference]
-    return _shown(found, list(filter(None, differences)), pair, settings) if differences and explains else found
+    if differences and explains:
+        return _shown(found, list(filter(None, differences)), pair, settings)
+    if explains and pair.given is TRUE and found.verdict in (Verdict.UNKNOWN, Verdict.UNSUPPORTED):
+        # The interpreter knows more than the terms do, such as whose parameters m0 points to.
+        trial = run_both(
+            pair.source, pair.machine, settings, min(settings.waves, _WAVES_AFTER_A_HINT), only_refutes=True
+        )
+        return replace(outcome_of(trial), warnings=found.warnings) if trial.counterexample else found
+    return found
 
 
 def _shown(found: Outcome, differences: list[Difference], pair: Pair, settings: Settings) -> Outcome:

@@ -176,12 +176,23 @@ def unproved(search: Search, error: Exception, settings: Settings, decide: Decid
         # ACO keeps the blocks and accesses of a shader, so a right one should have been proved.
         detail = f"{reason}, though no input was found on which an output differs"
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines)])
+    if found.verdict == Verdict.TESTED and _is_doubted(search, error):
+        detail = f"{reason}: a solver found values on which they differ, and no input was found that gives those"
+        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines)])
     if found.verdict == Verdict.TESTED:
         return replace(
             found, obligations=[replace(o, before_line=lines[0], after_line=lines[1]) for o in found.obligations]
         )
     doubts = [Obligation("", Verdict.UNKNOWN, reason, *lines)] * (found.verdict == Verdict.UNKNOWN)
     return replace(found, obligations=[*found.obligations, *doubts])
+
+
+def _is_doubted(search: Search, error: Exception) -> bool:
+    """Whether the proof failed at a lemma that passed its tests, though no solver gave up: so one had a model."""
+    if not isinstance(error, MismatchError) or search.has_given_up:
+        return False
+    pairs = {error.values[:2], *(found[:2] for found in search.suspects(error.values))}
+    return any(pair in pairs and x.verdict == Verdict.TESTED for pair, x in search.failures.items())
 
 
 def _reason(error: Exception, search: Search) -> tuple[str, tuple[int | None, int | None]]:
