@@ -115,7 +115,7 @@ def compare(
         if answer == sides.machine.answer(name) or time.monotonic() > deadline:
             return False
         other = Sides(before, after, target, {**answers, name: answer}, strict, lazy)
-        other.trips = sides.trips
+        other.trips, other.leans = sides.trips, (0,)
         retried = _Search(other, seed, deadline, _EFFORT_TO_LIFT).run(min(waves, 256), hints)
         return retried.verdict == "agreed" and time.monotonic() < deadline
 
@@ -185,7 +185,7 @@ class _Search:
     def _try_hint(self, hint: Hint) -> Trial | None:
         sides, lanes = self.sides, self.sides.machine.wave
         wave = hint.environment(lanes, self._batch(1, 0, hint) if hint.dwords else None)
-        if (seen := examine(sides, wave)).lanes.any() and (not sides.is_approximate or sides.refuted(wave)[0]):
+        if (seen := examine(sides, wave)).lanes.any() and (len(sides.leans) == 1 or sides.refuted(wave)[0]):
             return self._differs(wave, None, seen)
         self.usage.compared.extend(hint.dwords.values())
         seeded = hint.environment(lanes, self._batch(8, 0, hint))
@@ -258,8 +258,9 @@ class _Search:
         before, after = self._run_plainly(waves)
         exact = Comparison(before, after)
         self._count(waves, before, after, exact)
-        if (endless := after.cut_off & ~before.cut_off & ~before.state.broken.any(axis=1, keepdims=True)).any():
-            self._note_endless(pick(waves, np.flatnonzero(endless)))
+        endless = after.cut_off & ~before.cut_off & ~before.state.broken.any(axis=1, keepdims=True)
+        if endless.any() and not self.only_refutes:
+            self._note_endless(pick(waves, np.flatnonzero(endless)[:16]))
         if not (rows := exact.waves).size:
             return None
         differing = pick(waves, rows)
@@ -308,7 +309,7 @@ class _Search:
     def _note_endless(self, waves: Waves) -> None:
         """Of waves that only `after` did not finish. That counts if nothing loose could have kept `before` as long."""
         if not self.suspect and self.sides.ends_for_certain(waves) and time.monotonic() < self.deadline:
-            self.suspect = f"after goes round a loop over {8 * self.sides.trips} times in a wave that before finishes"
+            self.suspect = f"after goes round a loop over {self.sides.endless} times in a wave that before finishes"
 
     def _try_each_choice(self, waves: Waves, lanes: Array) -> Trial | None:
         rows = np.flatnonzero(lanes.any(axis=1))[:8]

@@ -34,6 +34,7 @@ _PLAIN = {
 _PLAIN_INTEGERS = [1, 2, 3, ALL, 1 << 31]
 _MOST_SIMPLIFIED = 24
 _EFFORT = 60_000
+_TINY = 60
 
 
 @dataclass
@@ -101,7 +102,9 @@ class Shrinker:
         self.sides, self.usage, self.deadline, self.fixed = sides, usage, deadline, fixed
         self.lane, self.copies = (int(seen.lanes[0].argmax()), 1) if lane is None else (lane, COPIES)
         self.width = max(4, min(96, 60_000 // sides.size) // self.copies)
-        self.most_work = sides.work + _EFFORT
+        self.leans = sides.size < _TINY
+        """If not, approximate functions are tried at the ends of their ranges only once the wave has been shrunk."""
+        self.most_work = sides.work + _EFFORT / (1 if self.leans else len(sides.leans))
         self.rest = self._adopt(seen)
         self.others = bool(self.rest.shared[0, 0])
 
@@ -130,10 +133,10 @@ class Shrinker:
         values = {place: rows(place) for place in self.example if place and not isinstance(place, Cell)}
         return Given(rows(None), values, cells, self.others, rest and pick(rest, np.zeros(len(examples), np.intp)))
 
-    def _hold(self, examples: Sequence[Example], rest: Waves | None) -> Array:
+    def _hold(self, examples: Sequence[Example], rest: Waves | None, leans: bool = False) -> Array:
         waves = self.environment(examples, rest)
         lanes = np.full(len(examples), self.lane) if self.copies > 1 else None
-        found: Array = self.sides.refuted(waves, lanes, self.copies) & (waves.exec[:, 0] != 0)
+        found: Array = self.sides.refuted(waves, lanes, self.copies, leans or self.leans) & (waves.exec[:, 0] != 0)
         return found
 
     def _try(self, groups: Sequence[Sequence[Change]], rest: Waves | None = None) -> None:
@@ -267,4 +270,5 @@ class Shrinker:
             self.others = not (self._may_go_on() and self._hold([{}], None)[0])
             self.seen = self.seen if self.others else None
         small = self.environment([{}]), self._examined(None)
-        return small if (small[1].lanes.any() if self.copies == 1 else self._hold([{}], None)[0]) else first
+        is_plain = self.copies == 1 and (self.leans or len(self.sides.leans) == 1)
+        return small if (small[1].lanes.any() if is_plain else self._hold([{}], None, True)[0]) else first

@@ -63,6 +63,8 @@ class Sides:
         self._check_outputs()
         opcodes = {part.opcode for program in (before, after) for x in program.instructions() for part in x.parts}
         self.is_approximate = any(name in SEMANTICS and SEMANTICS[name].approximate for name in opcodes)
+        self.leans = (0, -1, 1) if self.is_approximate else (0,)
+        """Where in its range an approximate function is put. A refutation must hold at each."""
         old, new = ({x.shape: x for x in side.unmodelled} for side in (self.before, self.after))
         self.doubted = {shape: x for shape, x in (old | new).items() if x.is_alu or (shape in old) != (shape in new)}
         """The instructions with no model whose counterpart may compute the same in another form."""
@@ -101,6 +103,11 @@ class Sides:
     def work(self) -> float:
         return self.before.work + self.after.work
 
+    @property
+    def endless(self) -> int:
+        """So many trips round loops are far more than `before` makes."""
+        return 2 * self.trips + 240
+
     def run_before(self, waves: Environment, hardware: Hardware = _EXACT, trace: bool = False) -> Run:
         return self.before.run(waves, hardware, trips=self.trips, trace=trace, deadline=self.deadline)
 
@@ -130,7 +137,7 @@ class Sides:
         """Whether `before` ends in some wave whatever it chooses, while `after` is far from its end."""
         before = self.run_before(waves, Watched(liberties=self.liberties, chooser=Undecided()))
         is_certain = ~(before.cut_off | before.state.lost)
-        after = self.after.run(waves, trips=8 * self.trips, only=is_certain, deadline=self.deadline)
+        after = self.after.run(waves, trips=self.endless, only=is_certain, deadline=self.deadline)
         return bool((after.cut_off & is_certain).any())
 
     def refuted(self, waves: Waves, lanes: Array | None = None, copies: int = 1, leans: bool = True) -> Array:
@@ -140,7 +147,7 @@ class Sides:
         """
         count = len(waves.exec)
         found = np.ones(count, np.bool_)
-        for lean in (0, -1, 1) if self.is_approximate and leans else (0,):
+        for lean in self.leans if leans else (0,):
             if not (left := np.flatnonzero(found)).size:
                 break
             rows, chooser = np.repeat(left, copies), None
