@@ -70,8 +70,8 @@ def _number(value: int, width: int) -> str:
     return f"(_ bv{value % (1 << width)} {width})"
 
 
-def has_floats(term: Term) -> bool:
-    return any(part.op in _FLOAT_PRIMITIVES for part in postorder([term]))
+def has_floats(*terms: Term) -> bool:
+    return any(part.op in _FLOAT_PRIMITIVES for part in postorder(terms))
 
 
 class Query:
@@ -83,7 +83,7 @@ class Query:
         self._lines: list[str] = []
         self._names: dict[Term, str] = {}
         self._applications: defaultdict[tuple[object, ...], list[Term]] = defaultdict(list)
-        self.has_floats = has_floats(condition)
+        self.has_floats = has_floats(condition, *observed)
         for part in postorder([condition], lambda term: term.op != "and"):
             # Separate equations let a solver substitute before it bit-blasts.
             if part.op != "and":

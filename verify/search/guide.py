@@ -118,12 +118,14 @@ class Search:
         return without != with_them and without in self.matcher.execs[node]
 
     def counterparts(self, value: Value, lanes: Mask, name: str | None, offset: int) -> Iterator[Value]:
+        misses = self.matcher.misses
         try:
             yield from self.matcher.counterparts(value, lanes, name, offset)
         finally:
             self.matcher.is_guess = False
             if isinstance(value, Site):
                 self.matcher.settled(value)
+                self.matcher.misses = min(misses, self.matcher.misses) if value.same else self.matcher.misses
 
     def plans(self, before: Value, after: Value, lanes: Mask) -> Iterator[CutPlan]:
         matcher = self.matcher

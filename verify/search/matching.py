@@ -194,7 +194,7 @@ class Matcher:
         if (named := self.by_name(name, offset, site.size)) and not named.size and site.varying:
             named = graph.bit(graph.constrained(graph.truth(named), site.lanes), True)
         structure = self._structure(site)
-        if named:
+        if named and (site.op != "opaque" or named.op == "opaque"):
             yield named
         same = self._found.get(structure) or self._identical(site, site.args)
         # Of two equal sums, one may have been fused and the other not.
