@@ -195,6 +195,86 @@ PAIRS = (
         },
     ),
     Twins(
+        "unmodelled dpp old",
+        """
+        v1: %0:v[2] = v_mov_b32 1; v1: %0:v[2] = v_screen_partition_4se_b32 %0:v[0] row_shr:1
+        ds_write_b32 %0:v[1], %0:v[2] storage:shared
+        """,
+        right={},
+        wrong={
+            "lanes that row_shr skips keep the bare register, which after sets to another value": {
+                "v1: %0:v[2] = v_mov_b32 1": "v1: %0:v[2] = v_mov_b32 2"
+            }
+        },
+        header=".target gfx9",
+    ),
+    Twins(
+        "unmodelled effects",
+        "v1: %v = p_startpgm; s1: %a = s_getreg_b32 imm:29; s1: %b = s_getreg_b32 imm:29; p_unit_test 0, %b",
+        right={},
+        wrong={
+            "a hardware register may change between two reads": {
+                "s1: %b = s_getreg_b32 imm:29": "s1: %b = p_parallelcopy %a"
+            }
+        },
+    ),
+    Twins(
+        "unmodelled f16 constant",
+        """
+        v1: %a, v1: %c, s4: %d, v1: %v = p_startpgm
+        s1: %k = s_mov_b32 1.0; v1: %r = v_dot2_f32_f16 %k, %a, %c clamp
+        buffer_store_dword %d, %v, 0, %r offen storage:buffer
+        """,
+        right={},
+        wrong={
+            "to an f16 operand the inline 1.0 is 0x3c00, but the SGPR's low half is 0": {
+                "s1: %k = s_mov_b32 1.0; v1: %r = v_dot2_f32_f16 %k, %a, %c clamp": (
+                    "v1: %r = v_dot2_f32_f16 1.0, %a, %c clamp"
+                )
+            }
+        },
+    ),
+    Twins(
+        "unmodelled narrow result",
+        """
+        v1: %v:v[0], v2b: %h:v[1][16:32] = p_startpgm
+        v2b: %r:v[2][0:16] = v_screen_partition_4se_b32 %v:v[0]; p_unit_test 0, %r:v[2][0:16], %h:v[1][16:32]
+        """,
+        right={},
+        wrong={
+            "it may overwrite the other half of its register": """
+            v1: %v:v[0], v2b: %h:v[1][16:32] = p_startpgm
+            v2b: %r:v[1][0:16] = v_screen_partition_4se_b32 %v:v[0]; p_unit_test 0, %r:v[1][0:16], %h:v[1][16:32]
+            """
+        },
+        header=".target gfx9",
+    ),
+    Twins(
+        "unmodelled negative constant",
+        """
+        v1: %v = p_startpgm
+        s1: %k = s_mov_b32 -1; v1: %r = v_dot2_f32_f16 %k, %v, %v clamp; p_unit_test 0, %r
+        """,
+        right={},
+        wrong={"an inline -1 need not be the same bits at every width": {"%k, %v": "-1, %v"}},
+    ),
+    Twins(
+        "unmodelled pkrtz constant",
+        """
+        v1: %a, v1: %c, s4: %d, v1: %v = p_startpgm
+        s1: %k = s_mov_b32 1.0; v1: %r = v_fma_mix_f32 lo(%k), %a, %c *2
+        buffer_store_dword %d, %v, 0, %r offen storage:buffer
+        """,
+        right={},
+        wrong={
+            "the same with a half: the f16 operand of a mix with omod": {
+                "s1: %k = s_mov_b32 1.0; v1: %r = v_fma_mix_f32 lo(%k), %a, %c *2": (
+                    "v1: %r = v_fma_mix_f32 lo(1.0), %a, %c *2"
+                )
+            }
+        },
+    ),
+    Twins(
         "ushort wipes neighbour",
         """
         s4: %d:s[0-3], v1: %a:v[0], v2b: %x:v[1][16:32] = p_startpgm
