@@ -122,7 +122,8 @@ class MemoryInstruction:
             padding = 4 if self.is_scalar and access.size == 12 else access.size * (access.verb == "cmpswap")
             fits = fits and result.reg_class.size <= max(4, access.size * len(access.offsets)) + padding
             fits = fits and result.reg_class.is_vgpr != self.is_scalar
-        if not fits or (self.is_scalar and any(x.is_vgpr for x in operands)):
+        scalars = operands if self.is_scalar else operands[: access.kind == "buffer"]
+        if not fits or any(x.is_vgpr for x in scalars):
             raise UnsupportedError(f"such operands of {self.instruction.opcode}")
         for operand in operands[_FIRST_DATA.get(access.kind, 1) :][:data]:
             if operand.temp and -(-operand.temp.reg_class.size // 4) * 4 < access.size:
@@ -151,7 +152,9 @@ class MemoryInstruction:
 
         def operand(index: int) -> list[Word]:
             given = self.instruction.operands[index]
-            words = [constant(0)] if isinstance(given.source, Undef) else state.operand(given)
+            # An undefined operand that the encoding cannot leave out is some register.
+            is_left_out = isinstance(given.source, Undef) and (kind == "scratch" or index > (kind == "buffer"))
+            words = [constant(0)] if is_left_out else state.operand(given)
             used.extend(words)
             return words
 

@@ -75,6 +75,7 @@ class Unmodelled:
         self.has_effect = not self.is_alu and (not only_reads or is_volatile(instruction))
         self.is_scalar = name.startswith("s_") or name == "p_init_scratch"
         self.sees_writes = self.is_memory and bool(instruction.memory.storage) and not is_private(instruction)
+        self.names_order = bool(instruction.memory.storage or instruction.memory.semantics)
         self.space = space_of(instruction)
         self.clears_rest = machine.target.has_sram_ecc and self.is_memory and ("_d16" in name or instruction.memory.d16)
         """With SRAM ECC, a d16 load writes whole dwords."""
@@ -119,6 +120,9 @@ class Unmodelled:
         if self.sees_writes:
             unfixed = state.environment.shared & (not self.has_fixed_phase and state.hardware.tracks_undefined)
             words += [Word(memory.phase(self.space)).loosened(unfixed), Word(memory.count(self.space))]
+        elif self.shape.startswith("image_load") and not (self.names_order or state.program.stage):
+            # In the compiler's output, a load that names no storage reads constants. A person may have left it out.
+            words.append(Word(memory.count(self.space)))
         words = [Word(mix(0, self.shape).astype(np.uint32)), *words]
         if self.has_effect:
             if is_doubted:

@@ -9,6 +9,7 @@ START = "s8: %t:s[8-15], s4: %d:s[4-7], s2: %p:s[0-1], s1: %n:s[2], v1: %a:v[0],
 ATOMIC = "glc storage:buffer semantics:volatile,atomic,rmw"
 LOAD = "v1: %r:v[2] = buffer_load_dword %d:s[4-7], %a:v[0], 0 offen storage:buffer"
 IMAGE_STORE = "image_store %t:s[8-15], s4: undef, %b:v[1], %a:v[0] dmask:x 1d storage:image"
+IMAGE_LOAD = "v1: %r:v[2] = image_load %t:s[8-15], s4: undef, v1: undef, %a:v[0] dmask:x 1d"
 READ = "v1: %r:v[2] = ds_read_b32 %a:v[0] storage:shared"
 SHOW = "p_unit_test 0, %r:v[2]"
 EXPORT = "exp %a:v[0], %a:v[0], %a:v[0], %a:v[0]"
@@ -57,6 +58,16 @@ FAULTS = {
         "s1: %o:s[3] = s_mov_b32 -16; s1: %r:s[3] = s_load_dword %p:s[0-1], %o:s[3]; p_unit_test 0, %r:s[3]",
         {"], %o:s[3]": "], -16"},
     ),
+    "an undefined address": (
+        "gfx10.3",
+        f"v1: %z:v[3] = v_mov_b32 0; v1: %r:v[2] = ds_read_b32 %z:v[3]; {SHOW}",
+        {"b32 %z:v[3]": "b32 v1: undef"},
+    ),
+    "an image load that names no storage": (
+        "gfx10.3",
+        f"{IMAGE_LOAD}; {IMAGE_STORE}; {SHOW}".replace(" storage:image", ""),
+        {f"{IMAGE_LOAD}; ": "", SHOW: f"{IMAGE_LOAD}; {SHOW}"},
+    ),
     "a lost done": ("gfx10.3", f"{EXPORT} done pos0", {"done ": ""}),
     "a load past an image store": (
         "gfx10.3",
@@ -93,6 +104,11 @@ def test_without_sram_ecc_a_format_load_keeps_the_other_half():
 def test_a_pair_that_is_careless_on_both_sides_is_taken_at_its_word():
     _, body, edits = FAULTS["a tied accumulator"]
     assert tried(f"{START}; {edited(body, edits)}", {}) == "agreed"
+
+
+def test_a_descriptor_in_vgprs_is_unsupported():
+    before = "v4: %w, v1: %a = p_startpgm; s4: %d = p_as_uniform %w; buffer_store_dword %d, %a, 0, %a offen"
+    assert tried(before, {"dword %d": "dword %w"}) == "unsupported"
 
 
 def test_a_subtraction_may_become_a_negative_immediate():
