@@ -18,11 +18,11 @@ from verify.kernel.lanes import deep_recursion
 from verify.results import Outcome
 from verify.routes.shaders import attempt_proof
 from verify.search.refinement import Refinement
+from verify.testing.differential import compare
 from verify.testing.mutants import mutant_of
-from verify.testing.outcome import verdict_of_tests
 
 PROVE = Settings(method="prove", timeout=2)
-TEST = Settings(method="test", timeout=5, waves=64, seed=1)
+WAVES = 32
 
 
 @deep_recursion()
@@ -39,6 +39,22 @@ def is_proved(source: Source) -> bool:
     return bool(groups) and not pair.unsupported and all(group.proves_untested(None) for group in groups)
 
 
+def is_refuted(source: Source) -> bool:
+    before, after = source.programs
+    trial = compare(
+        before,
+        after,
+        source.targets[0],
+        source.answers,
+        waves=WAVES,
+        seed=1,
+        effort=20_000,
+        explains=False,
+        only_refutes=True,
+    )
+    return trial.verdict == "differs"
+
+
 def run(sources: Sequence[Source], count: int, seed: int = 0, every: int = 1) -> tuple[Counter[str], list[Source]]:
     """A tally, and the mutants that were proved though they differ. One in `every` is run even if it is not proved."""
     rng, tally, unsound = random.Random(seed), Counter[str](), []
@@ -49,11 +65,11 @@ def run(sources: Sequence[Source], count: int, seed: int = 0, every: int = 1) ->
         try:
             proof = "proved" if is_proved(mutant) else "not proved"
             is_run = proof == "proved" or tally["mutants"] % every == 0
-            verdict = verdict_of_tests(mutant, TEST) if is_run else "not run"
+            verdict = ("refuted" if is_refuted(mutant) else "not refuted") if is_run else "not run"
         except InputError:
             continue
         tally.update(["mutants", str(verdict), f"{proof}, and {verdict}", f"{verdict} after a change of {kind}"])
-        if verdict == Verdict.REFUTED and proof == "proved":
+        if verdict == "refuted" and proof == "proved":
             unsound.append(mutant)
     return tally, unsound
 

@@ -130,15 +130,17 @@ class Accesses:
             raise UnsupportedError("an access to more bytes than its operand has")
         return [self.graph.take(dwords, at, min(4, start + size - at)) for at in range(start, start + size, 4)]
 
+    def _quads(self, lanes: Mask) -> Mask:
+        """Those that a sample may read. With the two masks, it may run in lanes that exec lacks."""
+        graph, state = self.graph, self.state
+        running = state.exec if graph.within(lanes, state.lanes) else graph.either(state.exec, lanes)
+        return graph.both(self.walk.facts.whole_quads(running), state.reach)
+
     def _operands(self, instruction: Instruction, access: Access | None, lanes: Mask) -> Iterator[tuple[str, Value]]:
         """Those that are neither added up to the address nor plainly stored."""
-        name, state = instruction.opcode, self.state
+        name = instruction.opcode
         is_image, is_export = name.startswith("image_"), name in EXPORTS
-        quads = (
-            self.graph.both(self.walk.facts.whole_quads(state.exec), state.reach)
-            if TAKES_DERIVATIVES.match(name)
-            else None
-        )
+        quads = self._quads(lanes) if TAKES_DERIVATIVES.match(name) else None
         for index, operand in enumerate(instruction.operands[: 1 if name in REDUCTIONS else None]):
             is_address = is_image and index > 2
             if access and index in (*access.summands, *access.data):
@@ -256,7 +258,7 @@ class Accesses:
         """Of an instruction with no model, and the lanes that it reads if they are not just its own."""
         walk, graph, state, name = self.walk, self.graph, self.state, instruction.opcode
         if TAKES_DERIVATIVES.match(name):
-            quads = graph.both(walk.facts.whole_quads(state.exec), state.reach)
+            quads = self._quads(lanes)
             return [x if part == "a coordinate" else self._where(x, lanes, quads) for part, x in named], quads
         args = [value for _, value in named]
         args += self._addresses(instruction, access, lanes) if access and access.kind else []

@@ -5,7 +5,7 @@ import numpy as np
 from emu.terms.bits import all_of, select
 from emu.terms.term import const, variable
 from verify.kernel.lanes import LaneView
-from verify.kernel.smt import Query, has_floats
+from verify.kernel.smt import Query
 from verify.kernel.solver import solve
 from verify.settings import Limits
 
@@ -45,8 +45,6 @@ def disagreements(roots, waves, places, solver="z3", blasted=False):
         ]
         pins += view.pins
     query = Query(all_of(pins), tuple(term for term, *_ in wanted), standard_sorts=solver == "bitwuzla")
-    # Here the floats are in what is observed, and not in the condition.
-    query.has_floats = any(map(has_floats, roots))
     answer = solve(query, Limits(300), solver, expects_model=True)
     assert answer.status == "sat", answer.reason
     return [

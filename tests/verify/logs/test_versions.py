@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.commands import wavecheck
+from tests.pairs import verdict
 
 FOLDER = Path(__file__).parent
 
@@ -80,3 +81,14 @@ def test_exec_masks_are_proved(version, tmp_path):
 def test_the_time_limit_ends_a_proof_and_is_never_one():
     found = checked(FOLDER / "march.26.2.log", "--time-limit 0.001")
     assert found["verdict"] != "proved"
+
+
+def test_a_sample_reads_its_coordinates_in_the_lanes_of_its_mask_though_exec_lacks_them():
+    start = (
+        "s8: %t, s4: %s, v1: %x = p_startpgm; s2: %e = p_parallelcopy %0:exec; s2: %0:exec, s1: %c:scc = s_wqm_b64 %e"
+    )
+    sample = "v1: %r = image_sample %t, %s, v1: undef, %u, %e, %w 1d disable_wqm"
+    text = f"{start}; %u = v_not_b32 %x; s2: %w = p_parallelcopy %0:exec; {sample}; s2: %0:exec = p_parallelcopy %e"
+    text += "; exp %r, %r, %r, %r mrt0"
+    assert verdict(text, {}) == "proved"
+    assert verdict(text, {"s_wqm_b64 %e": "s_wqm_b64 2"}, method="prove", cross_check=False) == "refuted"
