@@ -17,6 +17,7 @@ from ir.aco.printer import format_instruction
 from ir.aco.program import Definition, Instruction, Operand, Temp, Undef
 from ir.isa.constants import Constant
 from ir.isa.opcodes import find_opcode
+from ir.isa.target import Gfx
 from verify.kernel.events import Event
 from verify.kernel.masks import Mask
 from verify.kernel.ordering import Order, Position, classes_of
@@ -164,8 +165,9 @@ class Accesses:
                 dwords = self.walk.dwords(operand, lanes)[access.fields.idxen and index == 1 :]
                 if len(dwords) not in ((1, 2) if access.kind == "global" else (1,)):
                     raise UnsupportedError(f"such an address in {instruction.opcode}")
-                # A scalar load's immediate is signed, unlike its SGPR.
-                is_negative = access.kind == "scalar" and not operand.temp and dwords[0].param >> 31
+                # From GFX9 on, a scalar load's immediate is signed, unlike its SGPR.
+                is_signed = access.kind == "scalar" and not operand.temp and machine.since(Gfx.GFX9)
+                is_negative = is_signed and dwords[0].param >> 31
                 parts.append(graph.const(dwords[0].param - (1 << 32), 8) if is_negative else graph.join(dwords))
         if access.kind == "scalar" and (access.size or 4) >= 4:
             # Scalar loads of dwords ignore the two low bits of each offset.
