@@ -2,12 +2,9 @@
 
 import math
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, product
-
-import msgspec
+from itertools import chain
 
 from emu.isa.machine import Machine
 from emu.terms.term import TRUE, postorder
@@ -16,20 +13,19 @@ from ir.aco.program import Source
 from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
-from verify.certificates.files import Certificate, file_name, load
+from verify.certificates.files import file_name, load
 from verify.kernel.deadline import OutOfTimeError, watching, within
 from verify.kernel.fragments import Pair, machine_for
 from verify.kernel.lanes import deep_recursion
 from verify.results import Obligation, Outcome, Result, Verdict
 from verify.routes import fragments, shaders
-from verify.routes.proofs import replayed
+from verify.routes.logs import unless_the_log_leaves_a_way
+from verify.routes.proofs import confirmed, replayed
 from verify.routes.trials import brief_trial, cross_checked, run_both, size_of
 from verify.search.caveats import pair_warnings, source_warnings
 from verify.search.direct import find
 from verify.settings import Settings
-from verify.testing.differential import hint_from
 from verify.testing.outcome import outcome_of
-from verify.testing.usage import usage_of
 
 DEFAULTS = Settings()
 _SMALL_CONE = 400
@@ -39,12 +35,6 @@ _SHORT = 100
 _LONG = 800
 """A pair of more instructions than this is never tried whole."""
 _SHARE_FOR_PROOF = 0.9
-_MODES_OF_RADV = {
-    "denorm32": ("flush", "keep"),
-    "denorm16_64": ("keep", "flush"),
-    "round32": ("ne", "tz"),
-    "round16_64": ("ne", "tz"),
-}
 
 
 @public
@@ -62,28 +52,7 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
     start = time.monotonic()
     machine = pair.machine if pair else machine_for(source, target)
     with within(settings.time_limit or math.inf), watching() as setbacks:
-        is_tried_first = settings.cross_check and settings.method != "test" and not (pair or settings.proof)
-        is_tried_first &= bool(source.provenance) or source.before.has_control_flow or size_of(source) > _SHORT
-        trial = brief_trial(source, replace(machine, asked={}), settings) if is_tried_first else None
-        if trial and trial.verdict == "differs":
-            for name in trial.questions:
-                machine.answer(name)
-            outcome = shaders.known_to_differ(
-                trial, source, machine, settings, partial(_decide_excerpt, machine, settings)
-            )
-        elif settings.proof:
-            outcome = replayed(load(settings.proof, source, str(target)), source, machine, settings)
-        else:
-            outcome = decide(source, machine, settings, pair)
-        if outcome.certificate and outcome.verdict == Verdict.PROVED:
-            saved = msgspec.json.decode(outcome.certificate, type=Certificate)
-            if replayed(saved, source, replace(machine, asked={}), settings).verdict != Verdict.PROVED:
-                outcome.certificate = None
-                outcome.warnings.append("its certificate is not saved, as the kernel did not accept it a second time")
-        if outcome.verdict == Verdict.PROVED and settings.cross_check and (not pair or pair.given is TRUE):
-            outcome = cross_checked(outcome, source, replace(machine, asked={}), settings, trial)
-        if outcome.verdict == Verdict.REFUTED and source.provenance:
-            outcome = _unless_the_log_leaves_a_way(outcome, source, target, settings)
+        outcome = _outcome(source, machine, settings, pair)
     certificate = outcome.certificate if outcome.verdict == Verdict.PROVED else None
     is_settled = outcome.verdict in (Verdict.PROVED, Verdict.REFUTED)
     assumes = [f"{name}={machine.answer(name)}" for name in machine.open_questions]
@@ -105,6 +74,25 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
         certificate=(file_name(source, str(target)), certificate) if certificate else None,
         is_cut_short=not is_settled and (outcome.is_cut_short or setbacks.is_cut_short),
     )
+
+
+def _outcome(source: Source, machine: Machine, settings: Settings, pair: Pair | None) -> Outcome:
+    aside = replace(machine, asked={})
+    is_long = bool(source.provenance) or source.before.has_control_flow or size_of(source) > _SHORT
+    is_tried_first = is_long and settings.cross_check and settings.method != "test" and not (pair or settings.proof)
+    trial = brief_trial(source, aside, settings) if is_tried_first else None
+    if trial and trial.verdict == "differs":
+        machine.asked.update(aside.asked)
+        outcome = shaders.known_to_differ(trial, source, machine, settings, partial(_decide_excerpt, machine, settings))
+    elif settings.proof:
+        outcome = replayed(load(settings.proof, source, str(machine.target)), source, machine, settings)
+    else:
+        outcome = confirmed(decide(source, machine, settings, pair), source, aside, settings)
+    if outcome.verdict == Verdict.PROVED and settings.cross_check and (not pair or pair.given is TRUE):
+        return cross_checked(outcome, source, aside, settings, trial)
+    if outcome.verdict == Verdict.REFUTED and source.provenance:
+        return unless_the_log_leaves_a_way(outcome, source, machine.target, settings)
+    return outcome
 
 
 @deep_recursion()
@@ -156,35 +144,3 @@ def _decide_fragment(pair: Pair, settings: Settings, explains: bool, cheaply: bo
         retried = (find(pair, f.comparisons, settings) if f.verdict == Verdict.TESTED else [f] for f in findings)
         findings = list(chain.from_iterable(retried))
     return fragments.outcome(findings, pair, settings, explains)
-
-
-def _other_readings(source: Source) -> Iterator[tuple[Source, str]]:
-    """What a log may mean by what it does not say, each with how to tell."""
-    before, known = source.before, source.provenance
-    assert known and source.after
-    if before.launch == "any" and known.name.startswith("cs-") and known.launch == "defaulted":
-        full = [replace(program, launch="full") for program in source.programs]
-        advice = "it differs in a wave that starts without all its lanes; if none does, add `.launch full`"
-        yield replace(source, before=full[0], after=full[1]), advice
-    widths = usage_of(before, source.after).float_widths if known.mode == "defaulted" else ()
-    modes = {name: values for name, values in _MODES_OF_RADV.items() if any(str(bits) in name for bits in widths)}
-    for values in product(*modes.values()) if modes else ():
-        mode = before.blocks[0].mode.updated(dict(zip(modes, values, strict=True)))
-        old, new = (replace(p, blocks=tuple(replace(b, mode=mode) for b in p.blocks)) for p in source.programs)
-        if old != before:
-            advice = f"it differs in the default float mode, but maybe not with {mode}; give the true one with --mode"
-            yield replace(source, before=old, after=new), advice
-
-
-def _unless_the_log_leaves_a_way(outcome: Outcome, source: Source, target: Target, settings: Settings) -> Outcome:
-    hints = [hint_from(outcome.counterexample)] if outcome.counterexample else []
-    for other, advice in _other_readings(source):
-        machine = machine_for(other, target)
-        trial = run_both(other, machine, settings, settings.waves, hints, explains=False, only_refutes=True)
-        if trial.verdict != "differs":
-            doubted = (
-                replace(o, verdict=Verdict.UNKNOWN, detail=advice) if o.verdict == Verdict.REFUTED else o
-                for o in outcome.obligations
-            )
-            return replace(outcome, obligations=list(doubted), counterexample=None)
-    return outcome

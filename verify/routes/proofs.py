@@ -1,5 +1,7 @@
 """A pair is proved from a saved certificate, with no search."""
 
+import msgspec
+
 from emu.isa.machine import Machine, UnsupportedError
 from ir.aco.liberties import LIBERTIES
 from ir.aco.program import Source
@@ -28,6 +30,16 @@ def replayed(certificate: Certificate | None, source: Source, machine: Machine, 
     except (RejectedError, UnsupportedError, OutOfTimeError, TooLargeError) as error:
         detail = f"no certificate was accepted: {str(error) or 'a limit was reached'}; without --proof one is sought"
         return Outcome([Obligation("", Verdict.UNKNOWN, detail)])
+
+
+def confirmed(outcome: Outcome, source: Source, machine: Machine, settings: Settings) -> Outcome:
+    """A certificate is kept only if the kernel accepts it without the search."""
+    if outcome.certificate and outcome.verdict == Verdict.PROVED:
+        saved = msgspec.json.decode(outcome.certificate, type=Certificate)
+        if replayed(saved, source, machine, settings).verdict != Verdict.PROVED:
+            outcome.certificate = None
+            outcome.warnings.append("its certificate is not saved, as the kernel did not accept it a second time")
+    return outcome
 
 
 def _short(strategies: list[Strategy], pair: Pair, settings: Settings) -> Outcome:
