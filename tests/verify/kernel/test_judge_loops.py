@@ -204,12 +204,16 @@ PAIRS = (
         """
         BB0 <-; s1: %n, v1: %v = p_startpgm
         p_branch
-        BB1 <- 0 1; s1: %i = p_linear_phi 0, %j; s1: %j, s1: %0:scc = s_add_u32 %i, 1; ds_add_u32 %v, %v
-        s1: %c:scc = s_cmp_lt_u32 %j, %n; p_cbranch_z %c:scc BB2, BB1
+        BB1 <- 0 1; v1: %x = ds_add_rtn_u32 %v, %v; s1: %j = v_readfirstlane_b32 %x; s1: %c:scc = s_cmp_lt_u32 %j, %n
+        p_cbranch_z %c:scc BB2, BB1
         BB2 <- 1; s_endpgm
         """,
         right={},
-        wrong={"it goes round once more": {"s1: %c:scc = s_cmp_lt_u32 %j, %n": "s1: %c:scc = s_cmp_le_u32 %j, %n"}},
+        wrong={
+            "it also goes round when they are equal": {
+                "s1: %c:scc = s_cmp_lt_u32 %j, %n": "s1: %c:scc = s_cmp_le_u32 %j, %n"
+            }
+        },
     ),
     Twins(
         "vgpr carried by a loop",
