@@ -244,6 +244,12 @@ PAIRS = (
         },
     ),
     Twins(
+        "smem offset is unsigned on gfx7",
+        "s2: %p = p_startpgm; s1: %o = s_mov_b32 0xfffffff0; s1: %r = s_load_dword %p, %o; p_unit_test 0, %r",
+        right={"s1: %r = s_load_dword %p, %o": "s1: %r = s_load_dword %p, 0xfffffff0"},
+        header=".target gfx7",
+    ),
+    Twins(
         "smem offset too wide",
         """
         s4: %d, s1: %o = p_startpgm
