@@ -3,6 +3,7 @@
 Arguments go to the command. Without any, it checks a generated log.
 """
 
+import resource
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ SHADERS = 60
 def timed(*arguments: str) -> tuple[float, str]:
     start = time.perf_counter()
     done = subprocess.run([sys.executable, "-m", "verify", "check", *arguments], capture_output=True, text=True)
-    if done.returncode == 2:
+    if not done.stdout:
         sys.exit(done.stderr)
     return time.perf_counter() - start, done.stdout.splitlines()[-1]
 
@@ -35,6 +36,7 @@ def main() -> None:
             ratio = f", {previous / seconds:.2f} times as fast as the above" if previous else ""
             print(f"{name}: {seconds:.1f} s{ratio}; {totals}", flush=True)
             previous = seconds
+    print(f"the largest process took {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MB")
 
 
 if __name__ == "__main__":
