@@ -1,0 +1,1 @@
+"""Machine code, read from the disassembly in a driver's log."""
