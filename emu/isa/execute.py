@@ -119,9 +119,9 @@ class Execution:
         types = self.opcode.results
         results = self.results * 2 if types[0].kind == "exec" else self.results
         for index, definition in enumerate(self.instruction.definitions):
-            self._write(definition.temp, types[min(index, len(types) - 1)], results[index])
+            self._write(definition.temp, types[min(index, len(types) - 1)], results[index], index)
 
-    def _write(self, temp: Temp, type_: Type, result: Any) -> None:
+    def _write(self, temp: Temp, type_: Type, result: Any, index: int) -> None:
         storage = self.storage
         if type_.is_lane_mask:
             mask = bytes_of(ballot(self._mask_bit(temp, result), self.machine.wave))
@@ -141,7 +141,9 @@ class Execution:
             return
         is_high = self.instruction.opsel_hi or bool(_HIGH_HALF_RESULTS.search(self.opcode.name))
         if self.opcode.name == "v_swap_b16" and temp.register:
-            is_high = temp.register.start % 4 == 2
+            # Machine code names whole VGPRs. Its second result goes to the half that its first operand is in.
+            is_high = self.instruction.operands[0].half == "hi" if index else is_high
+            is_high = is_high if temp.reg_class.size == 4 else temp.register.start % 4 == 2
         offset = temp.register.start % 4 if temp.register else 2 * (is_high and temp.reg_class.size <= 2)
         storage.write(temp, self._placed(data, is_high, temp), self.lanes, offset)
 
