@@ -13,6 +13,7 @@ from ir.aco.program import Source
 from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
+from ir.machine.lift import MachinePair
 from verify.certificates.files import file_name, load
 from verify.kernel.deadline import OutOfTimeError, watching, within
 from verify.kernel.fragments import Pair, machine_for
@@ -20,6 +21,7 @@ from verify.kernel.lanes import deep_recursion
 from verify.results import Obligation, Outcome, Result, Verdict
 from verify.routes import fragments, shaders
 from verify.routes.logs import unless_the_log_leaves_a_way
+from verify.routes.machine import machine_outcome
 from verify.routes.proofs import confirmed, replayed
 from verify.routes.trials import brief_trial, cross_checked, run_both, size_of
 from verify.search.caveats import pair_warnings, source_warnings
@@ -52,7 +54,8 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
     start = time.monotonic()
     machine = pair.machine if pair else machine_for(source, target)
     with within(settings.time_limit or math.inf), watching() as setbacks:
-        outcome = _outcome(source, machine, settings, pair)
+        compare = partial(_outcome, machine=machine, settings=settings, pair=pair)
+        outcome = machine_outcome(source, compare) if isinstance(source, MachinePair) else compare(source)
     certificate = outcome.certificate if outcome.verdict == Verdict.PROVED else None
     is_settled = outcome.verdict in (Verdict.PROVED, Verdict.REFUTED)
     assumes = [f"{name}={machine.answer(name)}" for name in machine.open_questions]

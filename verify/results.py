@@ -138,6 +138,10 @@ class Result:
         return self.provenance.name if self.provenance else Path(self.file).stem
 
     @property
+    def span(self) -> str:
+        return self.provenance.span if self.provenance else "ir"
+
+    @property
     def verdict(self) -> Verdict:
         return worst(obligation.verdict for obligation in self.obligations)
 
@@ -146,6 +150,7 @@ class Result:
             "file": self.file,
             "name": self.name,
             "target": self.target,
+            "span": self.span,
             "verdict": str(self.verdict),
             "liberties": list(self.liberties),
             "assumes": list(self.assumes),

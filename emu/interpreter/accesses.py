@@ -21,7 +21,7 @@ from ir.aco.program import Instruction, Undef
 from ir.isa.constants import Constant
 from ir.isa.target import Gfx
 
-CONSTANT_DATA = 0xC0DE_0000_0000
+CONSTANT_DATA = 0x70DE_0000_0000
 """Where `p_constaddr` points."""
 _SCRATCH_SIZE = 1 << 24
 _SIZES = {"byte": 1, "short": 2, "dword": 4} | {f"dwordx{n}": 4 * n for n in (2, 3, 4, 8, 16)}

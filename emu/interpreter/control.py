@@ -39,14 +39,15 @@ class Control:
     def __init__(self, program: Program, flow: Flow, allocated: bool, encoded: Mapping[int, Instruction]) -> None:
         self.program, self.flow, self.allocated = program, flow, allocated
         written = (temp for instruction in program.instructions() for temp in instruction.writes())
-        self.has_masks = any(temp.register and temp.register.is_exec for temp in written)
+        is_machine_code = program.language == "machine code"
+        self.has_masks = is_machine_code or any(temp.register and temp.register.is_exec for temp in written)
         self.follows_edges = not self.has_masks and not all(map(flow.keeps_together, range(len(flow.nodes))))
         self.phis = [list(takewhile(is_phi, node.instructions())) for node in flow.nodes]
         self.branches = [
             next((encoded.get(id(x), x) for x in node.instructions() if x.opcode in BRANCHES), None)
             for node in flow.nodes
         ]
-        for line, what in (*flow.irregularities(), *self._problems()):
+        for line, what in (*(() if is_machine_code else flow.irregularities()), *self._problems()):
             raise UnsupportedError(what, line=line)
 
     def _targets(self, node: int) -> list[int | None]:

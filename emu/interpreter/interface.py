@@ -21,7 +21,7 @@ class WaveInterface(Interface):
         """For each `p_unit_test`, by its `id`: the name of each operand."""
         opcodes = (x.opcode for side in (program, self.peer) for x in side.instructions())
         self._shows_exec = self.exec_is_a_result or (
-            self.discards and {"exp", "p_jump_to_epilog", "p_unit_test"}.isdisjoint(opcodes)
+            self.shows_survivors and {"exp", "p_jump_to_epilog", "p_unit_test"}.isdisjoint(opcodes)
         )
 
     def start(self, state: State) -> None:

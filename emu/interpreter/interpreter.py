@@ -40,6 +40,7 @@ from emu.isa.machine import Machine, UnsupportedError
 from emu.isa.pseudo import MOVES
 from emu.isa.semantics import SEMANTICS
 from emu.kernels.arrays import Array
+from ir.aco.access import REDUCTIONS
 from ir.aco.flow import Flow, is_phi
 from ir.aco.helper_lanes import needs_exact, starts_in_wqm
 from ir.aco.program import Instruction, Program
@@ -53,7 +54,6 @@ _ACCESSES = (MemoryInstruction, Unmodelled)
 WITHOUT_EFFECT = NO_EFFECT | {*expand("p_debug_info s_{dcache_inv,dcache_wb,gl1_inv}")}
 _SKIPPED = WITHOUT_EFFECT | {*BRANCHES, "p_startpgm"}
 _BUILDERS: dict[str, Callable[[Instruction, Machine], Step]] = {
-    **dict.fromkeys(expand("p_{reduce,inclusive_scan,exclusive_scan}"), lanes.reduction),
     **dict.fromkeys(expand("p_bpermute{,_readlane,_shared_vgpr,_permlane,_gfx6,_gfx10w64,_gfx11w64}"), lanes.permute),
     **dict.fromkeys(("lds_param_load", "ds_param_load"), lanes.load_parameter),
     **dict.fromkeys(("p_spill", "p_reload"), lanes.spill),
@@ -71,7 +71,7 @@ _STEPS: dict[str, Callable[[Instruction, State], None]] = {
     "exp": export,
 }
 OWN_OPCODES = {*_BUILDERS, *_STEPS, *BRANCHES, *expand("p_{phi,linear_phi,boolean_phi,startpgm,unit_test,constaddr}")}
-OWN_OPCODES |= {*expand("p_barrier{,_signal,_wait}")}
+OWN_OPCODES |= {*REDUCTIONS, *expand("p_barrier{,_signal,_wait}")}
 """Those that the interpreter itself gives a meaning, other than loads, stores and atomics."""
 
 
@@ -165,6 +165,8 @@ class Interpreter:
             return partial(_STEPS[name], instruction)
         if self._is_lazy and (name in SEMANTICS or name in MOVES) and name not in _BUILDERS:
             return Deferred(instruction, machine, self.allocated)
+        if name in REDUCTIONS:
+            return lanes.reduction(instruction, machine, self.interface.peer.language == self.program.language)
         if name in _BUILDERS:
             return _BUILDERS[name](instruction, machine)
         if name == "p_unit_test" and not instruction.definitions:

@@ -1,11 +1,10 @@
 """Instructions that move values between lanes, other than those of the ALU: reductions, swizzles, permutes, spills."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
 
-from emu.interpreter.loose import apply, either
+from emu.interpreter.loose import apply, either, spanning
 from emu.interpreter.state import State
 from emu.interpreter.words import Word, constant, dwords, joined, lanes_of, merge, whole_quads
 from emu.isa.machine import Machine, UnsupportedError
@@ -14,6 +13,7 @@ from ir.aco.binding import operand_sizes
 from ir.aco.program import Instruction, Operand
 from ir.isa.constants import Constant
 from ir.isa.dpp import swizzle_source
+from ir.isa.reductions import Reduction
 from ir.isa.types import FORMATS
 
 Step = Callable[[State], None]
@@ -74,23 +74,31 @@ def clobber_scratch(state: State, instruction: Instruction) -> None:
             state.clobber(temp)
 
 
-def _identity(operation: str, bits: int) -> int:
-    if operation.startswith("f"):
-        form = FORMATS[bits]
-        return {"fadd": form.sign, "fmul": form.one, "fmin": form.infinity}.get(operation, form.sign | form.infinity)
-    ones = (1 << bits) - 1
-    return {"imul": 1, "imin": ones >> 1, "imax": ones ^ ones >> 1, "umin": ones, "iand": ones}.get(operation, 0)
+def _in_any_order(operation: str, operands: Word, result: Word) -> Word:
+    """Loose in the bits that could be otherwise if floats were combined in another order."""
+    dtype, form = np.dtype(f"f{result.bits.itemsize}"), FORMATS[8 * result.bits.itemsize]
+    values, got = (x.bits.view(dtype).astype(np.float64) for x in (operands, result))
+    limits, sizes = np.finfo(dtype), np.abs(values)
+    if operation == "fadd":
+        error = 64 * (float(limits.eps) * sizes.sum(axis=1, keepdims=True) + float(limits.tiny))
+        is_wild = ~(sizes.sum(axis=1, keepdims=True) < float(limits.max) / 2)
+    elif operation == "fmul":
+        error = 128 * float(limits.eps) * np.abs(got)
+        is_wild = ~(np.abs(np.log2(sizes)).sum(axis=1, keepdims=True) < form.bias - 2)
+    else:
+        error, is_wild = np.zeros_like(got), np.isnan(values).any(axis=1, keepdims=True)
+    ends = ((got + side * error).astype(dtype).view(result.bits.dtype) for side in (-1, 1))
+    return result.loosened(spanning(*ends)).loosened(is_wild | (np.abs(got) < float(limits.tiny)))
 
 
-def reduction(instruction: Instruction, machine: Machine) -> Step:
+def reduction(instruction: Instruction, machine: Machine, keeps_order: bool = True) -> Step:
     """Inactive lanes count as the identity. Floats are combined as a balanced tree."""
-    found = re.search(r"op:(f(?:add|mul|min|max)|\w+?)(8|16|32|64)\b", " ".join(instruction.fields))
     cluster, wave = instruction.number("cluster_size") or machine.wave, machine.wave
-    if not found or not (found[1] in _INTEGER_OPERATIONS or (found[1][0] == "f" and found[2] != "8")):
+    if not (found := Reduction.parse(instruction.fields)):
         raise UnsupportedError(f"such an operation in {instruction.opcode}")
-    operation, bits, result = found[1], int(found[2]), instruction.definitions[0].temp
+    operation, bits, result = found.name, found.bits, instruction.definitions[0].temp
     params = (machine.rounding(bits), machine.flushes_results(bits)) if operation in ("fadd", "fmul") else ()
-    identity, lane = Word(np.full((1, 1), _identity(operation, bits), UNSIGNED[bits])), np.arange(wave)[None]
+    identity, lane = Word(np.full((1, 1), found.identity, UNSIGNED[bits])), np.arange(wave)[None]
 
     def combine(a: Word, b: Word) -> Word:
         return apply(_INTEGER_OPERATIONS.get(operation, operation), bits, params, a, b)
@@ -100,6 +108,7 @@ def reduction(instruction: Instruction, machine: Machine) -> Step:
         value = merge(state.active, value.map(lambda x: x.astype(UNSIGNED[bits])), identity)
         if operation.startswith("f") and machine.mode.flushes_inputs(bits):
             value = apply("flush", bits, (), value)
+        operands = value
         if instruction.opcode == "p_exclusive_scan":
             value = merge(lane > 0, _from_lane(value, lane - 1, wave), identity)
         for distance in (1 << step for step in range(min(cluster, wave).bit_length() - 1)):
@@ -107,6 +116,8 @@ def reduction(instruction: Instruction, machine: Machine) -> Step:
                 value = combine(_from_lane(value, lane & ~distance, wave), _from_lane(value, lane | distance, wave))
             else:
                 value = merge(lane >= distance, combine(_from_lane(value, lane - distance, wave), value), value)
+        if operation.startswith("f") and state.hardware.tracks_undefined and not keeps_order:
+            value = _in_any_order(operation, operands, value)
         clobber_scratch(state, instruction)
         words = dwords(value if result.reg_class.is_vgpr else value.map(lambda x: x[:, -1:]))
         if bits < 32 and result.reg_class.size == 4:

@@ -60,8 +60,8 @@ class Flow:
         end, depth = max(self.nodes[header].linear) + 1, 0
         for index in range(header, len(self.nodes) * ("loop-header" in self.nodes[header].blocks[0].kind)):
             kind = self.nodes[index].blocks[0].kind
-            depth -= index > header and "loop-exit" in kind
-            if index > header and depth == 0:
+            depth -= kind.count("loop-exit") * (index > header)
+            if index > header and depth <= 0:
                 return range(header, max(end, index))
             depth += "loop-header" in kind
         return range(header, end)

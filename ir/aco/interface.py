@@ -61,6 +61,8 @@ class Interface:
         self.results: dict[str, tuple[Instruction, Temp]] = {}
         """In a fragment with no `p_unit_test`: what both sides define and `before` does not read."""
         self.discards = any(opcode.startswith(_DISCARDS) for opcode in opcodes)
+        self.shows_survivors = self.discards and "machine code" not in (program.language, self.peer.language)
+        """Machine code leaves exec as it is once nothing reads it, so only its exports say which lanes are left."""
         self.exec_is_a_result = False
         has_other_outputs = program.start and any(_SHOWS.search(opcode) for opcode in opcodes)
         if not (program.stage or program.has_control_flow or has_other_outputs or "p_unit_test" in opcodes):

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from ir import limits
 from ir.aco.dialects import format_version, parse_version
-from ir.aco.program import Block, Instruction, Known, Launch, Program, Provenance, Stage
+from ir.aco.program import SPANS, Block, Instruction, Known, Launch, Program, Provenance, Stage
 from ir.aco.stages import STAGE_LINE, is_old_stage_line, parse_stage
 from ir.aco.syntax import parse_instruction
 from ir.aco.titles import opens_log
@@ -17,7 +17,19 @@ from ir.isa.questions import check_answers
 from ir.isa.target import Target, parse_target
 from ir.text import Line
 
-_DIRECTIVES = (".target", ".wave", ".mode", ".assume", ".mesa", ".launch", ".shader", ".spans", ".before", ".after")
+_DIRECTIVES = (
+    ".target",
+    ".wave",
+    ".mode",
+    ".assume",
+    ".mesa",
+    ".launch",
+    ".shader",
+    ".spans",
+    ".before",
+    ".after",
+    ".span",
+)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|(?P<open>$))|(?:#|//).*")
 _DUMP_TITLE = re.compile(r"After [\w ]+:")
 _ASIDE = re.compile(r"live (in|out):( %\d+)*|demand: \d+ vgpr, \d+ sgpr")
@@ -67,6 +79,7 @@ class Parser:
         self.mesa: str | None = inherit.mesa if inherit else None
         self.launch: Launch | None = inherit.launch if inherit else None
         self.provenance: Provenance | None = inherit.provenance if inherit else None
+        self.span: str | None = None
         self.markers: dict[str, int] = {}
         self.mode_line = 1
         self.lists_copies = False
@@ -160,6 +173,10 @@ class Parser:
             if " ".join(words) not in launches:
                 raise unknown("launch", " ".join(words), launches)
             self.launch = launches[words[0]]
+        elif name == ".span":
+            if (span := " ".join(words)) not in (*SPANS, "all"):
+                raise unknown("span", span, (*SPANS, "all"))
+            self.span = span
         elif name == ".shader":
             self.provenance = _provenance(words[0], _with_settings({}, words[1:]))
         elif name == ".spans":

@@ -117,9 +117,7 @@ def format_program(program: Program, mode: FloatMode | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-@checked
-def format_source(source: Source) -> str:
-    """The text of a `.aco` file that reads back as `source`."""
+def format_directives(source: Source) -> str:
     mode = source.before.blocks[0].mode
     text = f".target {' '.join(map(str, source.targets))}\n.wave {source.before.wave}\n.mode {mode}\n"
     text += f".mesa {source.mesa}\n" * bool(source.mesa)
@@ -127,6 +125,15 @@ def format_source(source: Source) -> str:
     text += f".launch {launch}\n" * (launch != ("merged" if stage and stage.is_merged else "any"))
     if source.answers:
         text += f".assume {format_settings(source.answers)}\n"
+    return text
+
+
+@checked
+def format_source(source: Source) -> str:
+    """The text of a `.aco` file that reads back as `source`; or of a log, for another span than `ir`."""
+    mode, text = source.before.blocks[0].mode, format_directives(source)
+    if source.log:
+        return f"{text}.span {source.span}\n{source.log}"
     if known := source.provenance:
         text += f".shader {known.name} target={known.target} wave={known.wave} mode={known.mode} mesa={known.mesa}"
         text += f" launch={known.launch}\n"

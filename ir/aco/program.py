@@ -244,6 +244,8 @@ class Program:
     dialect: Dialect = DEFAULT_DIALECT
     stage: Stage | None = None
     launch: Launch = "any"
+    language: Literal["ACO", "NIR", "machine code"] = "ACO"
+    """What it was read from."""
 
     def instructions(self) -> Iterator[Instruction]:
         return chain.from_iterable([block.instructions for block in self.blocks])
@@ -282,6 +284,9 @@ class Program:
 
 
 Known = Literal["given", "read", "defaulted"]
+Span = Literal["isel", "ir", "asm"]
+"""From NIR to ACO's IR; from there to the end of register allocation; or from there to the machine code."""
+SPANS: tuple[Span, ...] = ("isel", "ir", "asm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -297,6 +302,7 @@ class Provenance:
     mode: Known = "defaulted"
     mesa: Known = "defaulted"
     launch: Known = "defaulted"
+    span: Span = "ir"
 
 
 @dataclass(frozen=True, slots=True)
@@ -312,6 +318,12 @@ class Source:
     provenance: Provenance | None = None
     mesa: str | None = None
     """The version of Mesa, if it was given or shown."""
+    log: str = field(default="", compare=False, repr=False)
+    """For a pair with NIR or machine code, which no `.aco` file can hold: a log that reads back as this pair."""
+
+    @property
+    def span(self) -> Span:
+        return self.provenance.span if self.provenance else "ir"
 
     @property
     def programs(self) -> tuple[Program, ...]:

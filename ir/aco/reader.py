@@ -10,7 +10,7 @@ from ir.aco.binding import bind, shown_wave
 from ir.aco.dialects import DEFAULT_DIALECT, MESA_22_3, dialect_of, format_version, parse_version
 from ir.aco.implied_flags import modernised, with_narrow_borrows, without_borrows
 from ir.aco.parser import Parser, check_length
-from ir.aco.program import Launch, Program, Provenance, Source
+from ir.aco.program import SPANS, Launch, Program, Provenance, Source, Span
 from ir.aco.stages import is_old_stage_line
 from ir.api import check_fields, checked
 from ir.errors import InputError
@@ -30,9 +30,17 @@ class Overrides:
     assume: Mapping[str, str] = field(default_factory=dict)
     mesa: str | None = None
     launch: Launch | None = None
+    span: str | None = None
+    """Which part of the compiler a log is read for: `isel`, `ir` (the default), `asm` or `all`."""
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return tuple(span for span in SPANS if self.span in (span, "all")) or ("ir",)
 
     def __post_init__(self) -> None:
         check_fields(self)
+        if self.span not in (None, *SPANS, "all"):
+            raise InputError(f"a span is isel, ir, asm or all, not {self.span}")
         for name in self.targets:
             parse_target(name)
         if self.wave not in (None, 32, 64):
@@ -78,6 +86,8 @@ def read_two_files(before: str | Path, after: str | Path, overrides: Overrides) 
 
 
 def read_document(lines: Sequence[Line], overrides: Overrides, file: str) -> list[Source]:
+    if "ir" not in overrides.spans:
+        raise InputError(f"--span {overrides.span} needs a driver's log or a shader, and this is ACO IR alone", file, 1)
     lines = _unwrapped(lines, file)
     with _in(file):
         sides = forms.diff_sides(lines) or [lines]
@@ -85,12 +95,12 @@ def read_document(lines: Sequence[Line], overrides: Overrides, file: str) -> lis
 
 
 def read_dumps(
-    before: Sequence[Line], after: Sequence[Line], wave: int | None, overrides: Overrides, file: str
+    dumps: Sequence[Sequence[Line]], wave: int | None, overrides: Overrides, file: str
 ) -> tuple[list[Source], bool]:
-    """Two dumps from a log, and whether the wave size is known. A log may mix sizes, so a shader's own comes first."""
+    """One dump or two, and whether the wave size is known. A log may mix sizes, so a shader's own comes first."""
     if overrides.targets and all(parse_target(name).gfx < Gfx.GFX10 for name in overrides.targets):
         wave = wave or 64
-    return _read([(file, before), (file, after)], overrides, _Printed(wave))
+    return _read([(file, lines) for lines in dumps], overrides, _Printed(wave))
 
 
 def directives_as_overrides(lines: Sequence[Line], overrides: Overrides, file: str) -> Overrides:
@@ -107,6 +117,7 @@ def directives_as_overrides(lines: Sequence[Line], overrides: Overrides, file: s
         answers,
         overrides.mesa or reader.mesa,
         overrides.launch or reader.launch,
+        overrides.span or reader.span,
     )
 
 
@@ -199,6 +210,8 @@ def _read_for(
 
 def _assemble(reader: Parser, programs: list[Program], overrides: Overrides) -> Source:
     before, *after = programs
+    if reader.span:
+        raise InputError(".span belongs above a driver's log, and this is ACO IR alone", line=1)
     if after:
         _check_inputs(before, after[0])
     targets = tuple(dict.fromkeys(map(parse_target, overrides.targets) if overrides.targets else reader.targets))

@@ -4,6 +4,7 @@ SELECTED, SPILLED, ALLOCATED = TITLES = ("After Instruction Selection:", "After 
 NIR = "NIR shader before instruction selection:"
 ABORT = "ACO ERROR:"
 HEADINGS = (*TITLES, NIR, ABORT)
+LOWERED, DISASSEMBLY = "After lowering to hw instructions:", "disasm:"
 
 
 def opens_log(text: str) -> bool:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ir import limits
-from ir.aco.titles import ABORT, HEADINGS, NIR, TITLES, opens_log
+from ir.aco.titles import ABORT, ALLOCATED, DISASSEMBLY, HEADINGS, LOWERED, NIR, TITLES, opens_log
 from ir.errors import InputError
 from ir.isa.opcodes import MEMORY_OPCODE
 from ir.logs.header import Header
+from ir.logs.listings import Listing, OpenListing
 from ir.text import Excerpt, Line
 
 ONE_THREAD = "dumps are interleaved; compile on one thread"
@@ -43,11 +44,15 @@ class Dump:
     """Of the NIR above it. Merged stages have two, and one program."""
     fault: InputError | None
     """Why it is not whole."""
+    nir: tuple[Listing, ...] = ()
+    """What stands above it, for each of its stages."""
+    code: tuple[Listing, ...] = ()
+    """What stands below it: the dump after lowering, and the disassembly."""
 
 
 class _OpenDump:
-    def __init__(self, title: str, line: int, headers: frozenset[Header]) -> None:
-        self.title, self.line, self.headers = title, line, headers
+    def __init__(self, title: str, line: int, headers: frozenset[Header], nir: tuple[Listing, ...]) -> None:
+        self.title, self.line, self.headers, self.nir = title, line, headers, nir
         self.fault: InputError | None = None
         self.kept = Excerpt()
         self.is_whole = False
@@ -63,10 +68,10 @@ class _OpenDump:
                 self.is_whole = True
         elif not (self.is_whole and _CONSTANT_DATA.match(text)):
             if self.is_whole:
-                return text != "disasm:"
+                return text not in (LOWERED, DISASSEMBLY)
             if _LOWERED.match(text):
                 self.is_lowered = True
-            elif text == "disasm:":
+            elif text in (LOWERED, DISASSEMBLY):
                 self.fault = self.fault or self.cut(f'the "{self.title}" dump breaks off', number)
             elif _PIECE_OF_A_DUMP.search(text[: limits.LINE]):
                 self.fault = InputError(f"lines are lost or {ONE_THREAD} (found: {text[:60]})", line=number)
@@ -81,13 +86,19 @@ class _OpenDump:
         return None if self.is_whole else InputError(cause, line=number)
 
     def close(self, fault: InputError | None = None) -> Iterator[Dump]:
-        # With ACO_DEBUG=perfinfo the final machine code is printed too, under the same title.
+        # With ACO_DEBUG=perfinfo, Mesa 24.3 prints the final machine code too, under the same title.
         if not self.is_lowered:
-            yield Dump(self.title, self.line, self.kept.lines, self.headers, self.fault or fault)
+            yield Dump(self.title, self.line, self.kept.lines, self.headers, self.fault or fault, self.nir)
 
 
 class _Scanner:
-    def __init__(self) -> None:
+    def __init__(self, keeps_listings: bool) -> None:
+        self.keeps_listings = keeps_listings
+        self.listing: OpenListing | None = None
+        self.listings: list[Listing] = []
+        """Those since the last dump."""
+        self.allocated: Dump | None = None
+        """A dump that waits for its machine code."""
         self.dump: _OpenDump | None = None
         self.header: list[str] | None = None
         self.headers: set[Header] = set()
@@ -102,13 +113,16 @@ class _Scanner:
         for number, text in lines:
             if text[-1] == ":" and opens_log(text):
                 yield from self._open(number, text)
-            elif not (text := self._bare(text)):
                 continue
-            elif self.dump:
-                if not self.dump.take((number, text)):
-                    yield from self.dump.close()
-                    self.dump = None
-            elif self.header is not None:
+            if not (text := self._bare(text)):
+                continue
+            if self.dump:
+                if self.dump.take((number, text)):
+                    continue
+                yield from self._closed(self.dump.close())
+            if self.keeps_listings:
+                yield from self._list((number, text))
+            if self.header is not None:
                 self._read_header(text)
             elif self.abort and not text.startswith("In file "):
                 yield InputError(f"ACO reported an error and printed no further dump: {text[:200]}", line=self.abort)
@@ -117,6 +131,35 @@ class _Scanner:
                 self.skips_title = True
         if self.dump:
             yield from self.dump.close(self.dump.cut(f'the log ends inside the "{self.dump.title}" dump', number))
+        yield from self._end_listings()
+
+    def _closed(self, dumps: Iterable[Dump]) -> Iterator[Dump]:
+        for dump in dumps:
+            if self.keeps_listings and dump.title == ALLOCATED:
+                self.allocated = dump
+            else:
+                yield dump
+        self.dump = None
+
+    def _list(self, line: Line) -> Iterator[Dump]:
+        number, text = line
+        is_title = text in (LOWERED, DISASSEMBLY)
+        if self.listing and (is_title or not self.listing.take(line)):
+            if self.listing.title == DISASSEMBLY:
+                yield from self._end_listings()
+            self._end_listing()
+        if is_title and self.allocated:
+            self.listing = OpenListing(text, number)
+
+    def _end_listing(self) -> None:
+        self.listings += [self.listing.close()] if self.listing else []
+        self.listing = None
+
+    def _end_listings(self) -> Iterator[Dump]:
+        self._end_listing()
+        if self.allocated:
+            yield replace(self.allocated, code=tuple(self.listings))
+            self.allocated, self.listings = None, []
 
     def _bare(self, text: str) -> str:
         return text[found.end() :] if self.prefix and (found := self.prefix.match(text)) else text
@@ -132,6 +175,7 @@ class _Scanner:
     def _open(self, number: int, text: str) -> Iterator[Dump | InputError]:
         title = next(title for title in HEADINGS if text.endswith(title))
         mixed = None
+        yield from self._end_listings()
         if self.dump:
             if text != title and not self.dump.is_whole and _OF_A_DUMP.match(self._bare(text)):
                 mixed = InputError(ONE_THREAD, line=number)
@@ -145,11 +189,13 @@ class _Scanner:
         self.dump, self.header = None, [] if title == NIR else None
         self.abort = number if title == ABORT else None
         if title in TITLES and not self.skips_title:
-            self.dump = _OpenDump(title, number, frozenset(self.headers))
-            self.headers = set()
+            self.dump = _OpenDump(title, number, frozenset(self.headers), tuple(self.listings))
+            self.headers, self.listings = set(), []
+        elif title == NIR and self.keeps_listings:
+            self.listing = OpenListing(title, number)
         self.skips_title = False
 
 
-def find_dumps(lines: Iterable[Line]) -> Iterator[Dump | InputError]:
+def find_dumps(lines: Iterable[Line], with_listings: bool = False) -> Iterator[Dump | InputError]:
     """The dumps in order, and between them the errors that ACO itself reported."""
-    return _Scanner().scan(lines)
+    return _Scanner(with_listings).scan(lines)

@@ -17,19 +17,18 @@ _UNDEFINED_MASKS = re.compile(r"s1: undef, +s1: undef(?!,)")
 
 
 def read_pair(
-    before: Sequence[Line],
-    after: Sequence[Line],
+    dumps: Sequence[Sequence[Line]],
     headers: Collection[Header],
     known: Provenance,
     overrides: Overrides,
     file: str,
 ) -> list[Source]:
-    shown = None if overrides.mesa else _shown_dialect(before, headers)
+    shown = None if overrides.mesa else _shown_dialect(dumps[0], headers)
     mesa = overrides.mesa or (str(shown) if shown else None)
     mode = logged_mode(headers, overrides)
     waves = {header.wave for header in headers}
     logged = replace(overrides, mesa=mesa, mode={**(mode.settings() if mode else {}), **overrides.mode})
-    sources, is_wave_shown = read_dumps(before, after, waves.pop() if len(waves) == 1 else None, logged, file)
+    sources, is_wave_shown = read_dumps(dumps, waves.pop() if len(waves) == 1 else None, logged, file)
     # Another version may number the bits of the mode in another way.
     is_mode_read = mode is not None and mesa is not None and (mode == FloatMode() or is_known_version(mesa))
     known = replace(

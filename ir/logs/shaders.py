@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from ir.aco.program import Program, Provenance, Source
+from ir.aco.program import Program, Provenance, Source, Span
 from ir.aco.reader import NO_OVERRIDES, Overrides
 from ir.aco.stages import parse_stage
 from ir.aco.titles import ALLOCATED, SELECTED, SPILLED, TITLES
@@ -14,7 +14,9 @@ from ir.errors import InputError
 from ir.isa.mode import FloatMode
 from ir.logs.dumps import ONE_THREAD, Dump, find_dumps
 from ir.logs.header import Header
+from ir.logs.listings import Listing
 from ir.logs.settings import logged_mode, read_pair
+from ir.logs.spans import PASSES, with_listings
 from ir.text import Line
 
 _PASSES_UP_TO = {
@@ -28,34 +30,58 @@ _SUSPENSE = 16
 
 @dataclass(frozen=True, slots=True)
 class DumpPair:
-    """Two neighbouring dumps of a shader, not yet parsed."""
+    """Two neighbouring dumps of a shader, not yet parsed. In another span than `ir`, its first and its last."""
 
     name: str
     before: Dump
     after: Dump
     headers: frozenset[Header]
+    span: Span = "ir"
 
     @property
     def mode(self) -> FloatMode | None:
         """As the NIR above it shows it."""
         return logged_mode(self.headers, NO_OVERRIDES)
 
+    @property
+    def _parts(self) -> tuple[tuple[Dump, ...], tuple[Listing, ...]]:
+        if self.span == "ir":
+            return (self.before, self.after), ()
+        return ((self.before,), self.before.nir) if self.span == "isel" else ((self.after,), self.after.code)
+
+    @property
+    def lines(self) -> list[Line]:
+        """All that its programs are read from."""
+        dumps, listings = self._parts
+        return [line for part in (*dumps, *listings) for line in part.lines]
+
+    @property
+    def log(self) -> str:
+        nir, code = (self.before.nir, self.after.code) if self.span != "ir" else ((), ())
+        parts = (*nir, self.before, self.after, *code)
+        return "".join(f"{text}\n" for part in parts for _, text in ((0, part.title), *part.lines))
+
     def read(self, file: str, overrides: Overrides) -> list[Source]:
         titles = TITLES[TITLES.index(self.before.title) + 1 : TITLES.index(self.after.title) + 1]
-        known = Provenance(self.name, tuple(name for title in titles for name in _PASSES_UP_TO[title]))
+        passes = PASSES.get(self.span) or tuple(name for title in titles for name in _PASSES_UP_TO[title])
+        known, (dumps, listings) = Provenance(self.name, passes, span=self.span), self._parts
         try:
-            sources = read_pair(self.before.lines, self.after.lines, self.headers, known, overrides, file)
-            self._check_whole(*sources[0].programs)
+            sources = read_pair([dump.lines for dump in dumps], self.headers, known, overrides, file)
+            _check_whole(dumps, sources[0].programs)
+            if self.span == "ir":
+                return sources
+            single = (replace(source, targets=(target,)) for source in sources for target in source.targets)
+            return [with_listings(source, listings, self.log) for source in single]
         except InputError as error:
-            raise InputError(f"{self.name}: {error.cause}", file, error.line or self.before.line) from None
-        return sources
+            raise InputError(f"{self.name}: {error.cause}", file, error.line or dumps[0].line) from None
 
-    def _check_whole(self, *programs: Program) -> None:
-        for dump, program in zip((self.before, self.after), programs, strict=True):
-            if not _is_sound(dump, program):
-                raise InputError(f'in the "{dump.title}" dump, lines are lost or {ONE_THREAD}', line=dump.line)
-        if programs[0].constant_data != programs[1].constant_data:
-            raise InputError("the two dumps have different constant data: one of them is cut", line=self.after.line)
+
+def _check_whole(dumps: tuple[Dump, ...], programs: tuple[Program, ...]) -> None:
+    for dump, program in zip(dumps, programs, strict=True):
+        if not _is_sound(dump, program):
+            raise InputError(f'in the "{dump.title}" dump, lines are lost or {ONE_THREAD}', line=dump.line)
+    if programs[0].constant_data != programs[-1].constant_data:
+        raise InputError("the two dumps have different constant data: one of them is cut", line=dumps[-1].line)
 
 
 def _is_sound(dump: Dump, program: Program) -> bool:
@@ -94,10 +120,15 @@ class _Shader:
         self.fault = InputError(f"lines are lost or {ONE_THREAD}", line=self.dumps[-1].line)
         del self.dumps[1:]
 
-    def contents(self) -> Iterator[DumpPair | tuple[str, InputError]]:
-        for before, after in pairwise(self.dumps):
+    def contents(self, spans: Collection[Span]) -> Iterator[DumpPair | tuple[str, InputError]]:
+        first, last = self.dumps[0], self.dumps[-1]
+        if "isel" in spans and not self.fault:
+            yield DumpPair(self.name, first, last, first.headers, "isel")
+        for before, after in pairwise(self.dumps) if "ir" in spans else ():
             if not (before.fault or after.fault):
-                yield DumpPair(self.name + _SUFFIXES[before.title, after.title], before, after, self.dumps[0].headers)
+                yield DumpPair(self.name + _SUFFIXES[before.title, after.title], before, after, first.headers)
+        if "asm" in spans and not self.fault:
+            yield DumpPair(self.name, first, last, first.headers, "asm")
         if self.fault:
             yield self.name, InputError(f"{self.name}: {self.fault.cause}", line=self.fault.line)
 
@@ -107,9 +138,9 @@ def _is_prolog(dump: Dump) -> bool:
     return not dump.fault and not any(re.search(r"%[1-9]|p_startpgm", text) for _, text in dump.lines)
 
 
-def _shaders(lines: Iterable[Line]) -> Iterator[_Shader]:
+def _shaders(lines: Iterable[Line], keeps_listings: bool) -> Iterator[_Shader]:
     shader: _Shader | None = None
-    for found in find_dumps(lines):
+    for found in find_dumps(lines, keeps_listings):
         if isinstance(found, InputError):
             if shader:
                 shader.fault = shader.fault or found
@@ -172,7 +203,9 @@ def _unmixed(shaders: Iterable[_Shader]) -> Iterator[_Shader]:
     yield from held
 
 
-def find_shaders(lines: Iterable[Line]) -> Iterator[DumpPair | tuple[str, InputError]]:
+def find_shaders(
+    lines: Iterable[Line], spans: Collection[Span] = ("ir",)
+) -> Iterator[DumpPair | tuple[str, InputError]]:
     """The pairs of a log as it is read, and the name and error of each shader that is not whole."""
-    for shader in _unmixed(_shaders(lines)):
-        yield from shader.contents()
+    for shader in _unmixed(_shaders(lines, set(spans) != {"ir"})):
+        yield from shader.contents(spans)

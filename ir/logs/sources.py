@@ -1,7 +1,7 @@
 """The pairs in any input: a `.aco` file in any of its forms, or a driver's log of any length."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -91,12 +91,12 @@ def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[
     if not overrides.targets:
         raise InputError("no target: a log does not name its GPU, so pass --target, as in --target navi21", line=1)
     is_empty = True
-    for found in find_shaders(lines):
+    for found in find_shaders(lines, overrides.spans):
         is_empty = False
         if isinstance(found, DumpPair):
-            old, new = found.before.lines, found.after.lines
-            context = repr((found.name, len(old), sorted(map(repr, found.headers)), overrides))
-            yield Unparsed(file, found.name, partial(found.read, file, overrides), old + new, context)
+            given = replace(overrides, span=found.span)
+            context = repr((found.name, len(found.before.lines), sorted(map(repr, found.headers)), given))
+            yield Unparsed(file, found.name, partial(found.read, file, given), found.lines, context)
         else:
             yield Unparsed.failed(found[0], found[1].at(file), stops_file=False)
     if is_empty:

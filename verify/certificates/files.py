@@ -26,6 +26,7 @@ class SavedPlan:
     cuts: dict[int, Cut] = field(default_factory=dict)
     copies: list[int] = field(default_factory=list)
     stand_ins: dict[int, int] = field(default_factory=dict)
+    is_wide: bool = False
 
 
 @dataclass(slots=True)

@@ -31,6 +31,10 @@ class _Recorded:
             self.saved.copies.append(self.names.digest(value))
         return answer
 
+    def is_wide(self) -> bool:
+        self.saved.is_wide = self.plan.is_wide()
+        return self.saved.is_wide
+
     def cut(self, value: Value) -> Cut:
         if answer := self.plan.cut(value):
             self.saved.cuts[self.names.digest(value)] = answer
@@ -82,6 +86,9 @@ class _Replayed:
     def stand_in(self, value: Value) -> Value | bool | None:
         digest, saved = self.names.digest(value), self.saved
         return self.names.read(saved.stand_ins[digest]) if digest in saved.stand_ins else digest in saved.copies
+
+    def is_wide(self) -> bool:
+        return self.saved.is_wide
 
     def cut(self, value: Value) -> Cut:
         return self.saved.cuts.get(self.names.digest(value), Cut.VARIABLE)

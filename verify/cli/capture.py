@@ -10,6 +10,8 @@ from typing import Any
 import click
 from rich.text import Text
 
+from ir.aco.program import Span
+from ir.aco.reader import Overrides
 from ir.errors import InputError
 from ir.isa.target import parse_target
 from verify.cli import common
@@ -42,13 +44,14 @@ def with_build(command: common.Command) -> common.Command:
 
 
 class _Run:
-    def __init__(self, out: str, inputs: Sequence[Path], as_json: bool) -> None:
-        self.out, self.as_json = out, as_json
+    def __init__(self, out: str, inputs: Sequence[Path], spans: Sequence[Span], as_json: bool) -> None:
+        self.out, self.spans, self.as_json = out, spans, as_json
         self.taken = set(map(os.path.realpath, inputs))
         self.pairs = self.crashes = self.errors = 0
 
     def capture(self, file: Path, name: str, shader: Shader, compiler: Compiler) -> None:
-        found, target, version = capture_pairs(shader, compiler), compiler.driver.target, compiler.driver.device.version
+        found = capture_pairs(shader, compiler, self.spans)
+        target, version = compiler.driver.target, compiler.driver.device.version
         record = {"file": str(file), "entry": shader.entry, "target": target.name, "driver": version}
         if isinstance(found, Crash):
             path = free_name(self.out, name, target.name, self.taken).removesuffix(".aco") + ".crash"
@@ -66,8 +69,8 @@ class _Run:
         for pair in found:
             source = pair.source(str(file))
             wave, mode = source.before.wave, source.before.blocks[0].mode
-            path = free_name(self.out, name + Path(pair.dumps.name).suffix, target.name, self.taken)
-            write_whole(path, pair.as_file(source))
+            path = free_name(self.out, name + Path(pair.dumps.name).suffix, target.name, self.taken, source.span)
+            write_whole(path, pair.as_file(str(file)))
             self.pairs += 1
             line = Text.assemble(("wrote    ", "bold green"), path, (f"  wave{wave}, {mode}", "dim"))
             self._say(record | {"pair": path, "wave": wave, "mode": str(mode)}, line)
@@ -91,6 +94,7 @@ class _Run:
 @click.option(
     "--format", "color", type=click.Choice(list(_FORMATS)), help="Of float colour outputs.  [default: by type]"
 )
+@common.span_option
 @with_build
 @click.option(
     "--timeout", type=click.FloatRange(0.001, 86400), default=SECONDS, show_default=True, help="Seconds a shader."
@@ -102,6 +106,7 @@ def capture(
     out: str,
     wave: str | None,
     color: str | None,
+    span: str | None,
     build: Build,
     timeout: float,
     as_json: bool,
@@ -127,7 +132,7 @@ def capture(
         if any(map(glsl.stage_of, files)):
             glsl.find_glslang()
         make_folder(out)
-    run = _Run(out, files, as_json)
+    run = _Run(out, files, Overrides(span=span).spans, as_json)
     for file in files:
         try:
             shaders = glsl.read_named(file)

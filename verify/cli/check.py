@@ -85,6 +85,7 @@ def _print(checked: "Checked", outcome: ReportEntry, saved: str | None, run: lis
         example = found.counterexample
         can_run = bool(example and example.replay and not is_shader(found.file))
         run = [*run, "--only", found.name] if found.provenance else run
+        run += ["--span", found.span] * (found.span != "ir")
         if example and not (can_run or saved):
             notes["replay"] = "--save-failing DIR writes this as a pair of its own"
         lines = result_lines(found, run if can_run else None)
@@ -95,6 +96,7 @@ def _print(checked: "Checked", outcome: ReportEntry, saved: str | None, run: lis
 @click.argument("paths", nargs=-1, metavar="PATH...")
 @common.with_halves
 @common.with_overrides
+@common.with_span
 @common.with_settings
 @with_build
 @click.option("--only", multiple=True, metavar="NAME", help="Check this shader alone: a name, its start, or a glob.")
@@ -137,7 +139,7 @@ def check(
       wavecheck check examples/wrong
       wavecheck check shader.comp --target navi31 --mesa ~/mesa/build
       RADV_DEBUG=preoptir,shaders,nocache ./game 2> log
-      wavecheck check log --target navi21 --html report.html
+      wavecheck check log --target navi21 --span all --html report.html
     """
     # These bring numpy and Jinja with them, which --help should not wait for.
     from verify.cli.checking import Job, lost
@@ -151,6 +153,8 @@ def check(
 
     if not (paths or halves):
         raise click.UsageError("give one or more paths, or both --before and --after")
+    if halves and overrides.spans != ("ir",):
+        raise click.UsageError("--before and --after hold ACO IR, so they go with no other --span than ir")
     if proof and (store or scheduler):
         raise click.UsageError("--proof checks each certificate here and now, with no --store or --scheduler")
     settings = replace(settings, saves_proof=bool(save_proof), proof=proof)
@@ -198,7 +202,7 @@ def check(
                 status.note_failure()
             if save_failing and checked.bug_report:
                 with status.writing():
-                    path = files.free_name(save_failing, outcome.name, outcome.target, taken)
+                    path = files.free_name(save_failing, outcome.name, outcome.target, taken, outcome.span)
                     files.write_whole(path, checked.bug_report)
                     saved = path
             if save_proof and isinstance(checked.found, Result) and checked.found.certificate:

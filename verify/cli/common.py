@@ -6,12 +6,14 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ir.aco.program import SPANS
 from ir.aco.reader import Overrides
 from ir.errors import InputError, LocatedError
 from ir.isa.mode import parse_settings
@@ -115,6 +117,24 @@ def with_overrides(command: Command) -> Command:
         settings, answers = parse_settings(words(mode)), parse_settings(words(assume))
         overrides = Overrides(words(targets), int(wave) if wave else None, settings, answers, mesa_version)
         return command(overrides=overrides, **rest)
+
+    return run
+
+
+span_option = click.option(
+    "--span",
+    type=click.Choice([*SPANS, "all"]),
+    help="From NIR to ACO's IR, from there through register allocation, or on to the machine code.  [default: ir]",
+)
+
+
+def with_span(command: Command) -> Command:
+    """Adds `--span` to the `overrides`, so it stands below `with_overrides`."""
+
+    @span_option
+    @wraps(command)
+    def run(span: str | None, overrides: Overrides, **rest: Any) -> Any:
+        return command(overrides=replace(overrides, span=span), **rest)
 
     return run
 

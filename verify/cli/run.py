@@ -229,6 +229,7 @@ def _sources(file: str, only: str | None, overrides: Overrides) -> list[Source]:
 @click.option("--batch", metavar="FILE.jsonl", help="Run one JSON case a line, and print one JSON result a line.")
 @common.with_halves
 @common.with_overrides
+@common.with_span
 @common.json_option
 @common.unused_seed_option
 def run(

@@ -14,13 +14,14 @@ from emu.isa.machine import UnsupportedError
 from ir.aco.access import EXPORTS, LANE_FUNCTIONS, REDUCTIONS, TAKES_DERIVATIVES, Access, describe
 from ir.aco.memory import MemorySemantics, StorageClass
 from ir.aco.printer import format_instruction
-from ir.aco.program import Definition, Instruction, Operand, Temp, Undef
+from ir.aco.program import Definition, Instruction, Operand, RegClass, Temp, Undef
 from ir.isa.constants import Constant
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Gfx
 from verify.kernel.events import Event
 from verify.kernel.masks import Mask
 from verify.kernel.ordering import Order, Position, classes_of
+from verify.kernel.reductions import reduced
 from verify.kernel.state import offset_of
 from verify.kernel.templates import hole
 from verify.kernel.values import Value
@@ -276,6 +277,11 @@ class Accesses:
 
     def _function(self, instruction: Instruction, access: Access | None, lanes: Mask) -> None:
         walk, graph, state, name = self.walk, self.graph, self.state, instruction.opcode
+        if value := self._known_result(instruction):
+            self._clobber_scratch(instruction)
+            temp = instruction.definitions[0].temp
+            walk.define(instruction, temp, [value], offset_of(temp), state.lanes_of(temp))
+            return
         named = list(self._operands(instruction, access, lanes))
         for temp in (temp for temp in instruction.writes() if _is_d16(instruction) and not temp.name):
             named += (("the half that it keeps", value) for value in walk.dwords(Operand(temp), lanes))
@@ -298,11 +304,27 @@ class Accesses:
                 )
             defined.append((temp, parts, own))
         if name in _FUNCTIONS:
-            scratch = [temp for temp in instruction.reads() if temp.reg_class.linear]
-            for temp in (*scratch, *list(instruction.writes())[1:]):
-                walk.clobber(temp)
+            self._clobber_scratch(instruction)
         for temp, parts, own in defined:
             self._define(instruction, access, temp, parts, own)
+
+    def _known_result(self, instruction: Instruction) -> Value | None:
+        walk, graph, operands = self.walk, self.graph, instruction.operands
+        if instruction.opcode in REDUCTIONS and walk.interface.peer.language == "machine code":
+            return reduced(walk, instruction)
+        if instruction.opcode != "p_constaddr" or len(operands) != 1 or operands[0].temp:
+            return None
+        if instruction.definitions[0].temp.reg_class != RegClass(False, 8):
+            raise UnsupportedError("such a p_constaddr")
+        # A shader and its constants lie within 4 GB, at an address of 48 bits with its sign extended.
+        low, high = (graph.variable(("constant data", at), size, False) for at, size in ((0, 4), (1, 2)))
+        low = graph.apply(_SUMS[4], (low, *walk.dwords(operands[0], self.state.reach)))
+        return graph.join([low, graph.apply(hole(0, 16).resize(32, True), (high,))])
+
+    def _clobber_scratch(self, instruction: Instruction) -> None:
+        scratch = [temp for temp in instruction.reads() if temp.reg_class.linear]
+        for temp in (*scratch, *list(instruction.writes())[1:]):
+            self.walk.clobber(temp)
 
     def _where(self, value: Value, lanes: Mask, across: Mask) -> Value:
         """A value that is read in some lanes only, for a function that is compared in more."""

@@ -13,7 +13,7 @@ from ir.isa.constants import Constant
 from ir.isa.opcodes import find_opcode
 from verify.kernel.masks import ALL, NONE, Mask
 from verify.kernel.state import offset_of
-from verify.kernel.templates import FIRST_LANE, Piece, Read, Shape, is_part_of_shape, traits
+from verify.kernel.templates import FIRST_LANE, IN_LDS_UNIT, Piece, Read, Shape, is_part_of_shape, traits
 from verify.kernel.values import Value
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Arithmetic:
     def run(self, instruction: Instruction) -> bool:
         """Whether it has a model. Both halves of a VOPD pair read before either writes."""
         name = instruction.opcode
-        if name[0] != "v" and name not in SEMANTICS and name not in MOVES and name != "ds_swizzle_b32":
+        if name[0] != "v" and name not in SEMANTICS and name not in MOVES and name not in IN_LDS_UNIT:
             return False
         shapes = [self.shape(part) for part in instruction.parts]
         if None in shapes:

@@ -57,6 +57,9 @@ class Plan(Protocol):
     def stand_in(self, value: Value) -> Value | bool | None:
         """Whether a `p_as_uniform` acts as a copy, or a value of `after` for one that is partly undefined."""
 
+    def is_wide(self) -> bool:
+        """Whether the lemma sees what registers hold in all lanes, with the lanes that are compared as a hypothesis."""
+
     def cut(self, value: Value) -> Cut: ...
 
     def behaviours(self, lemma: "Lemma") -> Sequence[Behaviour] | None:

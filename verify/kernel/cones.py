@@ -64,12 +64,18 @@ class Cone:
         self._numbers: dict[Value, int] = {}
         self._arguments: dict[Site, tuple[Value, ...]] = {}
         """For each site that has yet to choose: its arguments, with those that stand in."""
-        self._is_narrowed = self._crosses = False
+        self._is_narrowed = self._crosses = self._is_wide = False
+        self._care = lanes
+        """What each formula may take for granted."""
 
     def state(self, before: Value, after: Value, reach: Mask) -> tuple[Step, ...]:
+        if self.plan.is_wide():
+            self._care, self._is_wide = reach, True
+            self._add("where", None, self._formula(self.graph.constrained(self.lanes, reach), {}))
         roots = self._visit(self._standing_in(before, self.lanes, reach)), self._visit(after)
-        if self._crosses and self._is_narrowed:
+        if self._crosses and self._is_narrowed and not self._is_wide:
             raise NoLemmaError
+        self._is_narrowed |= self._is_wide
         # A lane's promise says nothing of the lanes that it reads.
         steps = ((k, (*x[:2], False) if k == "site" and self._crosses else x, below) for k, x, below in self.steps)
         return (*steps, *(("root", None, (root,)) for root in roots))
@@ -127,18 +133,28 @@ class Cone:
             return self._visit(resolved)
         if value.is_open and not can_open:
             raise NoLemmaError
+        if op == "select" and self._is_wide and value.size in (1, 2, 4, 8) and self.plan.cut(value) == Cut.OPENED:
+            return self._cases(value)
         if not value.is_open and op != "join" and not (can_open and self.plan.cut(value) == Cut.OPENED):
             is_flushed = op == "apply" and value.param.flushed
             return self._add("variable", (value.size, value.varying, is_flushed, self.is_nonzero(value)))
         if op == "const":
             return self._add(op, (value.size, value.param))
         if op in ("bit", "flag", "mask"):
-            mask = value.param if op == "mask" else graph.constrained(value.param, self.lanes)
+            mask = value.param if op == "mask" and not self._is_wide else graph.constrained(value.param, self._care)
             self._is_narrowed |= mask != value.param
             self._crosses |= op == "mask"
             return self._formula(mask, {}) if op == "bit" else self._add(op, None, self._formula(mask, {}))
         self._crosses |= op == "apply" and traits(value.param).crosses
         return self._add(op, value.param, *[self._visit(arg) for arg in value.args])
+
+    def _cases(self, value: Value) -> int:
+        graph, found = self.graph, self._add("variable", (value.size, value.varying, False, False))
+        for mask, case in zip(value.param, value.args, strict=True):
+            found = self._add(
+                "case", None, self._formula(graph.constrained(mask, self._care), {}), self._visit(case), found
+            )
+        return found
 
     def _formula(self, mask: Mask, done: dict[Mask, int]) -> int:
         if mask not in done:

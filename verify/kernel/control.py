@@ -80,6 +80,9 @@ class Control:
         elif node.logical:
             walk.helpers.drop_dead_quads()
         self.phis.begin(index)
+        if walk.is_machine_code:
+            # Where a branch over a block is gone, what is learnt later of the rest of its mask must still allow for it.
+            state.any(state.exec)
         instructions = [x for x in node.instructions() if not is_phi(x)]
         has_ways = self.flow.linear_successors[index]
         branch = instructions[-1] if has_ways and instructions and instructions[-1].opcode in BRANCHES else None

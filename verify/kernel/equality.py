@@ -101,6 +101,10 @@ class Equality:
         whole = resolved.args[0] if resolved.op == "slice" else resolved
         if whole.op == "undefined":
             return self._chooses(whole, resolved.param if resolved.op == "slice" else 0, after, lanes, reach)
+        # A permute may be put together from several writes, and is then shown equal to them all at once.
+        is_permute = isinstance(resolved, Site) and resolved.piece and traits(resolved.param).permutes
+        if isinstance(resolved, Site) and is_permute and after.op == "select" and self._settles(resolved, after):
+            return True
         if "select" in (resolved.op, after.op):
             old = before if before.op == "select" or resolved.op != "select" else resolved
             return self._by_cases(old, after, lanes, reach)

@@ -79,7 +79,9 @@ class Lemma:
         # A reader that takes a NaN in parts must not choose each by itself.
         whole = {term for term, _ in old if set(bytes_of(term)) <= set(old)}
         old = map_terms(old, lambda term: freedom.read_bits(term, term) if term in whole else term)
-        comparison = Comparison("a cut point", pieces(old), pieces(new), TRUE, rewrite([all_of(assumed)], hardware)[0])
+        compared = all_of(x for x, (kind, *_) in zip(done, self.steps, strict=True) if kind == "where")
+        promised = rewrite([all_of(assumed)], hardware)[0]
+        comparison = Comparison("a cut point", pieces(old), pieces(new), compared, promised)
         return done, Claim([comparison], self.wave)
 
     @property
@@ -94,7 +96,7 @@ class Lemma:
     def key(self, terms: Sequence[Term], purpose: object, settings: Settings) -> str:
         """A hash of all that the claim says and of more terms. Lemmas of two targets often have the same."""
         (claim,) = self.claim.comparisons
-        roots = (*claim.before, claim.assumed, *claim.after, *terms)
+        roots = (*claim.before, claim.assumed, claim.compared, *claim.after, *terms)
         numbers = {term: number for number, term in enumerate(postorder(roots))}
         graph = [(t.op, t.width, t.params, t.varying, [numbers[arg] for arg in t.args]) for t in numbers]
         rest = [numbers[root] for root in roots], len(claim.before), self.wave, purpose, settings.solvers, settings.smt
@@ -121,6 +123,8 @@ class Lemma:
                 return [byte for part in args for byte in part]
             case "choose":
                 return select(args[0], args[1], args[2])
+            case "case":
+                return bytes_of(select(args[0], assemble(args[1]), assemble(args[2])))
             case "lane_bit":
                 return lane_bit(assemble(args[0]))
             case "flag" | "mask":

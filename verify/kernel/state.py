@@ -63,8 +63,8 @@ class State:
             return graph.flag(graph.truth(graph.variable("scc", 0, False)) if place == SCC else NONE)
         return graph.variable((register_name(varying, place % FIRST_VGPR), 0), 4, varying)
 
-    def cases(self, place: Place, lanes: Mask, varying: bool) -> list[tuple[Mask, Value]]:
-        graph, layer, found = self.graph, self.cells.get(place), list[tuple[Mask, Value]]()
+    def cases(self, place: Place, lanes: Mask, varying: bool, layer: Layer) -> list[tuple[Mask, Value]]:
+        graph, found = self.graph, list[tuple[Mask, Value]]()
         for _ in range(_MOST_LAYERS):
             if layer is None:
                 return [*found, (lanes, self._initial(place, varying))]
@@ -86,7 +86,7 @@ class State:
             return self._forced(layer[1])
         if lanes == NONE:
             return self.unknown(4, varying)
-        return self.graph.select(self.cases(place, lanes, varying), varying)
+        return self.graph.select(self.cases(place, lanes, varying, layer), varying)
 
     def write(self, place: Place, value: Value, lanes: Mask) -> None:
         if lanes != NONE and place != NULL:

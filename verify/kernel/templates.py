@@ -23,6 +23,7 @@ from ir.aco.program import Definition, Instruction, Operand, RegClass, Register,
 from ir.isa.constants import Constant
 from ir.isa.dpp import swizzle_source
 from ir.isa.opcodes import find_opcode
+from ir.isa.target import Gfx
 
 
 def hole(index: int, width: int, varying: bool = True) -> Term:
@@ -37,6 +38,8 @@ def _is_hole(term: Term) -> bool:
     return term.op == "input" and term.params[0].startswith("#")
 
 
+IN_LDS_UNIT = {"ds_swizzle_b32": 0, "ds_bpermute_b32": 1}
+"""They touch no memory. Each has the number of the operand that it moves between lanes."""
 NONZERO = {size: hole(0, 8 * size).ne(0) for size in (1, 2, 4, 8)}
 FIRST_LANE = {wave: read_lane(hole(0, 32), first_lane(hole(1, wave, False)), wave) for wave in (32, 64)}
 
@@ -108,17 +111,28 @@ class Stage(Storage):
         instruction = shape.instruction
         if instruction.opcode in MOVES:
             Mover(instruction, self, "").run()
-        elif instruction.opcode == "ds_swizzle_b32":
-            pattern = instruction.memory.offset | instruction.memory.offset0 | instruction.memory.offset1 << 8
-            if swizzle_source(pattern, 0) is None or len(instruction.operands) > 2 or instruction.memory.other:
-                raise UnsupportedError("such a ds_swizzle_b32")
-            source = table((swizzle_source(pattern, lane) or 0 for lane in range(wave)), lane_id(wave), 8)
-            data = select(self.active, assemble(self.for_bits(self._bytes("operand", 0, 4))), 0)
-            self.write(instruction.definitions[0].temp, bytes_of(read_lane(data, source, wave)), self.active)
+        elif instruction.opcode in IN_LDS_UNIT:
+            data = select(
+                self.active, assemble(self.for_bits(self._bytes("operand", IN_LDS_UNIT[instruction.opcode], 4))), 0
+            )
+            moved = read_lane(data, self._source_lane(instruction, shape.machine), wave)
+            self.write(instruction.definitions[0].temp, bytes_of(moved), self.active)
         else:
             execution = Execution(instruction, shape.opcode, shape.machine, self, "")
             execution.write()
             self.claim = execution.claim
+
+    def _source_lane(self, instruction: Instruction, machine: Machine) -> Term:
+        fields, wave, data = instruction.memory, machine.wave, IN_LDS_UNIT[instruction.opcode]
+        offset, is_swizzle = fields.offset | fields.offset0 | fields.offset1 << 8, not data
+        is_known = swizzle_source(offset, 0) is not None if is_swizzle else len(instruction.operands) > data
+        if not is_known or len(instruction.operands) > data + 2 or fields.other or fields.gds:
+            raise UnsupportedError(f"such a {instruction.opcode}")
+        if is_swizzle:
+            return table((swizzle_source(offset, lane) or 0 for lane in range(wave)), lane_id(wave), 8)
+        source = (assemble(self.for_bits(self._bytes("operand", 0, 4))) + offset >> 2).resize(8)
+        is_in_halves = wave == 64 and machine.since(Gfx.GFX10) and not machine.since(Gfx.GFX12)
+        return source & 31 | lane_id(wave) & 32 if is_in_halves else source & wave - 1
 
     def _bytes(
         self, kind: Literal["operand", "exec", "old", "arbitrary"], index: int, size: int, varying: bool = True
@@ -183,9 +197,8 @@ class Shape:
         operands = tuple(self._anonymous(i, operand) for i, operand in enumerate(instruction.operands))
         self.instruction = replace(instruction, definitions=definitions, operands=operands, dual=None, line=0)
         semantics, dpp = SEMANTICS.get(self.opcode.name), instruction.dpp
-        self.reads_inactive = (
-            bool(semantics and (semantics.whole_wave or semantics.lanes)) or instruction.fetch_inactive
-        )
+        is_whole = semantics and (semantics.whole_wave or semantics.lanes) and self.opcode.name != "p_bpermute_wave64"
+        self.reads_inactive = bool(is_whole) or instruction.fetch_inactive
         self.stays_in_quad = self.opcode.format == "VINTERP_INREG" or bool(dpp and dpp.control == "quad_perm")
         stage = Stage(self, Freedom(), {})
         self.has_claim = stage.claim is not TRUE

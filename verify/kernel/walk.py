@@ -25,11 +25,11 @@ from verify.kernel.loops import Loop
 from verify.kernel.masks import ALL, Mask
 from verify.kernel.ordering import Position
 from verify.kernel.state import State, offset_of
-from verify.kernel.templates import Piece
+from verify.kernel.templates import IN_LDS_UNIT, Piece
 from verify.kernel.values import Value
 
 _NO_EFFECT = NO_EFFECT - {"s_wait_event"}
-_HANDLED = (COPIES, _NO_EFFECT, LANE_CHANGES, ENDS, BRANCHES, MOVES, SEMANTICS, ("ds_swizzle_b32",))
+_HANDLED = (COPIES, _NO_EFFECT, LANE_CHANGES, ENDS, BRANCHES, MOVES, SEMANTICS, IN_LDS_UNIT)
 
 
 class Walk:
@@ -39,6 +39,7 @@ class Walk:
         self.graph, self.facts, self.guide = self.equality.graph, self.equality.facts, self.equality.guide
         self.state = State(self.graph, self.facts, self.program.is_allocated, is_before)
         self.interface = Interface(self.program, peer, is_before)
+        self.is_machine_code = self.program.language == "machine code"
         instructions, self.is_logged = list(self.program.instructions()), source.provenance is not None
         spans = source.provenance.spans if source.provenance else ()
         is_masked = not is_before if "exec mask insertion" in spans else "register allocation" in spans
@@ -75,7 +76,7 @@ class Walk:
             self.define(self.program.start or next(self.program.instructions()), temp, parts, offset_of(temp), ALL)
         self.helpers.start()
         self.control.run()
-        if self.interface.discards or self.interface.exec_is_a_result:
+        if self.interface.shows_survivors or self.interface.exec_is_a_result:
             *_, last = self.program.instructions()
             self.show("exec", Event(last, None, Position(), self.helpers.survivors, (), ALL, ALL))
 
@@ -198,6 +199,8 @@ class Walk:
             start += part.size
         if temp.name and self.is_before and state.allocated and not is_phi(instruction):
             self._defined_in[temp.name] = (lanes, self.control.loop)
+        elif self.is_machine_code:
+            self.guide.note(f" register {places[0]}", parts, start - sum(x.size for x in parts), instruction)
         elif temp.name and not self.is_before:
             self.guide.note(temp.name, parts, start - sum(x.size for x in parts) - offset_of(temp), instruction)
 

@@ -65,9 +65,10 @@ def write_whole(path: str | Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def free_name(folder: str, name: str, target: str, taken: set[str]) -> str:
+def free_name(folder: str, name: str, target: str, taken: set[str], span: str = "ir") -> str:
+    suffix = ".aco" if span == "ir" else f".{span}.log"
     stem = re.sub(r"[^A-Za-z0-9_.-]|^[.-]", "_", f"{name[:120]}.{target}")
-    paths = (os.path.join(folder, f"{stem}{f'.{n}' * (n > 1)}.aco") for n in count(1))
+    paths = (os.path.join(folder, f"{stem}{f'.{n}' * (n > 1)}{suffix}") for n in count(1))
     path = next(path for path in paths if os.path.realpath(path) not in taken and not os.path.islink(path))
     taken.add(os.path.realpath(path))
     return path
@@ -76,7 +77,7 @@ def free_name(folder: str, name: str, target: str, taken: set[str]) -> str:
 def bug_report(source: Source, result: Result, strict: bool) -> str:
     """A pair that needs no other file or flag: the checker's excerpt if there is one, or else all of it."""
     notes = [f"{result.verdict}{' under --strict' * strict}: {result.name} in {result.file}"]
-    excerpt = result.counterexample and result.counterexample.excerpt
+    excerpt = not source.log and result.counterexample and result.counterexample.excerpt
     if excerpt and result.provenance:
         notes += [f"Spans {', '.join(result.provenance.spans)}.", f"{origin(result.provenance).capitalize()}."]
     targets = tuple(target for target in source.targets if target.name == result.target)

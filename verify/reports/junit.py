@@ -34,7 +34,7 @@ def junit_xml(outcomes: Sequence[ReportEntry]) -> str:
         cases = list(group)
         suite = SubElement(root, "testsuite", _totals(cases), name=file)
         for outcome in cases:
-            name = printable(outcome.name) + f" [{outcome.target}]" * bool(outcome.target)
+            name = printable(outcome.title) + f" [{outcome.target}]" * bool(outcome.target)
             case = SubElement(suite, "testcase", classname=file, name=name, time=f"{outcome.seconds:.3f}")
             if tag := _tag(outcome):
                 message = printable(f"{'known: ' * outcome.is_known}{outcome.status}: {outcome.reason}")

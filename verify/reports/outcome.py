@@ -34,6 +34,14 @@ class ReportEntry:
     """It would fail, but is listed as accepted."""
 
     @property
+    def span(self) -> str:
+        return self.provenance.span if self.provenance else "ir"
+
+    @property
+    def title(self) -> str:
+        return self.name + f" ({self.span})" * (self.span != "ir")
+
+    @property
     def is_error(self) -> bool:
         return self.status in (UNREADABLE, NOT_CHECKED)
 

@@ -74,7 +74,7 @@ def summary_lines(outcomes: Sequence[ReportEntry], seconds: float) -> Iterator[s
     for outcome in bad[:_MOST_LISTED]:
         place = f" in {_code(outcome.file)}" * (len(files) > 1) + f" on {outcome.target}" * bool(outcome.target)
         reason = f": {_code(outcome.reason[:200])}" * bool(outcome.reason)
-        yield f"- **{outcome.status}**{' (known)' * outcome.is_known} {_code(outcome.name)}{place}{reason}"
+        yield f"- **{outcome.status}**{' (known)' * outcome.is_known} {_code(outcome.title)}{place}{reason}"
     if len(bad) > _MOST_LISTED:
         yield f"- and {len(bad) - _MOST_LISTED:,} more"
     yield from (f"- {label}: {_words(text)}" for label, text in facts(outcomes))

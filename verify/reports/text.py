@@ -120,6 +120,7 @@ def _by_lane(shown: Sequence[str], is_nonzero: Sequence[bool], failing: int, wav
 def result_lines(result: Result, run_arguments: Sequence[str] | None) -> Iterator[Text]:
     """`run_arguments` name the pair to `wavecheck run`, if anything does."""
     subject = f"{result.file} {result.name}" if result.provenance else result.file
+    subject += f" ({result.span})" * (result.span != "ir")
     yield headline(result.verdict, subject, setting(result))
     if result.counterexample:
         yield from _counterexample_lines(result.counterexample, result, run_arguments)

@@ -52,7 +52,7 @@ class Search:
         """Raises what the kernel does. The kernel puts its questions through `wrap`."""
         inputs = [[temp.name for temp in side.start.writes()] if side.start else [] for side in self.source.programs]
         try:
-            return self._prove(wrap, keeps_names=inputs[0] == inputs[1])
+            return self._prove(wrap, keeps_names=inputs[0] == inputs[1] and self.source.span != "asm")
         except RejectedError:
             if self.source.provenance or inputs[0] != inputs[1] or self.matcher.limit > _MOST_TO_RENAME:
                 raise
@@ -144,7 +144,7 @@ class Search:
                 break
             shared = old.constants & new.constants
             try:
-                for general in [shared] * bool(shared) + [set()]:
+                for general in [shared] * bool(shared and not cutter.is_wide) + [set()]:
                     yield CutPlan(cutter, general, partial(self._solve, before, after, True))
                     failure = self.failures.get((before, after))
                     if failure and failure.verdict == Verdict.TESTED and not is_hard:

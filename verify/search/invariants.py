@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-from ir.aco.flow import is_phi
+from ir.aco.flow import Flow, is_phi
 from ir.aco.interface import is_exec
 from ir.aco.program import Instruction, Source
 from verify.kernel.certificate import Invariant, Relation
@@ -56,6 +56,28 @@ class Invariants:
             low, high = max(start - 4 * index, 0), min(start + size - 4 * index, 4)
             yield (place,), low, high - low
 
+    @cached_property
+    def _flow(self) -> Flow:
+        return Flow(self.source.before)
+
+    def _model(self, loop: Iteration) -> tuple[Flow, range]:
+        """Machine code has no phis and no logical edges, but keeps its values where the program above it does."""
+        bodies = list(self._flow.loops.values()) if loop.walk.is_machine_code else []
+        return (self._flow, bodies[loop.number - 1]) if loop.number <= len(bodies) else (loop.flow, loop.body)
+
+    def _new_masks(self, loop: Iteration, taken: list[Relation]) -> Iterator[Part]:
+        """Lowering may move the saving of exec from a loop's header to its predecessors."""
+        state, size, seen = loop.state, loop.graph.wave // 8, {place for r in taken for place in r.places}
+        for x in loop.instructions:
+            for temp in x.reads():
+                places = tuple(state.places(temp))
+                is_mask = not temp.reg_class.is_vgpr and temp.reg_class.size == size and not is_exec(temp)
+                is_carried = is_mask and seen.isdisjoint(places) and loop.written.keys() >= {*places}
+                if is_carried and any(map(is_exec, (*x.reads(), *x.writes()))):
+                    seen.update(places)
+                    yield places, 0, size
+            seen.update(place for temp in x.writes() for place in state.places(temp))
+
     def _other_parts(self, loop: Iteration, taken: list[Relation]) -> Iterator[tuple[Part, bool]]:
         """Of the places that no phi holds, each with whether the loop has a definition for it."""
         state, covered = (
@@ -68,15 +90,15 @@ class Invariants:
                 if at // 4 == i
             },
         )
+        flow, body = self._model(loop)
+        instructions = [x for index in body for x in flow.nodes[index].instructions()]
         defined: defaultdict[Place, set[tuple[int, int]]] = defaultdict(set)
-        for temp in (temp for x in loop.instructions for temp in x.writes() if state.allocated or not temp.name):
+        for temp in (temp for x in instructions for temp in x.writes() if state.allocated or not temp.name):
             start = offset_of(temp)
             for index, place in enumerate(state.places(temp)):
                 defined[place].add((max(start - 4 * index, 0), min(start + temp.reg_class.size - 4 * index, 4)))
-        own = {temp.name for x in loop.instructions for temp in x.writes()}
-        read = (
-            temp for x in loop.instructions if not is_phi(x) for temp in x.reads() if temp.name and temp.name not in own
-        )
+        own = {temp.name for x in instructions for temp in x.writes()}
+        read = (temp for x in instructions if not is_phi(x) for temp in x.reads() if temp.name and temp.name not in own)
         # On its way out of the loop, a lane or the wave may overwrite what only the loop needs.
         needed = {
             (place, at % 4)
@@ -100,7 +122,8 @@ class Invariants:
         return guesses[min(self._failures[loop.number, part], len(guesses) - 1)]
 
     def of_after(self, loop: Iteration) -> Invariant:
-        graph, state, flow, header = loop.graph, loop.state, loop.flow, loop.body.start
+        graph, state, (flow, body) = loop.graph, loop.state, self._model(loop)
+        header = body.start
         lives = (_LIVES,) * any(x.opcode.startswith(("p_exit_early", *DISCARDS)) for x in loop.instructions)
         parts = flow.is_left_lane_by_lane(header)
         relations: list[Relation] = []
@@ -116,13 +139,13 @@ class Invariants:
         top = top[: next((i for i, x in enumerate(top) if x.opcode == "p_logical_start"), 0)]
         restored = [x.operands[0].name for x in top if x.opcode == "p_parallelcopy" and any(map(is_exec, x.writes()))]
         active: Relation | None = None
-        for phi in loop.walk.control.phis.of[header]:
+        for phi in takewhile(is_phi, flow.nodes[header].instructions()):
             temp, own = (
                 phi.definitions[0].temp,
                 self._of_phi.setdefault((loop.number, phi.definitions[0].temp.name), []),
             )
             own.clear()
-            for part in self._parts(loop, phi):
+            for part in (part for part in self._parts(loop, phi) if loop.written.keys() >= {*part[0]}):
                 guesses = [plain(part, temp.reg_class.is_vgpr and not temp.reg_class.linear)]
                 if not temp.reg_class.is_vgpr and 8 * part[2] == graph.wave:
                     entry = loop.read(guesses[0], ALL, state.reach)
@@ -141,6 +164,8 @@ class Invariants:
             active = self._choose(loop, part, [*shrinking(part, *staying), plain(part, False)])
             relations.append(active)
         relations += self._of_lanes(loop)
+        for part in self._new_masks(loop, relations) if loop.walk.is_machine_code else ():
+            relations.append(self._choose(loop, part, [*shrinking(part, *staying), plain(part, False)]))
         for part, is_defined in self._other_parts(loop, relations):
             by_lane = loop.written[part[0][0]]
             relations.append(
@@ -253,7 +278,7 @@ class Invariants:
         for phi in loop.walk.control.phis.of[loop.body.start]:
             temp, parts = phi.definitions[0].temp, list(self._parts(loop, phi))
             by_lane = phi.opcode == "p_boolean_phi" or (temp.reg_class.is_vgpr and not temp.reg_class.linear)
-            named = self._of_phi.get((loop.number, temp.name), []) if matcher.keeps_names else []
+            named = self._of_phi.get((loop.number, temp.name), []) if matcher.keeps_names or matcher.registers else []
             if [relation.size for relation in named] == [size for *_, size in parts]:
                 relations += (replace(r, places=part[0], offset=part[1]) for r, part in zip(named, parts, strict=True))
             elif self._is_trivial(phi):

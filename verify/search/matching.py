@@ -18,6 +18,7 @@ from verify.kernel.shaders import Kernel
 from verify.kernel.templates import Piece
 from verify.kernel.values import Site, Value
 from verify.search.plans import Cutter
+from verify.search.registers import Registers
 
 _WINDOW = 6
 
@@ -54,6 +55,7 @@ def live_names(program: Program) -> set[str | None]:
 class Matcher:
     def __init__(self, kernel: Kernel, keeps_names: bool) -> None:
         self.kernel, self.graph, self.keeps_names = kernel, kernel.graph, keeps_names
+        self.registers = Registers(kernel) if kernel.after.is_machine_code else None
         self.named: defaultdict[str, list[tuple[int, Value]]] = defaultdict(list)
         self.computed: dict[Value, Computed] = {}
         self.execs: defaultdict[int, set[Mask]] = defaultdict(set)
@@ -83,6 +85,8 @@ class Matcher:
         self.execs[node].add(after.state.exec)
         if instruction and is_phi(instruction):
             self.named.pop(name, None)
+        if self.registers and instruction:
+            self.registers.note(int(name.removeprefix(" register ")), values, offset, instruction)
         for value in values:
             self.named[name].append((offset, value))
             offset += value.size
@@ -133,6 +137,9 @@ class Matcher:
 
     def by_name(self, name: str | None, offset: int, size: int) -> Value | None:
         parts = self.named.get(name or "") if self.keeps_names or (name or "").startswith(" ") else None
+        if self.kernel.source.span != "ir" and (name or "").startswith((" lanes", " waves")):
+            # The sides do not number their blocks alike.
+            return None
         if not parts:
             return None
         if not size:
@@ -152,6 +159,9 @@ class Matcher:
 
     def counterparts(self, value: Value, lanes: Mask, name: str | None, offset: int) -> Iterator[Value]:
         self.is_guess = False
+        if self.registers and name and name.startswith(" reduction "):
+            yield from self.registers.for_reduction(name.removeprefix(" reduction "), value, lanes)
+            return
         if not isinstance(value, Site):
             yield from self._for_join(value, lanes, name, offset)
             return
@@ -200,7 +210,7 @@ class Matcher:
         # Of two equal sums, one may have been fused and the other not.
         is_doubtful = (
             same in self._claimed and not self.keeps_names and self.computed[same].node != self._node
-            if same in self.computed
+            if same in self.computed and not self.registers
             else False
         )
         if is_doubtful:
@@ -217,6 +227,8 @@ class Matcher:
             yield from (x for x in [graph.resolved(source)] if not (x.varying or x.is_open))
         if named:
             self.mismatched[site] = named
+        elif self.registers:
+            yield from self.registers.for_site(site, name, offset, self._claimed)
         elif not self.keeps_names:
             yield from self._next_in_order(site)
 

@@ -8,12 +8,14 @@ from verify.kernel.cones import copied
 from verify.kernel.lemmas import Lemma
 from verify.kernel.masks import ALL, NONE, Mask
 from verify.kernel.refinement import Behaviour
-from verify.kernel.templates import FIRST_LANE
+from verify.kernel.templates import FIRST_LANE, traits
 from verify.kernel.values import Graph, Site, Value
 from verify.search.choices import Strategy
 from verify.search.lemmas import behaviours_of
+from verify.search.registers import PERMUTES
 
 _MOST_VALUES = 120
+_FORMULAS = ("bit", "flag", "mask")
 _OPENABLE = ("apply", "bit", "flag", "mask", "lane_bit")
 
 
@@ -37,6 +39,7 @@ class Cutter:
         self.stand_ins: dict[Value, Value] = {}
         self.is_scalar = not after.varying and isinstance(before, Site) and not before.varying
         self._first_lane = FIRST_LANE[graph.wave]
+        self.is_wide = isinstance(before, Site) and before.instruction.opcode in PERMUTES
 
     def copy_of(self, value: Value) -> Value | None:
         if not isinstance(value, Site) or self.is_scalar or not (value.same is None or value.same in self.opened):
@@ -137,8 +140,32 @@ class Cutter:
             self.opened |= opening
         return self.cones()
 
+    def _open_sequence(self) -> None:
+        """All that lies between the operands of a permute and the result of its lowering."""
+        graph, known = self.graph, dict[Value, bool]()
+        operands = {x for x in map(graph.resolved, self.before.args) if x.op not in _FORMULAS}
+        oldest = min((x.serial for x in operands), default=0)
+
+        def is_between(value: Value, depth: int) -> bool:
+            if value not in known:
+                can_open = depth > 0 and value.serial > oldest and value.op in ("apply", "select", "slice", "join")
+                below = [is_between(x, depth - 1) for x in value.args if can_open and value not in operands]
+                known[value] = value in operands or any(below)
+            return known[value]
+
+        is_between(self.after, 16)
+        self.opened |= {value for value, lies_between in known.items() if lies_between} - operands
+        below = {x for value in (self.before, *self.opened) for x in map(graph.resolved, value.args)} - operands
+        self.opened |= {x for x in below if x.op in _FORMULAS or (x.op == "apply" and traits(x.param).permutes)}
+        atoms = {x for value in self.opened if value.op != "apply" for x in graph.below(value)}
+        self.opened |= {x for x in atoms if x.op == "lane_bit" and x.args[0].op == "const"}
+
     def widenings(self, most: int) -> Iterator[tuple[Cone, Cone]]:
         graph, is_formula = self.graph, self.after is self.graph.bit(NONE, False) and not isinstance(self.before, Site)
+        if self.is_wide:
+            self._open_sequence()
+            yield self.cones()
+            return
         if is_formula:
             wrong = graph.truth(self.before)
             atoms = {graph.atoms[v]: _is_binate(graph, wrong, v) for v in graph.variables(wrong)}
@@ -176,6 +203,9 @@ class CutPlan:
 
     def stand_in(self, value: Value) -> Value | bool | None:
         return self.cutter.copy_of(value) is not None or self.cutter.stand_ins.get(self.cutter.graph.resolved(value))
+
+    def is_wide(self) -> bool:
+        return self.cutter.is_wide
 
     def cut(self, value: Value) -> Cut:
         if value in self.cutter.ignored:

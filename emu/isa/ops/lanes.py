@@ -69,3 +69,22 @@ def swap_halves_through_shared_vgprs(alu: Alu, a: Term) -> PartialResult:
         raise UnsupportedError(f"{alu.opcode.name} in wave32")
     swapped = swap_halves(alu, a)
     return PartialResult(swapped.value, swapped.lanes & swap_halves(alu, swapped.lanes).value)
+
+
+@implements("p_shared_vgpr", whole_wave=True)
+def share_between_halves(alu: Alu, now: Term, earlier: Term) -> tuple[Term, Term]:
+    """wavecheck's own. It follows each write of a shared VGPR, and gives both halves of the wave what either wrote."""
+    wave, lane = alu.machine.wave, _lane(alu)
+    shared = select(
+        read_lane(now.ne(earlier), lane | 32, wave), *(read_lane(now, x, wave) for x in (lane | 32, lane & 31))
+    )
+    return shared, shared
+
+
+@implements("p_bpermute_wave64", whole_wave=True)
+def permute_across_halves(alu: Alu, address: Term, data: Term, is_same_half: Term) -> PartialResult:
+    """wavecheck's own, for `p_bpermute_permlane` and `p_bpermute_shared_vgpr`. An inactive lane has no value."""
+    wave, active = alu.machine.wave, lane_bit(alu.exec)
+    source = (address >> 2).resize(8) & 31 | select(is_same_half, _lane(alu), ~_lane(alu)) & 32
+    nothing = alu.freedom.undefined(data.like(0), varying=True)
+    return PartialResult(select(read_lane(active, source, wave), read_lane(data, source, wave), nothing), active)

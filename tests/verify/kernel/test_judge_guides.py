@@ -36,6 +36,9 @@ class Blunt:
 
     other: object = None
 
+    def is_wide(self):
+        return False
+
     def stand_in(self, value):
         return self.other
 

@@ -5,13 +5,13 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
 from ir.aco.printer import format_source
-from ir.aco.program import Source
+from ir.aco.program import Source, Span
 from ir.aco.reader import NO_OVERRIDES, Overrides, is_mode_given
 from ir.errors import InputError
 from ir.isa.mode import FloatMode
@@ -98,8 +98,10 @@ class Captured:
             known = replace(known, mesa="read")
         return replace(source, provenance=known)
 
-    def as_file(self, source: Source) -> str:
-        return f"# {printable(f'{source.file}, compiled by {self.banner}')}\n{format_source(source)}"
+    def as_file(self, file: str, given: Overrides = NO_OVERRIDES) -> str:
+        """A `.aco` pair; or a log, for another span than `ir`."""
+        text = format_source(self.source(file, given)) if self.dumps.span == "ir" else self.printed
+        return f"# {printable(f'{file}, compiled by {self.banner}')}\n{text}"
 
     @property
     def printed(self) -> str:
@@ -108,14 +110,13 @@ class Captured:
         with suppress(InputError):
             mode = mode or logged_mode(self.dumps.headers, Overrides(mesa=self.mesa))
         settings = {"target": self.target, "mesa": self.mesa, "wave": self.wave, "mode": mode}
+        settings |= {"span": self.dumps.span} if self.dumps.span != "ir" else {}
         lines = [f".{name} {value}" for name, value in settings.items() if value]
-        for dump in (self.dumps.before, self.dumps.after):
-            lines += [dump.title, *(text for _, text in dump.lines)]
-        return "\n".join(lines) + "\n"
+        return "\n".join((*lines, self.dumps.log))
 
 
-def capture(shader: Shader, compiler: Compiler) -> list[Captured] | Crash:
-    """One pair, or two under ACO_DEBUG=liveinfo. RADV may make several programs of a ray tracing shader."""
+def capture(shader: Shader, compiler: Compiler, spans: Collection[Span] = ("ir",)) -> list[Captured] | Crash:
+    """One pair a span, or two under ACO_DEBUG=liveinfo. RADV may make several programs of a ray tracing shader."""
     driver = compiler.driver
     compiled = driver.compile(Pipeline(with_partners(shader), compiler.wave, compiler.color_format, compiler.seconds))
     if isinstance(compiled, Crash):
@@ -125,7 +126,7 @@ def capture(shader: Shader, compiler: Compiler) -> list[Captured] | Crash:
     banner = driver.device.version
     version = found[1] if (found := re.match(r"Mesa (\d\d\.\d)\b", banner)) else None
     pairs = []
-    for dumps in find_shaders(text_lines(compiled.log)):
+    for dumps in find_shaders(text_lines(compiled.log), spans):
         stages = (dumps.name if isinstance(dumps, DumpPair) else dumps[0]).partition("-")[0].split("_")
         if _ACO_STAGES.get(shader.stage, "rt") not in stages:
             continue

@@ -11,6 +11,7 @@ from ir.aco.program import Source
 from ir.aco.reader import Overrides, read_document
 from ir.errors import InputError, LocatedError
 from ir.isa.target import parse_target
+from ir.logs.shaders import DumpPair, find_shaders
 from ir.logs.sources import Unparsed
 from ir.text import text_lines
 from verify.radv.driver import glsl
@@ -65,7 +66,7 @@ def compiled_pairs(file: str, compilers: Sequence[Compiler], given: Overrides) -
 
 def _pairs(file: str, name: str, shader: Shader, compiler: Compiler, given: Overrides) -> Iterator[Unparsed]:
     with _compiling:
-        found = capture(shader, compiler)
+        found = capture(shader, compiler, given.spans)
     if isinstance(found, Crash):
         raise LocatedError(f"{found.cause}; wavecheck capture saves what it printed")
     for pair in found:
@@ -73,10 +74,15 @@ def _pairs(file: str, name: str, shader: Shader, compiler: Compiler, given: Over
         pair = replace(pair, dumps=dumps, target=pair.target if is_generation(compiler.target) else compiler.target)
         # These lines do not move with what else the driver prints, and so neither do those of a stored result.
         lines = list(text_lines(pair.printed))
-        context = repr((dumps.name, sorted(map(repr, dumps.headers))))
+        context = repr((dumps.name, dumps.span, sorted(map(repr, dumps.headers))))
         yield Unparsed(file, dumps.name, partial(_read, pair, file, given), lines, context)
 
 
 def _read(pair: Captured, file: str, given: Overrides) -> list[Source]:
     """By way of the file that `wavecheck capture` writes, so that reports give lines that a user can look up."""
-    return read_document(list(text_lines(pair.as_file(pair.source(file, given)))), Overrides(), file)
+    lines = text_lines(pair.as_file(file, given))
+    if pair.dumps.span == "ir":
+        return read_document(list(lines), Overrides(), file)
+    [found] = find_shaders(lines, (pair.dumps.span,))
+    assert isinstance(found, DumpPair)
+    return [replace(pair, dumps=replace(found, name=pair.dumps.name)).source(file, given)]

@@ -1,0 +1,42 @@
+"""The program after register allocation and its machine code, as a pair."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+
+from ir.aco.flow import Flow
+from ir.aco.program import Source
+from ir.machine.code import MachineCode
+from ir.machine.lift.annotations import annotated
+from ir.machine.lift.program import Lifter, scratch_half
+from ir.machine.lift.pseudo import spelt_out
+from ir.machine.lift.stretches import Stretches
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MachinePair(Source):
+    code: MachineCode
+    """With the storage and semantics of the IR's accesses, and with its barriers."""
+    obstacles: tuple[tuple[int, str], ...]
+    """The lines of the code for which `after` does not stand, and why."""
+    silent_exits: tuple[int, ...]
+    """The lines of the branches by which a fragment shader ends with no export."""
+    lowered: Callable[[], "MachinePair"] | None = field(default=None, compare=False)
+    """The same pair up to the assembler, if the log has that dump."""
+
+
+def paired(source: Source, code: MachineCode, lowered: Callable[[], MachinePair] | None = None) -> MachinePair:
+    """`source` has the program after register allocation."""
+    sets_scratch = any(scratch_half(x.instruction, code.target.gfx) for x in code.instructions)
+    before = spelt_out(source.before, code.target, sets_scratch)
+    flow = Flow(before)
+    numbers = [int(node.label[2:]) for node in flow.nodes] + [len(before.blocks)]
+    loops = {numbers[header]: range(numbers[header], numbers[body.stop]) for header, body in flow.loops.items()}
+    stretches = Stretches(annotated(Stretches(code, before, loops)), before, loops)
+    lifter = Lifter(stretches, source.before)
+    shared = {x.name: getattr(source, x.name) for x in fields(Source)} | {"before": before, "after": lifter.program()}
+    branches = [(at, x.instruction.line) for at, x in enumerate(stretches.code.instructions) if x.target is not None]
+    is_fragment = before.stage and before.stage.is_fragment
+    silent = tuple(line for at, line in branches if is_fragment and stretches.ending(at) == [])
+    return MachinePair(
+        **shared, code=stretches.code, obstacles=tuple(lifter.obstacles), silent_exits=silent, lowered=lowered
+    )

@@ -1,0 +1,46 @@
+"""Machine code must compute what its IR does, and also keep the hardware's rules for encodings, waits and hazards."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from ir.aco.program import Source
+from ir.errors import InputError
+from ir.machine.lift import MachinePair
+from verify.results import Obligation, Outcome, Verdict
+
+_MOST_SHOWN = 20
+_UNCHECKED = ("the float mode, registers and memory that the driver gives the wave",)
+
+
+def _broken_rules(pair: MachinePair) -> Iterator[Obligation]:
+    code = pair.code
+    for one in (one for one in code.instructions if one.problem):
+        yield Obligation("encoding", Verdict.REFUTED, f"{one.text}: {one.problem}", None, one.instruction.line)
+    for line in pair.silent_exits:
+        yield Obligation("export", Verdict.REFUTED, "this branch ends a fragment shader with no export", None, line)
+
+
+def _outcome(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Outcome:
+    broken = list(islice(_broken_rules(pair), _MOST_SHOWN))
+    if not pair.obstacles and all(x.verdict != Verdict.REFUTED for x in broken):
+        outcome = compare(pair)
+        return replace(outcome, obligations=outcome.obligations + broken) if broken else outcome
+    return Outcome([*broken, *(Obligation("", Verdict.UNSUPPORTED, why, None, line) for line, why in pair.obstacles)])
+
+
+def _culprit(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Iterator[str]:
+    try:
+        verdict = _outcome(pair.lowered(), compare).verdict if pair.lowered else None
+    except InputError:
+        return
+    if verdict == Verdict.PROVED:
+        yield "the dump after lowering is proved, so the fault lies in the assembler"
+    elif verdict == Verdict.REFUTED:
+        yield "the dump after lowering is refuted too, so the fault lies above the assembler"
+
+
+def machine_outcome(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Outcome:
+    outcome = _outcome(pair, compare)
+    warnings = list(_culprit(pair, compare)) if outcome.verdict == Verdict.REFUTED else []
+    return replace(outcome, unchecked=(*outcome.unchecked, *_UNCHECKED), warnings=outcome.warnings + warnings)
