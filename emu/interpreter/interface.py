@@ -58,7 +58,7 @@ class WaveInterface(Interface):
 
 
 def branch_as_output(instruction: Instruction, state: State) -> None:
-    """In a fragment, whether a branch is taken is an output. With no operand it tests exec."""
+    """In a block with no successor, whether a branch is taken is an output. With no operand it tests exec."""
     tested = joined(state.operand(instruction.operands[0])[:2]) if instruction.operands else Word(state.exec)
     is_zero = apply("eq", 1, (), tested, Word(tested.bits[:1] & 0))
     taken = {"p_cbranch_z": is_zero, "p_cbranch_nz": apply("not", 1, (), is_zero)}.get(instruction.opcode, constant(1))

@@ -100,7 +100,7 @@ class Interpreter:
     ) -> None:
         self._is_lazy = lazy
         self.program, self.machine, self.allocated = program, machine, program.is_allocated
-        self.flow, self._has_control_flow = Flow(program), program.has_control_flow
+        self.flow = Flow(program)
         self._encoded = misplaced(program, peer) if peer and not first else {}
         self.control = Control(program, self.flow, self.allocated, self._encoded)
         self.interface = WaveInterface(program, peer, first)
@@ -121,7 +121,7 @@ class Interpreter:
 
     def _compile(self) -> Iterator[list[tuple[Instruction, Step | None]]]:
         machine, stated = self.machine, None
-        for node in self.flow.nodes:
+        for node, ways in zip(self.flow.nodes, self.flow.linear_successors, strict=True):
             body: list[tuple[Instruction, Step | None]] = []
             for block in node.blocks:
                 if block.mode != stated:
@@ -130,6 +130,8 @@ class Interpreter:
                     try:
                         if instruction.opcode in MODE_WRITES:
                             machine = _with_mode(machine, instruction)
+                        elif instruction.opcode in BRANCHES and not ways:
+                            body.append((instruction, partial(branch_as_output, instruction)))
                         else:
                             body.append((instruction, self._step(instruction, machine)))
                     except UnsupportedError as error:
@@ -141,8 +143,6 @@ class Interpreter:
             if not (opcode := find_opcode(part.opcode, machine.target.gfx)).exists_on(machine.target):
                 raise UnsupportedError(f"{opcode.name}, which {machine.target} lacks")
         name = instruction.opcode
-        if name in BRANCHES and not self._has_control_flow:
-            return partial(branch_as_output, instruction)
         if name in _SKIPPED or is_phi(instruction):
             return None
         if name in ENDS:

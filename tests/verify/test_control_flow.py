@@ -3,7 +3,8 @@
 import pytest
 
 from ir import InputError
-from tests.pairs import block, edited, result, verdict
+from tests.pairs import block, edited, pair, result, verdict
+from tests.verify.kernel.twins import is_accepted, unallocated
 
 
 def if_else(top, then, otherwise, merge, between="", ends=("p_branch",) * 2):
@@ -257,3 +258,31 @@ def test_a_boolean_leaves_a_uniform_loop_as_it_is():
     text = f"{block(0)}; v1: %a, s1: %n = p_startpgm; %m = v_cmp_lt_u32 7, %a; p_branch; {loop}"
     assert verdict(text, {"0, 1, %e": "0, 1, %p"}) == "proved"
     assert verdict(text, {"0, 1, %e": "0, 1, %m"}) == "refuted"
+
+
+LAST_BRANCH = (
+    f"{block(0)}; s1: %a:s[0], s2: %m:s[2-3], s2: %k:s[4-5] = p_startpgm; p_branch; {block(1, [0])}; "
+    "s1: %c:scc = s_cmp_lg_u32 %a:s[0], 0; s2: %j:vcc = p_cbranch_z %c:scc; p_cbranch_nz %m:s[2-3]; "
+    "p_unit_test 0, %k:s[4-5]"
+)
+ACTIVE = "s2: %n:s[6-7], s1: %f:scc = s_and_b64 %m:s[2-3], %0:exec; p_cbranch_nz %n:s[6-7]"
+
+
+@pytest.mark.parametrize(
+    ("edits", "is_right"),
+    [
+        ({"s_cmp_lg_u32": "s_cmp_eq_u32", "p_cbranch_z": "p_cbranch_nz"}, True),
+        ({"s_cmp_lg_u32": "s_cmp_eq_u32"}, False),
+        ({"p_cbranch_nz %m:s[2-3]; ": ""}, False),
+        ({"%j:vcc": "%j:s[4-5]"}, False),
+        ({"p_cbranch_nz %m:s[2-3]": ACTIVE}, False),
+    ],
+)
+@pytest.mark.parametrize("has_registers", [True, False])
+def test_a_branch_in_a_block_with_no_successor_is_an_output(edits, is_right, has_registers):
+    before, after = LAST_BRANCH, edited(LAST_BRANCH, edits)
+    if not has_registers:
+        before, after = unallocated(before), unallocated(after)
+    is_right |= before == after
+    assert is_accepted(pair(before, after)) == is_right
+    assert verdict(before, after, method="test") == ("tested" if is_right else "refuted")

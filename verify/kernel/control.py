@@ -42,6 +42,11 @@ class Control:
         """The number of the innermost loop that the walk is in, or 0."""
         return self.open[-1].number if self.open else 0
 
+    @property
+    def leads_nowhere(self) -> bool:
+        """Whether the block that the walk is in has no successor."""
+        return not self.flow.linear_successors[self.node]
+
     def run(self) -> None:
         for index in range(len(self.flow.nodes)):
             self.node = index
@@ -117,7 +122,8 @@ class Control:
             return graph.truth(graph.resolved(value, graph.has_undefined(value)))
         if walk.has_masks and value.op not in ("mask", "const") and graph.wave == 32:
             return graph.truth(value)
-        return state.any(graph.bits(value) if walk.has_masks else graph.both(graph.bits(value), state.exec))
+        tests_every_bit = walk.has_masks or self.leads_nowhere
+        return state.any(graph.bits(value) if tests_every_bit else graph.both(graph.bits(value), state.exec))
 
     def _is_lane_mask(self, branch: Instruction) -> bool:
         temp = next(branch.reads(), None)

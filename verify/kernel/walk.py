@@ -91,9 +91,8 @@ class Walk:
         elif name == "p_unit_test" and not instruction.definitions:
             for key, operand in unit_test_outputs(instruction, self._outputs):
                 self._output(instruction, key, operand)
-        elif name in BRANCHES and not self.program.has_control_flow:
-            taken = ("whether it is taken", self.graph.flag(self.control.taken(instruction)))
-            self.show("branch", Event(instruction, instruction.fields, Position(), state.reach, (taken,), ALL, ALL))
+        elif name in BRANCHES and self.control.leads_nowhere:
+            self._show_branch(instruction)
         elif name in MODE_WRITES and not self.program.has_control_flow:
             self.machine = replace(self.machine, mode=written_mode(instruction, self.machine.mode))
         elif not self.arithmetic.run(instruction):
@@ -113,6 +112,13 @@ class Walk:
         lanes = state.lanes if operand.is_vgpr else state.reach
         shape = (sum(value.size for value in parts), self.control.loop)
         self.show(f"output {key}", Event(instruction, shape, Position(), state.reach, values, lanes, state.reach))
+
+    def _show_branch(self, branch: Instruction) -> None:
+        """With no block to go to, whether it is taken is an output. Mesa's tests use it so."""
+        taken, reach = ("whether it is taken", self.graph.flag(self.control.taken(branch))), self.state.reach
+        self.show("branch", Event(branch, branch.fields, Position(), reach, (taken,), reach, reach))
+        for temp in branch.writes():
+            self.clobber(temp)
 
     def show(self, channel: str, event: Event) -> tuple[str, int]:
         return self.events.show(channel, event, self.is_before)
