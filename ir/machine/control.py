@@ -12,7 +12,8 @@ from ir.machine.operands import definition_of, number_of, register_operand, spec
 from ir.machine.statement import Statement
 
 NOT_READ = frozenset(
-    expand("s_cbranch_{join,g_fork,i_fork} s_call_b64 s_subvector_loop_{begin,end} s_set_gpr_idx_{on,mode}")
+    expand("s_cbranch_{join,g_fork,i_fork} s_call_b64 s_subvector_loop_{begin,end} s_set_gpr_idx_{on,mode,idx}")
+    + expand("s_rfe_restore_b64 s_version")
 )
 """ACO emits none of these. Most jump in ways that `MachineCode.successors` does not follow."""
 
@@ -46,9 +47,9 @@ def _immediate(word: str) -> int:
 def control_instruction(statement: Statement, gfx: Gfx, wave: int) -> Instruction:
     name, arguments = statement.opcode, statement.arguments
     is_sopp = find_opcode(name).format == "SOPP"
-    if statement.modifiers or len(arguments) not in ((0, 1) if is_sopp or name == "s_version" else (2,)):
+    if statement.modifiers or len(arguments) not in ((0, 1) if is_sopp else (2,)):
         raise UnreadableError(f"{name} does not have these arguments")
-    if is_sopp or name == "s_version":
+    if is_sopp:
         return program_control(name, _immediate(arguments[0]) if arguments and name not in BRANCHES else 0, gfx, wave)
     register, immediate = arguments[::-1] if name.startswith("s_setreg") else arguments
     bits = _immediate(immediate)

@@ -89,7 +89,7 @@ def _scalar(encoded: Encoded) -> Statement:
     name = name_of(encoded.encoding, fields["op"], gfx)
     form, immediate = form_of(name, gfx, encoded.wave), str(fields["imm"])
     results = [source(fields["dst"], place.size // 4, encoded) for place in _written(form.results)]
-    if encoded.encoding == "SOPP" or name == "s_version":
+    if encoded.encoding == "SOPP":
         return Statement(name, (immediate,))
     if encoded.encoding == "SOPK":
         register = results[0] if results else source(_LITERAL if "imm32" in name else fields["dst"], 1, encoded)
@@ -255,6 +255,8 @@ def _interpolation(encoded: Encoded) -> Statement:
 
 def _dual(encoded: Encoded) -> tuple[Statement, ...]:
     fields, halves = encoded.fields, []
+    if encoded.wave == 64:
+        raise ImpossibleError("wave64 has no VOPD")
     # The second result is in the bank that the first is not in.
     for suffix, result in (("", fields["dst"]), ("_y", fields["dst_y"] << 1 | ~fields["dst"] & 1)):
         name = name_of("VOPD", fields[f"op{suffix}"], encoded.gfx)

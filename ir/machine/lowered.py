@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
 
-from ir.aco.binding import bind
 from ir.aco.memory import MemoryFields, Scope
 from ir.aco.parser import Parser
 from ir.aco.program import NULL, Block, Definition, Instruction, Operand, Register, Temp
@@ -13,6 +12,7 @@ from ir.errors import InputError
 from ir.isa.constants import Constant
 from ir.isa.opcodes import UNKNOWN_PREFIX, find_opcode
 from ir.isa.target import Gfx, Target
+from ir.machine.alu import Place, form_of
 from ir.machine.code import BRANCHES, MachineCode, MachineInstruction
 from ir.machine.control import program_control
 from ir.machine.errors import UnreadableError
@@ -29,24 +29,40 @@ _ASSEMBLED = {
     **dict.fromkeys(("p_constaddr_addlo", "p_resumeaddr_addlo"), ("s_add_u32", 2)),
 }
 """What the assembler makes of the last pseudo instructions, and the operands that it keeps."""
+_MEMORY_SIZES: dict[str, tuple[int, int | None]] = {
+    **dict.fromkeys(("s_load_dwordx3", "s_buffer_load_dwordx3"), (12, None)),
+    **dict.fromkeys(("ds_bpermute_b32", "ds_swizzle_b32"), (4, 4)),
+}
+"""The bytes of the result and of each operand, where ACO may give them more."""
+_NULL = (Operand(special(NULL)),)
 _COUNTED = ("s_waitcnt", "s_waitcnt_depctr", "s_wait_loadcnt_dscnt", "s_wait_storecnt_dscnt")
 
 
-def _whole(temp: Temp) -> Temp:
-    """The dwords that hold it. The assembler takes the bytes from the selections and the opcode, not from here."""
+def _whole(temp: Temp, size: int | None) -> Temp:
+    """The dwords that hold it, or `size` bytes from the first.
+
+    The assembler encodes only that first register, so lowering is careless with the rest: it may name a pair of VGPRs
+    where an instruction writes one.
+    """
     if not (register := temp.register):
         raise UnreadableError("a temporary has no register")
     offset = register.start % 4
-    return bare(Register(register.is_vgpr, register.start - offset, -(-(offset + register.size) // 4) * 4))
+    return bare(Register(register.is_vgpr, register.start - offset, size or -(-(offset + register.size) // 4) * 4))
 
 
-def _operand(operand: Operand) -> Operand:
+def _operand(operand: Operand, size: int | None = None) -> Operand:
     source = operand.source
     if isinstance(source, Temp):
-        source = _whole(source)
+        source = _whole(source, size)
     elif isinstance(source, Constant) and source.kind == "literal":
         source = Constant(hex(int(source.text, 16)))
     return replace(operand, source=source, flags=frozenset())
+
+
+def _sizes(places: Sequence[Place], count: int) -> list[int | None]:
+    if len(places) != count:
+        raise UnreadableError("the number of operands or definitions is wrong")
+    return [place.size for place in places]
 
 
 def encoded_fields(instruction: Instruction, gfx: Gfx) -> MemoryFields:
@@ -61,7 +77,8 @@ def encoded_fields(instruction: Instruction, gfx: Gfx) -> MemoryFields:
     dmask = fields.dmask
     if fields.d16 and instruction.definitions:
         # Its result may end in the middle of a dword, where the machine code's does not.
-        size = instruction.definitions[0].temp.reg_class.size
+        result = instruction.definitions[0].temp
+        size = result.register.size if result.register else result.reg_class.size
         dwords = (Definition(special(0, size + -size % 4)),)
         dmask = printed_dmask((1 << size // 2) - 1 if dmask is None else dmask, dwords, True)
     has_unrm = gfx < Gfx.GFX12 or has_sampler(name) or name == "image_msaa_load"
@@ -90,27 +107,35 @@ def _program_control(instruction: Instruction, gfx: Gfx, wave: int) -> Instructi
     return program_control(name, bits or 0, gfx, wave)
 
 
+def _memory(instruction: Instruction, gfx: Gfx) -> Instruction:
+    name = instruction.opcode
+    result, each = _MEMORY_SIZES.get(name, (None, None))
+    definitions = tuple(Definition(_whole(definition.temp, result)) for definition in instruction.definitions)
+    operands = tuple(_operand(operand, each) for operand in instruction.operands)
+    return Instruction(name, definitions, operands, memory=encoded_fields(instruction, gfx))
+
+
 def _part(instruction: Instruction, gfx: Gfx, wave: int) -> Instruction:
-    name, count = _ASSEMBLED.get(instruction.opcode, (instruction.opcode, None))
-    encoding = find_opcode(name).format
-    if encoding != "MEMORY" and not (name := variant_on(name, gfx) or ""):
-        raise UnreadableError(f"{gfx} has no {instruction.opcode}")
+    base, count = _ASSEMBLED.get(instruction.opcode, (instruction.opcode, None))
+    encoding, fields = find_opcode(base).format, instruction.fields
+    if encoding == "MEMORY":
+        return _memory(instruction, gfx)
+    if not (name := variant_on(base, gfx)):
+        raise UnreadableError(f"{gfx} has no {base}")
     if encoding == "SOPP":
         return _program_control(instruction, gfx, wave)
-    definitions = tuple(Definition(_whole(definition.temp)) for definition in instruction.definitions)
-    operands, fields = tuple(map(_operand, instruction.operands[:count])), instruction.fields
     if encoding == "SOPK":
         fields = (f"imm:{(instruction.number('imm') or 0) & 0xFFFF}",)
     if name.startswith("s_waitcnt_"):
-        definitions, operands = (), operands or (Operand(special(NULL)),)
-    if name.endswith("load_dwordx3") and (result := definitions[0].temp.register if definitions else None):
-        # ACO may pad the result of a scalar load to four SGPRs.
-        definitions = (Definition(bare(replace(result, size=12))),)
+        # Mesa 22.3 has null as a definition.
+        return Instruction(name, (), tuple(map(_operand, instruction.operands)) or _NULL, fields=fields)
+    form, given = form_of(name, gfx, wave), instruction.operands[:count]
+    results = map(_whole, instruction.writes(), _sizes(form.results, len(instruction.definitions)))
+    operands = tuple(map(_operand, given, _sizes(form.operands, len(given))))
     if name == "v_swap_b16" and instruction.opsel_hi:
         operands = (operands[0], replace(operands[1], half="hi"))
-    memory = encoded_fields(instruction, gfx) if encoding == "MEMORY" else instruction.memory
     return replace(
-        instruction, opcode=name, definitions=definitions, operands=operands, fields=fields, memory=memory, masks=()
+        instruction, opcode=name, definitions=tuple(map(Definition, results)), operands=operands, fields=fields
     )
 
 
@@ -143,7 +168,7 @@ def read_lowered(lines: Sequence[Line], target: Target, wave: int) -> MachineCod
     texts = {number: _CYCLES.sub("", text).replace(" ::", " :: ").replace("  ", " ") for number, text in lines}
     parser = Parser("", {}, wave, printed=True)
     parser.feed([line for line in texts.items() if line[1] != END])
-    (program,) = bind(parser.programs()[:1], wave)
+    program = parser.programs()[0]
     found: list[Instruction] = []
     places: dict[str, int] = {}
     for block in _in_order_of_memory(program.blocks):
