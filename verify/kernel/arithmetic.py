@@ -13,7 +13,7 @@ from ir.isa.constants import Constant
 from ir.isa.opcodes import find_opcode
 from verify.kernel.masks import ALL, NONE, Mask
 from verify.kernel.state import offset_of
-from verify.kernel.templates import FIRST_LANE, IN_LDS_UNIT, Piece, Read, Shape, is_part_of_shape, traits
+from verify.kernel.templates import FIRST_LANE, IN_LDS_UNIT, SELECT, Piece, Read, Shape, is_part_of_shape, traits
 from verify.kernel.values import Value
 
 if TYPE_CHECKING:
@@ -122,6 +122,8 @@ class Arithmetic:
             value = graph.apply(template, ())
         elif (of_masks := self._of_masks(instruction, piece, args)) is not None:
             return of_masks, written
+        elif walk.span == "asm" and piece.in_all_lanes and (flag := self._of_flags(template, args)):
+            return flag, written
         else:
             value = walk.compute(
                 instruction, temp, piece.offset, "apply", piece.size, args, template, lanes, across, piece
@@ -167,6 +169,25 @@ class Arithmetic:
             if kind == "lane_bit"
             else graph.bit(graph.truth(graph.resolved(value)), False)
         )
+
+    def _of_flags(self, template: Term, args: tuple[Value, ...]) -> Value | None:
+        """The result, if it says whether a value is zero, or turns scc into 0 or 1. Lowering does either in many ways."""
+        graph, zero = self.graph, self.graph.const(0, 4)
+        if any(arg.is_open for arg in (args := tuple(map(graph.resolved, args)))):
+            return None
+        if template is SELECT and args[1:] == (graph.const(1, 4), zero):
+            return graph.flag(graph.truth(args[0]))
+        test = template.args[0] if template.op == "not" else template
+        if test.op != "eq" or test.args[0].width < 32:
+            return None
+        if test.args[1].value == 0:
+            tested = graph.apply(test.args[0], args)
+        elif len(args) == 2 and all(x.op == "input" for x in test.args) and (zero := graph.const(0, args[0].size)) in args:
+            tested = args[args[0] is zero]
+        else:
+            return None
+        holds = self.state.any(tested.param) if tested.op == "mask" else graph.truth(tested)
+        return graph.flag(graph.without(ALL, holds) if test is template else holds)
 
     def _of_masks(self, instruction: Instruction, piece: Piece, args: tuple[Value, ...]) -> Value | None:
         """The result, if it is logic on lane masks, or its scc. Any other way to compute it would be as right."""

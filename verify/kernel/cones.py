@@ -1,6 +1,6 @@
 """The statement of a lemma, read off the values of two programs as far up as a plan says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from verify.kernel.certificate import Cut, Plan
 from verify.kernel.lemmas import Proof, Step
@@ -135,6 +135,8 @@ class Cone:
             raise NoLemmaError
         if op == "select" and self._is_wide and value.size in (1, 2, 4, 8) and self.plan.cut(value) == Cut.OPENED:
             return self._cases(value)
+        for parts in self._splits(value) if op in ("select", "left") else ():
+            return self._add("join", None, *map(self._visit, parts))
         if not value.is_open and op != "join" and not (can_open and self.plan.cut(value) == Cut.OPENED):
             is_flushed = op == "apply" and value.param.flushed
             return self._add("variable", (value.size, value.varying, is_flushed, self.is_nonzero(value)))
@@ -147,6 +149,13 @@ class Cone:
             return self._formula(mask, {}) if op == "bit" else self._add(op, None, self._formula(mask, {}))
         self._crosses |= op == "apply" and traits(value.param).crosses
         return self._add(op, value.param, *[self._visit(arg) for arg in value.args])
+
+    def _splits(self, value: Value) -> Iterator[list[Value]]:
+        """The bytes of a value that was merged from several are merged one by one, and the lemma may have those."""
+        sizes = {x.size for x in self._numbers if x.op == value.op and 0 < x.size < value.size and x.param == value.param}
+        for size in sorted(size for size in sizes if value.size % size == 0):
+            parts = [self.graph.cut(value, at, size) for at in range(0, value.size, size)]
+            yield from [parts] * any(part in self._numbers for part in parts)
 
     def _cases(self, value: Value) -> int:
         graph, found = self.graph, self._add("variable", (value.size, value.varying, False, False))

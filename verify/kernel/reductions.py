@@ -18,13 +18,12 @@ from verify.kernel.deadline import remembered, seconds_left
 from verify.kernel.lanes import LaneView
 from verify.kernel.masks import ALL, Mask
 from verify.kernel.prover import Prover
-from verify.kernel.templates import hole, instantiate, traits
+from verify.kernel.templates import SELECT, instantiate, traits
 from verify.kernel.values import Value
 
 if TYPE_CHECKING:
     from verify.kernel.walk import Walk
 
-_SELECT = select(hole(0, 1), hole(1, 32), hole(2, 32))
 _MOST_STEPS = 20_000
 
 
@@ -155,7 +154,7 @@ class Fold:
 
     def _source(self, value: Value) -> int | None:
         """The dword of the operand that a value is in the active lanes, if it is the identity in all others."""
-        if value.param is not _SELECT:
+        if value.param is not SELECT:
             return None
         if value not in self._sources:
             graph, state, size = self.graph, self.walk.state, min(self.bits // 8, 4)

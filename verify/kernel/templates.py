@@ -40,6 +40,7 @@ def _is_hole(term: Term) -> bool:
 
 IN_LDS_UNIT = {"ds_swizzle_b32": 0, "ds_bpermute_b32": 1}
 """They touch no memory. Each has the number of the operand that it moves between lanes."""
+SELECT = select(hole(0, 1), hole(1, 32), hole(2, 32))
 NONZERO = {size: hole(0, 8 * size).ne(0) for size in (1, 2, 4, 8)}
 FIRST_LANE = {wave: read_lane(hole(0, 32), first_lane(hole(1, wave, False)), wave) for wave in (32, 64)}
 

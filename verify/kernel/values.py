@@ -281,6 +281,8 @@ class Graph(Masks):
         """Where a value is not zero."""
         if value.op in ("bit", "flag"):
             return int(value.param)
+        if value.op == "select" and not (value.varying or value.is_open):
+            return self.either(*[self.both(m, self.truth(x)) for m, x in zip(value.param, value.args, strict=True)])
         if value.size:
             return self.truth(self.apply(NONZERO[value.size], (value,)))
         if value not in self._variables:

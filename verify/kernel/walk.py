@@ -39,7 +39,7 @@ class Walk:
         self.graph, self.facts, self.guide = self.equality.graph, self.equality.facts, self.equality.guide
         self.state = State(self.graph, self.facts, self.program.is_allocated, is_before)
         self.interface = Interface(self.program, peer, is_before)
-        self.is_machine_code = self.program.language == "machine code"
+        self.span, self.is_machine_code = source.span, self.program.language == "machine code"
         instructions, self.is_logged = list(self.program.instructions()), source.provenance is not None
         spans = source.provenance.spans if source.provenance else ()
         is_masked = not is_before if "exec mask insertion" in spans else "register allocation" in spans

@@ -30,6 +30,13 @@ class WaveFacts:
     def _new(self, op: str, mask: Mask, varying: bool) -> Mask:
         return self.graph.truth(self.graph.make(op, 0, (self.graph.mask(mask),), None, varying))
 
+    def _is_constant(self, mask: Mask) -> bool:
+        """Whether it is the lanes of a number, which has some since it is not the empty mask."""
+        variable, yes, no = self.graph.nodes[mask]
+        atom = self.graph.atoms[variable]
+        number = atom.args[0] if (yes, no) == (ALL, NONE) and atom.op == "lane_bit" else None
+        return bool(number and number.op == "const" and number.size * 8 == self.graph.wave and number.param)
+
     def any(self, mask: Mask, reach: Mask, beside: Mask = NONE) -> Mask:
         """Whether a mask has a lane, in the waves of `reach`. It may be the rest of a mask that `beside` is part of."""
         graph, known = self.graph, self._any
@@ -41,6 +48,8 @@ class WaveFacts:
             known[key] = graph.both(graph.both(same, self.any(rest, reach, beside)), reach)
             return known[key]
         if key not in known:
+            if core not in known and self._is_constant(core):
+                known[core] = ALL
             if core not in known:
                 some, whole = self._new("any", core, False), graph.either(core, beside)
                 if whole in known and beside in known:

@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ir.aco.memory import Scope
 from ir.aco.program import Definition, Instruction, Operand, Program, Temp
 from ir.isa.opcodes import find_opcode
+from ir.isa.target import Gfx
 from ir.machine.code import MachineCode, MachineInstruction
 from ir.machine.lift.build import bare, numbers
 from ir.machine.lift.stretches import Stretches, is_idle
@@ -103,14 +104,19 @@ def _image_address(own: Sequence[Operand], model: Sequence[Operand]) -> tuple[Op
     return tuple(operands) or tuple(own)
 
 
-def _noted(own: Instruction, model: Instruction) -> Instruction:
+def _unencoded(model: Instruction, gfx: Gfx) -> dict[str, Any]:
+    """The fields of an access that have no bits."""
+    names = ["storage", "semantics", "scope", "swizzled", "may_use_lds", "dim" if gfx < Gfx.GFX10 else "da"]
+    names += ["unrm"] * (gfx >= Gfx.GFX12 and model.opcode.startswith("image_") and not model.operands[1].temp)
+    return {name: getattr(model.memory, name) for name in names}
+
+
+def _noted(own: Instruction, model: Instruction, gfx: Gfx) -> Instruction:
     if model.opcode == "p_jump_to_epilog":
         return replace(own, operands=(*own.operands[:1], *model.operands[1:]))
     if not _is_access(own):
         return own
-    theirs, operands, definitions = model.memory, own.operands, own.definitions
-    memory = replace(own.memory, storage=theirs.storage, semantics=theirs.semantics, scope=theirs.scope)
-    memory = replace(memory, swizzled=theirs.swizzled, may_use_lds=theirs.may_use_lds)
+    operands, definitions, memory = own.operands, own.definitions, replace(own.memory, **_unencoded(model, gfx))
     if own.opcode.startswith("image_") and model.opcode.startswith("image_"):
         operands = (*operands[:3], *_image_address(operands[3:], model.operands[3:]))
     if own.opcode == model.opcode and (len(operands), len(definitions)) == (
@@ -153,7 +159,7 @@ def annotated(stretches: Stretches) -> MachineCode:
     moved = []
     for index, one in enumerate(code.instructions):
         model = found[index].instruction if index in found else None
-        own = [replace(one, instruction=_noted(one.instruction, model)) if model else one]
+        own = [replace(one, instruction=_noted(one.instruction, model, code.target.gfx)) if model else one]
         above = marks.get((index, False), []) + [x for x in [model] if x and x.opcode.startswith("p_barrier")]
         if above or (index, True) in marks:
             own = [*(_mark(x, one) for x in above), *own, *(_mark(x, one) for x in marks.get((index, True), ()))]

@@ -104,7 +104,7 @@ class Stretches:
             starts |= {index} if one.labels else set()
         for start, end in pairwise([*sorted(starts), len(instructions)]):
             labels = instructions[start].labels if start < len(instructions) else self.code.end_labels
-            *empty, number = [int(label[2:]) for label in labels] or [number]
+            *empty, number = sorted(int(label[2:]) for label in labels) or [number]
             yield start, [*(Stretch(x, range(start, start)) for x in empty), Stretch(number, range(start, end))]
 
     def _ways(self, stretch: Stretch) -> list[Stretch]:
