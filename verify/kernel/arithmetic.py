@@ -173,7 +173,8 @@ class Arithmetic:
     def _of_flags(self, template: Term, args: tuple[Value, ...]) -> Value | None:
         """The result, if it says whether a value is zero, or turns scc into 0 or 1. Lowering does either in many ways."""
         graph, zero = self.graph, self.graph.const(0, 4)
-        if any(arg.is_open for arg in (args := tuple(map(graph.resolved, args)))):
+        args = tuple(map(graph.resolved, args))
+        if any(arg.is_open for arg in args):
             return None
         if template is SELECT and args[1:] == (graph.const(1, 4), zero):
             return graph.flag(graph.truth(args[0]))
