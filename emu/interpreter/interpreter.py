@@ -99,7 +99,7 @@ class Interpreter:
         self, program: Program, machine: Machine, peer: Program | None = None, first: bool = True, lazy: bool = False
     ) -> None:
         self._is_lazy = lazy
-        self.program, self.machine, self.allocated = program, machine, program.is_allocated
+        self.program, self.machine, self.allocated = program, machine.running(program, first), program.is_allocated
         self.flow = Flow(program)
         self._encoded = misplaced(program, peer) if peer and not first else {}
         self.control = Control(program, self.flow, self.allocated, self._encoded)

@@ -16,6 +16,7 @@ from emu.interpreter.loose import apply, is_surely_nan, spanning
 from emu.interpreter.state import Hardware, State
 from emu.interpreter.templates import Template
 from emu.interpreter.words import Word, all_sources, any_loose, everywhere, in_any_lane, mix
+from emu.isa.alu import SEES_ZERO_SIGNS
 from emu.kernels import KERNELS
 from emu.kernels.arrays import Array, bits_of
 from emu.kernels.floating import is_nan
@@ -26,9 +27,8 @@ from ir.isa.types import FORMATS
 _SIGNED_ZERO, _NON_FINITE, _DENORMAL = Permit.SIGNED_ZERO.liberty, Permit.ZERO_PRODUCT.liberty, Permit.DENORMAL.liberty
 _ROUNDS = frozenset({"fadd", "fmul", "fma", "convert", "ldexp"})
 _OPERATIONS = _ROUNDS | {"flush", "approximate", "result"}
-_LOOKED_THROUGH = re.compile(r"^p_(?!v_)|mov|mul|med3|_(xor|and|or)_b|fma_mix|readfirstlane")
+_LOOKED_THROUGH = re.compile(r"^p_(?!v_)|mov|mul|med3|_(xor|and|or)_b|fma_mix|readfirstlane|_f(neg|abs|canon)")
 _PICKS_OPERAND = re.compile(r"min|max|med3")
-_SEES_ZERO_SIGNS = re.compile(r"_(rcp|rsq|div_|cube)")
 _FAR = 1 << 14
 
 
@@ -171,7 +171,8 @@ class _Instruction:
         self.flags = instruction.definitions[0].flags if instruction.definitions else frozenset()
         self.lanes = state.running if template.opcode.is_salu else state.active
         results = template.opcode.results
-        self.has_liberties = hardware.chooser is not None and bool(results and results[0].bits)
+        self.is_nir = template.opcode.format == "SOURCE"
+        self.has_liberties = hardware.chooser is not None and bool(self.is_nir or (results and results[0].bits))
         self.is_fine = self.has_liberties and state.program.dialect.fine_float_flags
         self.own: list[Source] = []
         self.values: list[Any] = []
@@ -197,14 +198,18 @@ class _Instruction:
             # All that depends on a broken promise is excused, and not only the bits that it could change.
             free = loose & state.broken | (False if free is None else free)
         for write in template.writes if template.steps else ():
-            for slot in write.words:
+            for index, slot in enumerate(write.words):
                 is_vgpr = template.instruction.definitions[write.definition].temp.reg_class.is_vgpr
-                word = values[slot] if is_vgpr or free is None else self._for_wave(values[slot], free)
+                word = values[slot] if is_vgpr or free is None else self._for_wave(values[slot], free, index)
                 sources = tuple(x for x in word.sources if is_looked_through or x in self.own)
                 values[slot] = (word.loosened(free) if is_vgpr else word)._replace(sources=sources)
         return values
 
-    def _for_wave(self, word: Word, free: Array) -> Word:
+    def _for_wave(self, word: Word, free: Array, index: int) -> Word:
+        """That dword of a scalar result. One of NIR's is a lane mask, in which each lane has a bit of its own."""
+        if self.is_nir:
+            mask = KERNELS["ballot"](self.state.wave, free & self.lanes)
+            return word.loosened((mask >> 32 * index).astype(np.uint32))
         return word.loosened(in_any_lane(free & self.lanes))
 
     def _step(self, term: Term, args: list[Word]) -> Word:
@@ -214,7 +219,7 @@ class _Instruction:
         if term.op == "literal":
             return args[0]
         if term.op == "operand":
-            is_free = _SEES_ZERO_SIGNS.search(self.template.opcode.name) and self.may(Permit.ZERO_OPERAND, term.width)
+            is_free = SEES_ZERO_SIGNS.search(self.template.opcode.name) and self.may(Permit.ZERO_OPERAND, term.width)
             return self._signed_zero(args[0]) if is_free else args[0]
         if term.op not in _OPERATIONS:
             return apply(term.op, term.width, term.params, *args)

@@ -27,7 +27,7 @@ from ir.aco.program import SCC, VCC, Instruction, Operand, Temp, Undef
 from ir.isa.constants import Constant
 from ir.isa.matrix import is_matrix
 from ir.isa.mode import FloatMode
-from ir.isa.opcodes import Opcode, find_opcode
+from ir.isa.opcodes import NIR_PREFIX, Opcode, find_opcode
 
 _ZERO: Byte = (const(0, 8), 0)
 _KILL = frozenset({"kill"})
@@ -194,7 +194,10 @@ def template_for(instruction: Instruction, machine: Machine, allocated: bool) ->
     """For one instruction, or one half of a VOPD pair. Raises UnsupportedError if it has no model."""
     if len(_TEMPLATES) > _MOST_TEMPLATES:
         _TEMPLATES.clear()
-    known = _TEMPLATES.setdefault((_shape(instruction), machine.target, machine.mode, machine.wave, allocated), {})
+    side = instruction.opcode.startswith(NIR_PREFIX) and machine.after
+    known = _TEMPLATES.setdefault(
+        (_shape(instruction), machine.target, machine.mode, machine.wave, allocated, side), {}
+    )
     # Most ask no open question, and so serve under any answers.
     answers = tuple(machine.answers.items())
     if not (template := known.get(None) or known.get(answers)):

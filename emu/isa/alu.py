@@ -1,6 +1,7 @@
 """What an opcode's function works with: the machine, and float arithmetic as this instruction performs it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from emu.isa.freedom import ANYTHING, FUSE, Freedom, Origin, Recipe
@@ -15,7 +16,7 @@ from ir.aco.program import Instruction
 from ir.isa.opcodes import Opcode
 from ir.isa.target import Gfx
 
-_SEES_ZERO_SIGNS = re.compile(r"_(rcp|rsq|div_|cube)")
+SEES_ZERO_SIGNS = re.compile(r"_(f?(rcp|rsq|div_)|cube|fpow|f2bf|f2e[45])")
 """Elsewhere the sign of a zero operand shows only in the sign of a zero result."""
 
 
@@ -32,7 +33,11 @@ class Alu:
         self.semantics = semantics
         self.flags = instruction.definitions[0].flags if instruction.definitions else frozenset()
         self.flushing: Flushing = semantics.flushing(machine) if callable(semantics.flushing) else semantics.flushing
+        self.has_liberties = bool(opcode.results[0].bits)
+        """The hardware's compares have none."""
         self.exec: Term
+        self.arbitrary: Callable[[int], Term]
+        """New garbage of that width."""
         self.origins: dict[Term, Origin] = {}
         """How each result so far could be contracted."""
         self.recipes: dict[Term, Recipe] = {}
@@ -70,9 +75,9 @@ class Alu:
         by_mode = self.machine.flushes_inputs(x.width)
         flushes = self.flushing == "always" or (by_mode and self.flushing == "mode")
         value, other = (flush(x), x) if flushes else (x, flush(x))
-        if by_mode and self.opcode.results[0].bits:
+        if by_mode and self.has_liberties:
             value = select(self.choose(Permit.DENORMAL, x.width), other, value)
-        if _SEES_ZERO_SIGNS.search(self.opcode.name):
+        if SEES_ZERO_SIGNS.search(self.opcode.name):
             value = floats.negate_if(self.choose(Permit.ZERO_OPERAND, x.width) & is_zero(value), value)
         self.freedom.alias(value, x)
         self._floats_read.append(value)
@@ -150,13 +155,13 @@ class Alu:
         is_exact = recipe is unfused or "tininess" not in self.machine.answers
         return self._finish(self.with_nan(self.round(a.width, recipe, mode, exact_when_tiny=is_exact), a, b), recipe)
 
-    def mul(self, a: Term, b: Term) -> Term:
+    def mul(self, a: Term, b: Term, mode: str | None = None) -> Term:
         x, y = self._factors(a, b)
 
         def recipe(rounding: Rounding) -> Term:
             return floats.fmul(x, y, rounding)
 
-        result = self._finish(self.with_nan(self.round(a.width, recipe), a, b), recipe, (x, y))
+        result = self._finish(self.with_nan(self.round(a.width, recipe, mode), a, b), recipe, (x, y))
         if (other := floats.beside_unit(a, b)) is not None and (origin := self.freedom.origin(other)):
             self.origins[result] = origin if origin.factors else replace(origin, factors=(x, y))
         return result
@@ -230,7 +235,7 @@ class Alu:
             )
         if self.semantics.picks_operand and self.may(Permit.DENORMAL, bits) and self.machine.flushes_results(bits):
             result = select(self.choose(Permit.DENORMAL, bits), flush(result), result)
-        result = self._or_anything(result, operands)
+        result = self.or_anything(result, operands)
         if self.opcode.results[0].count == 1 and self.omod_acts(bits):
             result, origin = self._omod(result), None
         if self.instruction.clamp and not self._ignores_clamp():
@@ -238,7 +243,7 @@ class Alu:
         name = self.instruction.definitions[0].temp.name
         return self.freedom.float_result(result, name, self.may(Permit.SIGNED_ZERO, bits), origin)
 
-    def _or_anything(self, result: Term, operands: list[Term]) -> Term:
+    def or_anything(self, result: Term, operands: list[Term]) -> Term:
         """A result is undefined where it or an operand is a NaN or an infinity that need not be preserved."""
         values = [result, *(x for x in operands if x in self._floats_read)]
         tests = ((Permit.ANY_FOR_NAN, is_nan), (Permit.ANY_FOR_INFINITY, floats.is_infinite))

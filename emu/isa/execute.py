@@ -1,6 +1,7 @@
 """The wrapper around every ALU opcode: fetch, compute, omod and clamp, place and write."""
 
 import re
+from itertools import count
 from typing import Any
 
 from emu.isa.alu import Alu
@@ -40,8 +41,10 @@ class Execution:
         self.active = storage.active
         self._check_modifiers(semantics.whole_wave or bool(semantics.lanes))
         self.route: Route | None = dpp_route(instruction, machine, storage.active)
-        alu = self.alu = Alu(machine, storage.freedom, instruction, opcode, semantics)
+        self.alu: Alu = (semantics.alu or Alu)(machine, storage.freedom, instruction, opcode, semantics)
+        alu, drawn = self.alu, count()
         alu.exec = storage.exec
+        alu.arbitrary = lambda bits: assemble(storage.arbitrary(f"{site}.open{next(drawn)}", bits // 8, True))
         fetcher = Fetcher(alu, storage, self.route, site)
         operands = [fetcher.fetch(index) for index in range(len(opcode.operands))]
         computed = semantics.function(alu, *operands)
@@ -53,7 +56,7 @@ class Execution:
         if self.route:
             self.lanes = self.lanes & self.route.enabled & self.route.found
         results: list[Any] = list(computed) if len(opcode.results) > 1 else [computed]
-        results[0] = self._finished(results[0], operands)
+        results = [self._finished(x, opcode.results[index], operands) for index, x in enumerate(results)]
 
         holds = all_of([*fetcher.claims, *self._no_wrap(operands)])
         executes = TRUE if opcode.is_salu else storage.active
@@ -89,8 +92,8 @@ class Execution:
             if found:
                 raise UnsupportedError(f"{problem} on {opcode.name}")
 
-    def _finished(self, result: Value, operands: list[Value]) -> Value:
-        if not self.opcode.results[0].is_float:
+    def _finished(self, result: Value, type_: Type, operands: list[Value]) -> Value:
+        if not type_.is_float:
             return result
         if isinstance(result, Term):
             terms = [x for x in operands if isinstance(x, Term)]
@@ -105,7 +108,7 @@ class Execution:
             return []
         if name == "v_mul_u32_u24":
             return [((operands[0] & 0xFFFFFF).resize(64) * (operands[1] & 0xFFFFFF).resize(64)).lt(1 << 16)]
-        if re.fullmatch(r"[sv]_add_(co_)?[ui](16|32)(_e64)?", name):
+        if re.fullmatch(r"[sv]_add_(co_)?[ui](16|32)(_e64)?|nir_iadd_i(8|16|32|64)", name):
             return [(operands[0] + operands[1]).ge(operands[0])]
         return []
 
@@ -169,6 +172,8 @@ class Execution:
             return [*[below] * selection.offset, *field, *[above] * (4 - selection.offset - selection.size)]
         if len(data) == 4:
             return list(data)
+        if self.opcode.format == "SOURCE":
+            return [*data, *[None] * (4 - len(data))]
         other = self._other_half(temp)
         return [*other, *data] if is_high else [*data, *other]
 

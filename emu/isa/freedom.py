@@ -17,6 +17,8 @@ from ir.isa.mode import FloatMode
 
 UNDEFINED = "undefined"
 UNIFORM_COPY = "uniform-copy"
+OTHER_APPROXIMATION = "approximation"
+"""The kind of a flag by which NIR's approximate function is that of another instruction, which no test can tell."""
 FUSE = "fuse"
 """The purpose of a flag that drops a rounding."""
 ANYTHING = "anything"

@@ -92,7 +92,7 @@ class Lifter:
 
     def __init__(self, program: Program, machine: Machine, storage: Storage, peer: Program | None, first: bool) -> None:
         self.program = program
-        self.machine = machine
+        self.machine = machine.running(program, first)
         self.storage = storage
         self.lifted = Lifted()
         self.output_counts: Counter[str] = Counter()

@@ -1,9 +1,11 @@
 """The GPU that a program runs on. Opcodes learn of it only through these questions."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from ir.aco.dialects import Dialect
+from ir.aco.program import Program
 from ir.errors import LocatedError
 from ir.isa.addressing import AddressKind
 from ir.isa.mode import FloatMode
@@ -26,6 +28,12 @@ class Machine:
     answers: Mapping[str, str]
     asked: dict[Query, None] = field(default_factory=dict)
     """Every question put so far. Two machines that answer all of them alike give a program the same meaning."""
+    after: Dialect | None = None
+    """If it runs a pair's `after`, that program's dialect. What NIR leaves undefined is garbage there."""
+
+    def running(self, program: Program, first: bool) -> "Machine":
+        """For one side of a pair. `first` says that it is `before`."""
+        return replace(self, after=None if first else program.dialect)
 
     def _note(self, question: Callable[..., Any], argument: object, reply: T) -> T:
         self.asked[question, argument] = None

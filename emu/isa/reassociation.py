@@ -11,8 +11,8 @@ from emu.terms.floats import fabs, layout, number
 from emu.terms.term import Term
 from ir.aco.liberties import Permit
 
-_MULTIPLY = re.compile(r"[sv]_mul(_legacy)?_f(16|32|64)(_e64)?")
-_RECIPROCAL = re.compile(r"v_(s_)?rcp_f(16|32|64)")
+_MULTIPLY = re.compile(r"[sv]_mul(_legacy)?_f(16|32|64)(_e64)?|nir_fmul(z|_f\d+)")
+_RECIPROCAL = re.compile(r"(v_|v_s_|nir_f)rcp_f(16|32|64)")
 
 
 def reassociated(alu: Alu, operands: list[Term], result: Term) -> Term:
@@ -21,7 +21,7 @@ def reassociated(alu: Alu, operands: list[Term], result: Term) -> Term:
     is_multiply = bool(_MULTIPLY.fullmatch(name))
     if not (is_multiply or _RECIPROCAL.fullmatch(name)) or not alu.may(Permit.REASSOCIATE, result.width):
         return result
-    exact = Alu(alu.machine, Freedom(), alu.instruction, alu.opcode, alu.semantics)
+    exact = type(alu)(alu.machine, Freedom(), alu.instruction, alu.opcode, alu.semantics)
 
     def passed(factor: Term) -> Term:
         """What a factor of an operand is for the result, and the other way round."""

@@ -1,12 +1,13 @@
 """The registry that ties each opcode to the function that says what it computes."""
 
+from collections import UserDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from emu.isa.machine import Machine
 from emu.terms.term import Term
-from ir.isa.opcodes import OPCODES, expand
+from ir.isa.opcodes import NIR_PREFIX, OPCODES, expand
 
 Flushing: TypeAlias = Literal["mode", "always", "never"]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +35,8 @@ class Semantics:
     """For each operand, the lane from which a lane takes it, active or not."""
     whole_wave: bool = False
     """It reads or writes inactive lanes, and sees to that itself."""
+    alu: Callable[..., Any] | None = None
+    """The subclass of `Alu` that the function gets, if any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +47,27 @@ class PartialResult:
     lanes: Term
 
 
-SEMANTICS: dict[str, Semantics] = {}
+def _of_nir(name: object) -> Semantics | None:
+    if not (isinstance(name, str) and name.startswith(NIR_PREFIX)):
+        return None
+    from emu.nir.ops import semantics_of  # Most runs never need these.
+
+    return semantics_of(name)
+
+
+class _Registry(UserDict[str, Semantics]):
+    """It finds NIR's opcodes too, but lists only the hardware's."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.data or _of_nir(name) is not None
+
+    def __missing__(self, name: str) -> Semantics:
+        if found := _of_nir(name):
+            return found
+        raise KeyError(name)
+
+
+SEMANTICS = _Registry()
 STAND_IN = Semantics(lambda alu, fetched: fetched)
 """The meaning of `any_f32` and its kin."""
 

@@ -68,6 +68,8 @@ KERNELS: dict[str, Kernel] = {
     "add": _ufunc(np.add),
     "sub": _ufunc(np.subtract),
     "mul": _ufunc(np.multiply),
+    "udiv": lambda _, a, b: a // (b | (b == 0)) | -(b == 0).astype(a.dtype),
+    "urem": lambda _, a, b: a - a // (b | (b == 0)) * b,
     "and": _ufunc(np.bitwise_and),
     "or": _ufunc(np.bitwise_or),
     "xor": _ufunc(np.bitwise_xor),

@@ -46,6 +46,16 @@ def table(entries: Iterable[int], index: Term, width: int) -> Term:
     return const(listed[0], width) if len(set(listed)) == 1 else make("table", width, (index,), (listed,))
 
 
+def divide(a: Term, b: Term) -> Term:
+    """Unsigned. As in SMT-LIB, a divisor of 0 gives all ones."""
+    return make("udiv", a.width, (a, a.like(b)))
+
+
+def remainder(a: Term, b: Term) -> Term:
+    """Unsigned. As in SMT-LIB, a divisor of 0 gives a."""
+    return make("urem", a.width, (a, a.like(b)))
+
+
 def popcount(x: Term) -> Term:
     return make("popcount", x.width, (x,))
 

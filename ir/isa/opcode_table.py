@@ -324,7 +324,7 @@ VOP3P 9-12 f16 <- f32 f32 f32 : p_v_fma_mix{lo,hi}_f16_rtz
 
 
 def _source_operations() -> str:
-    """What a shader asks for, before instruction selection. These are wavecheck's own spelling of NIR's opcodes."""
+    """Those of NIR's opcodes that rules lower, as `ir.nir.opcodes` has them."""
     rows = []
     for t in ("f16", "f32", "f64"):
         rows += [f"SOURCE 6-12 {t} <- {t} : nir_fsat_{t}", f"SOURCE 6-12 {t} <- {t} {t} : nir_f{{min,max}}_{t}"]

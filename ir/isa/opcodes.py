@@ -100,6 +100,8 @@ MEMORY_OPCODE = re.compile(
 )
 UNKNOWN_PREFIX = "unknown_"
 """Stands before an opcode or a field that a driver printed and the tables lack."""
+NIR_PREFIX = "nir_"
+"""Stands before an opcode of NIR. `OPCODES` has only those that rules lower, and `ir.nir.opcodes` has all."""
 _OLD_NAMES = {"p_cvt_f16_f32_rtne": "p_v_cvt_f16_f32_rtne"}
 _VOP3_BEFORE_GFX12 = frozenset(expand("v_{add,mul,min,max}_f64 v_lshlrev_b64"))
 
@@ -119,4 +121,8 @@ def find_opcode(name: str, gfx: Gfx | None = None) -> Opcode:
         return Opcode(name, "MEMORY", frozenset(Gfx), (), (), typed=False)
     if name.startswith(UNKNOWN_PREFIX):
         return Opcode(name, "UNKNOWN", frozenset(Gfx), (), (), typed=False)
+    if name.startswith(NIR_PREFIX):
+        from ir.nir.opcodes import opcode_named  # Most runs never need that table.
+
+        return opcode_named(name)
     raise unknown("opcode", name, OPCODES)

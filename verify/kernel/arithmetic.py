@@ -10,7 +10,7 @@ from emu.terms.term import Term
 from ir.aco.interface import is_exec
 from ir.aco.program import Instruction, Operand, Temp, Undef
 from ir.isa.constants import Constant
-from ir.isa.opcodes import find_opcode
+from ir.isa.opcodes import NIR_PREFIX, find_opcode
 from verify.kernel.masks import ALL, NONE, Mask
 from verify.kernel.state import offset_of
 from verify.kernel.templates import FIRST_LANE, IN_LDS_UNIT, SELECT, Piece, Read, Shape, is_part_of_shape, traits
@@ -58,6 +58,7 @@ class Arithmetic:
         key = (
             *(x.opcode, x.omod, x.clamp, x.opsel_hi, x.dpp, x.bound_ctrl, x.fetch_inactive, x.sdwa, x.fields),
             x.memory if x.opcode[0] == "d" else None,
+            x.opcode.startswith(NIR_PREFIX) and machine.after,
             *[(_temp_key(definition.temp), definition.flags) for definition in x.definitions],
             *[_operand_key(x.opcode, index, operand) for index, operand in enumerate(x.operands)],
         )

@@ -18,6 +18,8 @@ _TEMPLATES = {
     "add": "(bvadd {} {})",
     "sub": "(bvsub {} {})",
     "mul": "(bvmul {} {})",
+    "udiv": "(bvudiv {} {})",
+    "urem": "(bvurem {} {})",
     "and": "(bvand {} {})",
     "or": "(bvor {} {})",
     "xor": "(bvxor {} {})",

@@ -35,6 +35,7 @@ _HANDLED = (COPIES, _NO_EFFECT, LANE_CHANGES, ENDS, BRANCHES, MOVES, SEMANTICS, 
 class Walk:
     def __init__(self, source: Source, machine: Machine, is_before: bool, events: Events, loops: list[Loop]) -> None:
         self.program, peer = source.programs if is_before else source.programs[::-1]
+        machine = machine.running(self.program, is_before)
         self.machine, self.is_before, self.events, self.equality = machine, is_before, events, events.equality
         self.graph, self.facts, self.guide = self.equality.graph, self.equality.facts, self.equality.guide
         self.state = State(self.graph, self.facts, self.program.is_allocated, is_before)

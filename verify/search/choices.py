@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from emu.isa.freedom import FUSE, SIGNED_ZERO, UNDEFINED
+from emu.isa.freedom import FUSE, OTHER_APPROXIMATION, SIGNED_ZERO, UNDEFINED
 from emu.isa.storage import UNDEFINED_PREFIX, Byte, assemble, bytes_of
 from emu.terms.bits import all_of, cases
 from emu.terms.floats import fabs, fneg
@@ -96,6 +96,11 @@ class Behaviours:
     def fusing(self) -> dict[str, str]:
         """The picks under which everything fuses that can."""
         return {name: "yes" for name, choice in self.choices.items() if choice.params[::2] == (_CONTRACT, FUSE)}
+
+    @cached_property
+    def approximating(self) -> dict[str, str]:
+        """The picks under which each approximate function of NIR is the less usual one."""
+        return {name: "yes" for name in self.choices if kind_of(name) == OTHER_APPROXIMATION}
 
     @cached_property
     def following(self) -> dict[str, str]:

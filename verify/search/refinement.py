@@ -149,7 +149,8 @@ class Refinement:
         """
         strategy, behaviours = self.strategy, self.behaviours
         latest = {**strategy.shared, **strategy.alternatives[-1]}
-        for extra in (behaviours.fusing, behaviours.following, behaviours.fusing | behaviours.following):
+        extras = [behaviours.fusing, behaviours.following, behaviours.fusing | behaviours.following]
+        for extra in extras + [behaviours.approximating | behaviours.following] * bool(behaviours.approximating):
             shared, own = self._split({**extra, **latest})
             candidate = Strategy(shared, (*strategy.alternatives[:-1], own))
             if candidate != strategy and (attempt := self._prove(candidate, cheaply=True)).proved_by:

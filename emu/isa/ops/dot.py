@@ -72,7 +72,7 @@ def approximate_dot(alu: Alu, unit: str, result: str, a: Sequence[Term], b: Sequ
     machine = alu.machine
     mode = [(machine.rounding(bits), machine.flushes_inputs(bits), machine.flushes_results(bits)) for bits in (16, 32)]
     value = floats.approximate("dot", f"{unit} {mode}", 16 if result == "f16" else 32, *a, *b, c)
-    return _to_bfloat(value) if result == "bf16" else value
+    return to_bfloat(value) if result == "bf16" else value
 
 
 def _either_order(a: Term, b: Term) -> Pair:
@@ -80,7 +80,7 @@ def _either_order(a: Term, b: Term) -> Pair:
     return a.min(b), a.max(b)
 
 
-def _to_bfloat(odd: Term) -> Term:
+def to_bfloat(odd: Term) -> Term:
     """The nearest bfloat to an f32 that was rounded to odd."""
     rounded = odd + 0x7FFF + (odd >> 16 & 1)
     return select(floats.is_nan(odd), odd, rounded).field(16, 16)
@@ -106,7 +106,7 @@ def _dot2(alu: Alu, a: Pair, b: Pair, c: Term, mode: str | None = None) -> Term:
         case "chained":
             for x, y in zip(values(a), values(b), strict=True):
                 c = rounded(partial(floats.fma, widen(x, bits), widen(y, bits), c))
-                c = as_float(_to_bfloat(floats.flush(c)), "bf16") if alu.opcode.results[0].kind == "bf" else c
+                c = as_float(to_bfloat(floats.flush(c)), "bf16") if alu.opcode.results[0].kind == "bf" else c
             return c
     # The VOP2 and VOPD forms are the same unit under another name.
     unit = f"dot2 {alu.opcode.results[0]} {element}"
@@ -128,7 +128,7 @@ def dot_to_half(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
 
 @implements("v_dot2_bf16_bf16", approximate=True, flushing="always")
 def dot_to_bfloat(alu: Alu, a: Pair, b: Pair, c: Term) -> Term:
-    return _to_bfloat(floats.flush(_dot2(alu, a, b, floats.flush(as_float(c, "bf16")), "odd")))
+    return to_bfloat(floats.flush(_dot2(alu, a, b, floats.flush(as_float(c, "bf16")), "odd")))
 
 
 @implements("v_dot4_f32_{fp8,bf8}_{fp8,bf8}", approximate=True, flushing="never")

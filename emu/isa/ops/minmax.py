@@ -1,15 +1,14 @@
-"""min, max and med3: of floats, of integers, and as a shader asks for them before they are lowered."""
+"""min, max and med3: of floats and of integers."""
 
 from collections.abc import Callable
 
 from emu.isa.alu import Alu
-from emu.isa.freedom import UNDEFINED
 from emu.isa.machine import Machine
 from emu.isa.semantics import Flushing, elementwise, implements
 from emu.terms import floats
 from emu.terms.bits import cases, select
 from emu.terms.floats import equal, flush, fmax, fmin, is_nan, is_zero, layout, less, median
-from emu.terms.term import FALSE, Term
+from emu.terms.term import Term
 from ir.aco.liberties import Permit
 from ir.isa.opcodes import OPCODES, expand
 from ir.isa.target import Gfx
@@ -129,52 +128,3 @@ def med3(alu: Alu, a: Term, b: Term, c: Term) -> Term:
 @implements("v_med3_{i,u}{16,32}")
 def integer_med3(alu: Alu, a: Term, b: Term, c: Term) -> Term:
     return _integer_max(alu, _integer_min(alu, a, b), _integer_min(alu, _integer_max(alu, a, b), c))
-
-
-# The source-level operations are the reference against which lowerings are proved. They are written from comparisons
-# alone, and obey the denormal mode on every generation.
-
-
-def _precedes(alu: Alu, a: Term, b: Term) -> Term:
-    if not alu.opcode.operands[0].is_float:
-        return a.lt(b, alu.signed)
-    return less(a, b) | (is_zero(a) & is_zero(b) & a.sign & ~b.sign)
-
-
-def _is_missing(alu: Alu, x: Term) -> Term:
-    return is_nan(x) if alu.opcode.operands[0].is_float else FALSE
-
-
-def _source_result(alu: Alu, x: Term) -> Term:
-    return alu.flushed(x) if alu.opcode.operands[0].is_float else x
-
-
-@implements("nir_fmin{,3}_f{16,32,64} nir_imin3_i{16,32} nir_umin3_u{16,32}", picks_operand=True)
-def least(alu: Alu, best: Term, *others: Term) -> Term:
-    for x in others:
-        best = select(_is_missing(alu, best) | _precedes(alu, x, best), x, best)
-    return _source_result(alu, best)
-
-
-@implements("nir_fmax{,3}_f{16,32,64} nir_imax3_i{16,32} nir_umax3_u{16,32}", picks_operand=True)
-def greatest(alu: Alu, best: Term, *others: Term) -> Term:
-    for x in others:
-        best = select(_is_missing(alu, best) | _precedes(alu, best, x), x, best)
-    return _source_result(alu, best)
-
-
-@implements("nir_fmid3_f{16,32,64} nir_imid3_i{16,32} nir_umid3_u{16,32}")
-def middle_one(alu: Alu, a: Term, b: Term, c: Term) -> Term:
-    """With a NaN among the operands, SPIR-V leaves open which of them is the result."""
-    a_b, b_c, a_c = _precedes(alu, a, b), _precedes(alu, b, c), _precedes(alu, a, c)
-    middle = cases((a_b.eq(b_c), b), (a_b.eq(a_c), c), otherwise=a)
-    unordered = _is_missing(alu, a) | _is_missing(alu, b) | _is_missing(alu, c)
-    if unordered is not FALSE:
-        middle = cases(*((unordered & alu.freedom.flag(UNDEFINED), x) for x in (a, b, c)), otherwise=middle)
-    return _source_result(alu, middle)
-
-
-@implements("nir_fsat_f{16,32,64}")
-def saturate(alu: Alu, a: Term) -> Term:
-    one = a.like(layout(a).one)
-    return alu.flushed(cases((less(one, a), one), (less(a.like(0), a), a), otherwise=a.like(0)))

@@ -27,6 +27,7 @@ def inputs(width):
 def integer_terms(width):
     a, b, c = inputs(width)
     terms = [a + b, a - b, a * b, a & b, a | b, a ^ b, ~a, a << b, a >> b, a.ashr(b), a.eq(b), bits.popcount(a)]
+    terms += [bits.divide(a, b), bits.remainder(a, b)]
     terms += [f(a, b, signed) for f in (Term.lt, Term.min, Term.max) for signed in (False, True)]
     terms += [
         a << (b & 63),

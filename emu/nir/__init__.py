@@ -1,0 +1,1 @@
+"""What NIR's ALU opcodes mean, as functions on terms."""

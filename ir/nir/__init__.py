@@ -1,0 +1,1 @@
+"""NIR, the IR from which ACO selects instructions."""
