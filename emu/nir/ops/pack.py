@@ -15,7 +15,7 @@ def pack(alu: NirAlu, *fields: Term) -> tuple[Term, ...]:
 
 
 @defines("unpack_{32_2x16,64_2x32}_split_{x,y}")
-def unpack_half(alu: NirAlu, a: Term) -> Term:
+def unpack_field(alu: NirAlu, a: Term) -> Term:
     return a.split(a.width // 2)["xy".index(alu.name[-1])]
 
 
