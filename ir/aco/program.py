@@ -287,6 +287,7 @@ Known = Literal["given", "read", "defaulted"]
 Span = Literal["isel", "ir", "asm"]
 """From NIR to ACO's IR; from there to the end of register allocation; or from there to the machine code."""
 SPANS: tuple[Span, ...] = ("isel", "ir", "asm")
+IR_ONLY: tuple[Span, ...] = ("ir",)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from ir.aco.program import Program, Provenance, Source, Span
+from ir.aco.program import IR_ONLY, Program, Provenance, Source, Span
 from ir.aco.reader import NO_OVERRIDES, Overrides
 from ir.aco.stages import parse_stage
 from ir.aco.titles import ALLOCATED, SELECTED, SPILLED, TITLES
@@ -53,12 +53,13 @@ class DumpPair:
     def lines(self) -> list[Line]:
         """All that its programs are read from."""
         dumps, listings = self._parts
-        return [line for part in (*dumps, *listings) for line in part.lines]
+        parts: tuple[Dump | Listing, ...] = (*dumps, *listings)
+        return [line for part in parts for line in part.lines]
 
     @property
     def log(self) -> str:
         nir, code = (self.before.nir, self.after.code) if self.span != "ir" else ((), ())
-        parts = (*nir, self.before, self.after, *code)
+        parts: tuple[Dump | Listing, ...] = (*nir, self.before, self.after, *code)
         return "".join(f"{text}\n" for part in parts for _, text in ((0, part.title), *part.lines))
 
     def read(self, file: str, overrides: Overrides) -> list[Source]:
@@ -204,7 +205,7 @@ def _unmixed(shaders: Iterable[_Shader]) -> Iterator[_Shader]:
 
 
 def find_shaders(
-    lines: Iterable[Line], spans: Collection[Span] = ("ir",)
+    lines: Iterable[Line], spans: Collection[Span] = IR_ONLY
 ) -> Iterator[DumpPair | tuple[str, InputError]]:
     """The pairs of a log as it is read, and the name and error of each shader that is not whole."""
     for shader in _unmixed(_shaders(lines, set(spans) != {"ir"})):

@@ -172,7 +172,7 @@ class Arithmetic:
         )
 
     def _of_flags(self, template: Term, args: tuple[Value, ...]) -> Value | None:
-        """The result, if it says whether a value is zero, or turns scc into 0 or 1. Lowering does either in many ways."""
+        """The result, if it says whether a value is zero, or turns scc into 0 or 1. Lowering has many ways."""
         graph, zero = self.graph, self.graph.const(0, 4)
         args = tuple(map(graph.resolved, args))
         if any(arg.is_open for arg in args):
@@ -184,7 +184,11 @@ class Arithmetic:
             return None
         if test.args[1].value == 0:
             tested = graph.apply(test.args[0], args)
-        elif len(args) == 2 and all(x.op == "input" for x in test.args) and (zero := graph.const(0, args[0].size)) in args:
+        elif (
+            len(args) == 2
+            and all(x.op == "input" for x in test.args)
+            and (zero := graph.const(0, args[0].size)) in args
+        ):
             tested = args[args[0] is zero]
         else:
             return None

@@ -152,7 +152,9 @@ class Cone:
 
     def _splits(self, value: Value) -> Iterator[list[Value]]:
         """The bytes of a value that was merged from several are merged one by one, and the lemma may have those."""
-        sizes = {x.size for x in self._numbers if x.op == value.op and 0 < x.size < value.size and x.param == value.param}
+        sizes = {
+            x.size for x in self._numbers if x.op == value.op and 0 < x.size < value.size and x.param == value.param
+        }
         for size in sorted(size for size in sizes if value.size % size == 0):
             parts = [self.graph.cut(value, at, size) for at in range(0, value.size, size)]
             yield from [parts] * any(part in self._numbers for part in parts)

@@ -166,7 +166,9 @@ class Fold:
                 if any(
                     graph.cut(idle, 0, size) is graph.const(x >> 32 * dword, size) for x in self.operation.identities
                 )
-                if self.walk.equality.equal(*(graph.cut(x, 0, size) for x in (own, active)), state.lanes, self.reach)
+                if self.walk.equality.equal(
+                    graph.cut(own, 0, size), graph.cut(active, 0, size), state.lanes, self.reach
+                )
             )
             self._sources[value] = next(fitting, None)
         return self._sources[value]
@@ -194,7 +196,7 @@ class Fold:
 
     def _operands(self, own: list[Term]) -> Iterator[tuple[Term, Term]]:
         if len(own) == 2 and self._lanes[own[0]].isdisjoint(self._lanes[own[1]]):
-            yield from permutations(own, 2) if self.operation.is_float else [(own[0], own[1])]  # type: ignore[misc]
+            yield from permutations(own, 2) if self.operation.is_float else [(own[0], own[1])]
         for identity in (const(x, self.bits) for x in self.operation.identities) if len(own) == 1 else ():
             yield from ((own[0], identity), (identity, own[0]))[: 1 + self.operation.is_float]
 

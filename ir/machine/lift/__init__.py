@@ -33,7 +33,8 @@ def paired(source: Source, code: MachineCode, lowered: Callable[[], MachinePair]
     loops = {numbers[header]: range(numbers[header], numbers[body.stop]) for header, body in flow.loops.items()}
     stretches = Stretches(annotated(Stretches(code, before, loops)), before, loops)
     lifter = Lifter(stretches, source.before)
-    shared = {x.name: getattr(source, x.name) for x in fields(Source)} | {"before": before, "after": lifter.program()}
+    shared = {x.name: getattr(source, x.name) for x in fields(Source)}
+    shared.update(before=before, after=lifter.program())
     branches = [(at, x.instruction.line) for at, x in enumerate(stretches.code.instructions) if x.target is not None]
     is_fragment = before.stage and before.stage.is_fragment
     silent = tuple(line for at, line in branches if is_fragment and stretches.ending(at) == [])

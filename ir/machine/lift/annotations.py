@@ -70,12 +70,16 @@ def _of_code(stretches: Stretches) -> Iterator[_Landmark]:
             yield _Landmark("" if is_other else x.opcode, index, x)
 
 
+def _family(key: str) -> str:
+    return "" if key in _AS_ENCODED.values() else key.partition("_")[0]
+
+
 def _aligned(old: Sequence[_Landmark], new: Sequence[_Landmark]) -> dict[int, _Landmark]:
     """For some indices of the code, what stands there in the IR."""
     ours, theirs = ([x.key for x in side] for side in (old, new))
     runs = [(0, 0, len(old))] if ours == theirs else SequenceMatcher(None, ours, theirs, False).get_matching_blocks()
     pairs = {b + at: a + at for a, b, size in runs for at in range(size)}
-    for kind in (lambda key: key, lambda key: key.partition("_")[0] * (key not in _AS_ENCODED.values())):
+    for kind in (str, _family):
         left: defaultdict[str, list[int]] = defaultdict(list)
         for at in sorted(set(range(len(old))) - set(pairs.values())):
             left[kind(ours[at])].append(at)

@@ -67,7 +67,7 @@ class Stretches:
         target = self._past_jumps(self.code.instructions[index].target)
         if target is None or not self._is_added(target):
             return None
-        done = []
+        done: list[Instruction] = []
         for one in self.code.instructions[target:]:
             if one.instruction.opcode == "s_endpgm":
                 return done

@@ -64,8 +64,9 @@ def test_names_and_formats(mesa):
     for name, row in mesa.items():
         is_memory = re.fullmatch(r"SMEM|DS|LDSDIR|M[TU]BUF|MIMG|EXP|FLAT|GLOBAL|SCRATCH", row.format.name)
         assert find_opcode(name).format == ("MEMORY" if is_memory else re.sub("(?<=PSEUDO).*", "", row.format.name))
-    older = {name for name, opcode in OPCODES.items() if name not in mesa and opcode.format != "SOURCE"}
-    assert older == set(expand("p_{wqm,exit_early_if} p_bpermute{,_gfx6,_gfx10w64,_gfx11w64}"))
+    extra = {name for name, opcode in OPCODES.items() if name not in mesa and opcode.format != "SOURCE"}
+    older = expand("p_{wqm,exit_early_if} p_bpermute{,_gfx6,_gfx10w64,_gfx11w64}")
+    assert extra == {*older, "p_shared_vgpr", "p_bpermute_wave64"}, "the last two are ours, for machine code"
 
 
 def test_generations(mesa):

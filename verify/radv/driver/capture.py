@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from ir.aco.printer import format_source
-from ir.aco.program import Source, Span
+from ir.aco.program import IR_ONLY, Source, Span
 from ir.aco.reader import NO_OVERRIDES, Overrides, is_mode_given
 from ir.errors import InputError
 from ir.isa.mode import FloatMode
@@ -115,7 +115,7 @@ class Captured:
         return "\n".join((*lines, self.dumps.log))
 
 
-def capture(shader: Shader, compiler: Compiler, spans: Collection[Span] = ("ir",)) -> list[Captured] | Crash:
+def capture(shader: Shader, compiler: Compiler, spans: Collection[Span] = IR_ONLY) -> list[Captured] | Crash:
     """One pair a span, or two under ACO_DEBUG=liveinfo. RADV may make several programs of a ray tracing shader."""
     driver = compiler.driver
     compiled = driver.compile(Pipeline(with_partners(shader), compiler.wave, compiler.color_format, compiler.seconds))

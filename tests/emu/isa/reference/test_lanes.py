@@ -18,7 +18,8 @@ READS = expand("v_readlane_b32{,_e64} v_readfirstlane_b32")
 WRITES = expand("v_writelane_b32{,_e64}")
 COUNTS = expand("v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32{,_e64}")
 INTERPOLATIONS = expand("v_interp_{p10,p2}_{,f16_,rtz_f16_}f32_inreg")
-COVERED = {*PERMLANES, *READS, *WRITES, *COUNTS, *INTERPOLATIONS, "v_permlane64_b32", "p_permlane64_shared_vgpr"}
+ACROSS_HALVES = expand("v_permlane64_b32 p_permlane64_shared_vgpr p_shared_vgpr p_bpermute_wave64")
+COVERED = {*PERMLANES, *READS, *WRITES, *COUNTS, *INTERPOLATIONS, *ACROSS_HALVES}
 
 A, B, OLD, S, T = "%a:v[0]", "%b:v[1]", "%old:v[2]", "%s:s[0]", "%t:s[1]"
 R = "v1: %r:v[2]"
@@ -246,6 +247,31 @@ def test_permlane64_through_shared_vgprs_reads_only_active_lanes():
     (value,) = Gpu(10.3).run(text, {"a": list(range(100, 164))}, 0x3_0000_0005)
     assert value.bits[0, [0, 32]].tolist() == [132, 100]
     assert value.defined[0, [0, 32, 2, 33]].tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("half", [0, 1])
+def test_a_shared_vgpr_has_one_cell_for_a_lane_of_each_half(half):
+    waves = Waves(Gpu(10.3), seeded("shared", half))
+    waves.masks = [mask & 0xFFFFFFFF << 32 * half or 1 << 32 * half for mask in waves.masks]
+    waves.inputs["b"] = waves.inputs["old"] = [row[:32] * 2 for row in waves.inputs["old"]]
+    lines = f"v1: %x:v[1] = v_mov_b32 {A}\nv1: %y:v[1], {R} = p_shared_vgpr %x:v[1], {OLD}"
+    for result, copy, (active, a, _, old, _, _) in zip(*waves.run(lines, "%y:v[1]", "%r:v[2]"), waves, strict=True):
+        cells = [a[lane] if active[lane] else old[lane] for lane in range(32 * half, 32 * half + 32)]
+        assert result == copy == cells * 2
+
+
+def test_bpermute_across_halves_reads_only_active_lanes():
+    rng = seeded("bpermute")
+    text = "v1: %at, v1: %a, s2: %same = p_startpgm\nv1: %r = p_bpermute_wave64 %at, %a, %same\np_unit_test 0, %r"
+    for mask in (2**64 - 1, rng.getrandbits(64), rng.getrandbits(64) | rng.getrandbits(64)):
+        addresses, data = ([rng.getrandbits(32) for _ in range(64)] for _ in range(2))
+        same = rng.getrandbits(64)
+        (value,) = Gpu(11).run(text, {"at": addresses, "a": data, "same": same}, mask)
+        for lane in (lane for lane in range(64) if mask >> lane & 1):
+            half = lane // 32 if same >> lane & 1 else 1 - lane // 32
+            source = 32 * half + addresses[lane] // 4 % 32
+            assert value.defined[0, lane] == mask >> source & 1
+            assert not value.defined[0, lane] or value.bits[0, lane] == data[source]
 
 
 @pytest.mark.parametrize("name", READS)
