@@ -39,6 +39,7 @@ def no_remembered_answers():
     prover._solve.cache_clear()
     lemmas.solve.cache_clear()
     kernel_lemmas.prove.cache_clear()
+    kernel_lemmas.known_lemmas().clear()
 
 
 def doubled(x, rounding=NE):

@@ -254,8 +254,8 @@ def test_a_shared_vgpr_has_one_cell_for_a_lane_of_each_half(half):
     waves = Waves(Gpu(10.3), seeded("shared", half))
     waves.masks = [mask & 0xFFFFFFFF << 32 * half or 1 << 32 * half for mask in waves.masks]
     waves.inputs["b"] = waves.inputs["old"] = [row[:32] * 2 for row in waves.inputs["old"]]
-    lines = f"v1: %x:v[1] = v_mov_b32 {A}\nv1: %y:v[1], {R} = p_shared_vgpr %x:v[1], {OLD}"
-    for result, copy, (active, a, _, old, _, _) in zip(*waves.run(lines, "%y:v[1]", "%r:v[2]"), waves, strict=True):
+    lines = f"v1: %0:v[1] = v_mov_b32 {A}\nv1: %0:v[1], v1: %0:v[2] = p_shared_vgpr %0:v[1], %0:v[2]"
+    for result, copy, (active, a, _, old, _, _) in zip(*waves.run(lines, "%0:v[1]", "%0:v[2]"), waves, strict=True):
         cells = [a[lane] if active[lane] else old[lane] for lane in range(32 * half, 32 * half + 32)]
         assert result == copy == cells * 2
 
