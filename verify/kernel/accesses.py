@@ -136,6 +136,7 @@ class Accesses:
         """Those that a sample may read. With the two masks, it may run in lanes that exec lacks."""
         graph, state = self.graph, self.state
         running = state.exec if graph.within(lanes, state.lanes) else graph.either(state.exec, lanes)
+        running = lanes if self.walk.span == "asm" else running
         return graph.both(self.walk.facts.whole_quads(running), state.reach)
 
     def _operands(self, instruction: Instruction, access: Access | None, lanes: Mask) -> Iterator[tuple[str, Value]]:

@@ -45,6 +45,15 @@ def _tested_logic(template: Term) -> Term | None:
     return test.args[0] if is_test and traits(test.args[0]).is_logic else None
 
 
+def _swapped(template: Term, args: tuple[Value, ...]) -> Value | None:
+    """Three XORs swap two registers."""
+    is_xor = template.op == "xor" and len(args) == 2 and all(x.op == "input" for x in template.args)
+    for mixed, known in (args, args[::-1]) if is_xor else ():
+        if mixed.op == "apply" and mixed.param is template and known in mixed.args:
+            return mixed.args[mixed.args[0] is known]
+    return None
+
+
 class Arithmetic:
     def __init__(self, walk: "Walk") -> None:
         self.walk, self.state, self.graph = walk, walk.state, walk.graph
@@ -121,6 +130,8 @@ class Arithmetic:
             value = state.unknown(args[0].size, temp.reg_class.is_vgpr, graph.new_name()) if is_unnamed else args[0]
         elif template.op == "const":
             value = graph.apply(template, ())
+        elif walk.is_machine_code and (swapped := _swapped(template, args)):
+            value = swapped
         elif (of_masks := self._of_masks(instruction, piece, args)) is not None:
             return of_masks, written
         elif walk.span == "asm" and piece.in_all_lanes and (flag := self._of_flags(template, args)):

@@ -37,6 +37,22 @@ def slot_lanes(instruction: Instruction, wave: int) -> range:
     raise UnsupportedError(f"{instruction.opcode} with no slot in a linear VGPR")
 
 
+def _moves_nothing(x: Instruction) -> bool:
+    """Whether it only gives new names to bytes that stay where they are."""
+    results, given = list(x.writes()), list(x.reads())
+    if len(given) != len(x.operands) or not all(temp.register for temp in (*results, *given)):
+        return False
+    sides = [
+        [(r.is_vgpr, r.start + at) for t in side if (r := t.register) for at in range(t.reg_class.size)]
+        for side in (results, given)
+    ]
+    return (
+        x.opcode in ("p_parallelcopy", "p_split_vector", "p_create_vector")
+        and sides[0] == sides[1]
+        and (x.opcode != "p_parallelcopy" or [t.reg_class for t in results] == [t.reg_class for t in given])
+    )
+
+
 class Copies:
     def __init__(self, walk: "Walk") -> None:
         self.walk, self.state, self.graph = walk, walk.state, walk.graph
@@ -66,6 +82,8 @@ class Copies:
     def run(self, instruction: Instruction) -> None:
         walk, state, name, operands = self.walk, self.state, instruction.opcode, instruction.operands
         temps = [definition.temp for definition in instruction.definitions]
+        if walk.span == "asm" and _moves_nothing(instruction):
+            return
         if name in ("p_spill", "p_reload"):
             self._slot(instruction)
         elif name == "p_as_uniform" and operands[0].is_vgpr:

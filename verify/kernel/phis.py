@@ -68,6 +68,8 @@ class Phis:
                 if target <= source and not state.allocated and not is_boolean:
                     moved.append((phi, temp, *walk.copies.read(operand, temp, reg_class.size, own), own))
                 continue
+            if walk.span == "asm" and operand.temp and operand.temp.register == temp.register:
+                continue
             self._written[id(phi)] = graph.either(self._written.get(id(phi), NONE), own)
             if is_boolean:
                 merged = graph.choose(lanes, walk.mask_in(operand), state.read_mask(state.places(temp), waves))
@@ -90,7 +92,8 @@ class Phis:
         self._pending = []
         sources = (*flow.nodes[node].linear, *flow.nodes[node].logical)
         spans_iterations = node in flow.loops or any(flow.loops_left(source, node) for source in sources)
-        for phi in self.of[node]:
+        # In machine code a phi is no more than its copies.
+        for phi in self.of[node] if self.walk.span != "asm" else ():
             written, temp = None if spans_iterations else self._written.get(id(phi), NONE), phi.definitions[0].temp
             if temp.reg_class.is_vgpr and not temp.reg_class.linear:
                 self._pending.append((phi, written))

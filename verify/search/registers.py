@@ -54,6 +54,8 @@ class Registers:
         temp = results[piece.definition] if piece else self._homes[name][1] if name else results[0]
         state = self.kernel.before.state
         start = (temp.register.start % 4 if temp.register else 0) + offset
+        if site.size and not 0 <= offset < temp.reg_class.size:
+            return
         place = state.places(temp)[start // 4]
         writes = self._near(place)
         if site.instruction.opcode in PERMUTES:
@@ -68,10 +70,9 @@ class Registers:
                 yield atom
                 yield from [graph.bit(graph.without(ALL, graph.truth(atom)), False)] * (not site.varying)
             return
-        values = (x.value for x in writes if x.value.op == site.op and x.value not in claimed)
-        fitting = (x for x in dict.fromkeys(values) if x.size >= site.size and self._is_near(site, x))
-        for value in islice(fitting, _MOST_GUESSES):
-            yield value if value.size == site.size else graph.cut(value, start % 4, site.size)
+        values = (x.value for x in writes if x.value.op == site.op and x.value.size >= site.size)
+        parts = {x: graph.cut(x, start % 4 * (x.size > site.size), site.size) for x in values}
+        yield from islice((y for x, y in parts.items() if y not in claimed and self._is_near(site, x)), _MOST_GUESSES)
 
     def _is_near(self, site: Site, value: Value) -> bool:
         """Whether each argument of a site has something in common with what a value is made from."""
