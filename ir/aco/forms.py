@@ -1,4 +1,4 @@
-"""Programs inside other notations: Markdown, diffs and the checks of aco_tests. Lines keep their numbers."""
+"""Programs inside other notations: Markdown, reports, diffs and aco_tests' checks. Lines keep their numbers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,8 @@ _FENCE = re.compile(r"(?:`{3,}+|~{3,}+) ?([^`]*)")
 _OTHER_LANGUAGES = ("sh", "bash", "shell", "console", "glsl", "hlsl", "python", "json")
 _INSTRUCTION = re.compile(r"%\w{1,80}(:\S{1,40})? ?= ?[a-z]|^[-+]? ?[a-z0-9]{1,9}_\w+ [^=(]*%\w|[\d\]] = [vsp]_")
 _CHECK = re.compile(r"//(?:~(?P<variant>\S{1,200}?))?(?:!|>>) ?(?P<text>.*)")
+_NUMBERED = re.compile(r"(\d{1,9})(?: (?![a-z]+(?:[ ,]|$))(.*))?")
+"""A line of a listing, and not a count such as `20 programs`."""
 _CODE = re.compile(r"[^#]*[;{}]|[^#%]*[(,]")
 
 
@@ -35,6 +37,23 @@ def unfenced(lines: Sequence[Line]) -> Sequence[Line]:
     if not kept:
         raise InputError("no Markdown fence holds ACO IR", line=lines[fences[0][0]][0])
     return kept + [line for line in lines[prose:] if is_directive(line[1])]
+
+
+def unnumbered(lines: Sequence[Line]) -> Sequence[Line]:
+    """Of a report that lists a pair with line numbers, that listing, and any directives around it."""
+    numbered = [(i, int(f[1]), f[2] or "") for i, (_, text) in enumerate(lines) if (f := _NUMBERED.fullmatch(text))]
+    starts = [index for index, _, text in numbered if is_before(text)]
+    if not starts:
+        return lines
+    if len(starts) > 1:
+        raise InputError("a second pair is listed here; a file holds one", line=lines[starts[1]][0])
+    # Below the listing, a counterexample's trace repeats some of its numbers.
+    first, end = numbered[0][0], max(numbered, key=lambda line: line[1])[0] + 1
+    while end < len(lines) and (_NUMBERED.fullmatch(lines[end][1]) or _is_program_text(lines[end][1])):
+        end += 1
+    texts = {index: text for index, _, text in numbered}
+    kept = ((n, texts.get(i, text)) for i, (n, text) in enumerate(lines) if first <= i < end or is_directive(text))
+    return [line for line in kept if line[1]]
 
 
 def _is_program_text(text: str) -> bool:

@@ -8,6 +8,14 @@ from ir.isa.mode import FloatMode
 
 NAN_BITS = "nan-bits"
 LIBERTIES = (NAN_BITS, "signed-zero", "non-finite", "denormal", "contract", "reassociate")
+FLOAT_FLAGS = {
+    "SzPreserve": "Sz",
+    "InfPreserve": "Inf",
+    "NaNPreserve": "NaN",
+    "no-contract": "no-contract",
+    "no-reassoc": "no-reassoc",
+}
+"""The flags of a definition, by the names that Mesa prints."""
 
 
 class Permit(Enum):

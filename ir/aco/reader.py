@@ -140,7 +140,7 @@ def _unwrapped(lines: Sequence[Line], file: str) -> Sequence[Line]:
             raise InputError("this is a binary file (it holds NUL bytes), not ACO IR as text", file, number)
         check_length(text, file, number)
     with _in(file):
-        return forms.unfenced(lines)
+        return forms.unnumbered(forms.unfenced(lines))
 
 
 def _only(sources: list[Source]) -> Source:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ir.aco.dialects import Dialect
 from ir.aco.liberties import Permit
 from ir.aco.program import SCC, Instruction, Operand, Temp
 from ir.aco.syntax import ANY_MODIFIERS
@@ -82,9 +83,9 @@ class Match:
                 needed += ((guard.permit, name) for name in guard.temps)
         return tuple(needed)
 
-    def has_permits(self, needed: Needed, mode: FloatMode) -> bool:
+    def has_permits(self, needed: Needed, mode: FloatMode, dialect: Dialect) -> bool:
         return all(
-            permit.granted(self.producers[name].definitions[0].flags, mode, bits)
+            permit.granted(self.producers[name].definitions[0].flags, mode, bits, dialect)
             for permit, name in needed
             for bits in self.widths(name)
         )

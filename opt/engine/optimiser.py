@@ -167,7 +167,7 @@ class _Engine:
         if (match.position is None and not is_pure(root)) or not (self.knows_mode or _ignores_mode(match)):
             return None
         needed = match.permits_needed(match.case(self.target, mode))
-        if needed is None or not match.has_permits(needed, mode):
+        if needed is None or not match.has_permits(needed, mode, self.program.dialect):
             return None
         shared = staying(match, flow)
         if not (self._covers_what_is_read(match) and all(self._may_share(i, rule, match) for i in shared)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias, get_args, overload
 
+from ir.aco.dialects import DEFAULT_DIALECT, MESA_26_2, Dialect
 from ir.aco.liberties import Permit
 from ir.aco.program import Instruction
 from ir.api import checked
@@ -29,6 +30,12 @@ class Rewrite:
         """The pattern's. Found without parsing, as there are thousands of rewrites of which a program needs a few."""
         found = re.findall(r"= *(?!p_startpgm)(\w+)", for_wave(self.text.partition("=>")[0], wave))
         return found or [self.pattern(wave).root.opcode]
+
+    @property
+    def dialect(self) -> Dialect:
+        """Whose flags a program must have: Mesa 26's if it needs a liberty that only they grant."""
+        is_fine = any(guard.permit and guard.permit.needs_fine_flags for guard in self.guards)
+        return MESA_26_2 if is_fine else DEFAULT_DIALECT
 
     def pattern(self, wave: int) -> Pattern:
         if wave not in self._patterns:

@@ -1,7 +1,7 @@
 """A rule in one line: `v_and(a, v_not(b)) -> v_bfi_b32(b, 0, a)`, and perhaps `if` and its guards."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, product
 
@@ -11,7 +11,7 @@ from ir.errors import InputError, unknown
 from ir.isa.opcodes import OPCODES, Opcode
 from ir.isa.types import Type
 from opt.language.call_syntax import Argument, Call, Leaf, parse_value, split, variables_in
-from opt.language.conditions import constants_in, marked, parse_guards
+from opt.language.conditions import alternatives, constants_in, marked, parse_guards
 from opt.language.declaration import Rewrite, Rule
 
 _ARROW = re.compile(r"->|=>|→")
@@ -38,21 +38,23 @@ def parse_rule(text: str) -> Rule:
         member = line
         for choice, pick in zip(choices, picks, strict=True):
             member = member.replace(choice, pick)
-        rewrites.append(_rewrite(member))
-        rewrites[-1].pattern(64)
+        rewrites += _rewrites(member)
+    for rewrite in rewrites:
+        rewrite.pattern(64)
     return Rule(name, "A rule given in one line.", lambda: rewrites)
 
 
-def _rewrite(line: str) -> Rewrite:
+def _rewrites(line: str) -> Iterator[Rewrite]:
+    """One for each way to meet its guard."""
     body, *tails = split(line, r" (if|when|on) ")
-    conditions = [condition for tail in tails for condition in split(tail, r",| and |&&")]
     sides = _ARROW.split(body)
     if len(sides) != 2 or not all(side.strip() for side in sides):
         raise InputError("a rule is a pattern, then ->, then a replacement; in a shell, put it in single quotes")
-    text = "=>".join(sides)
-    if not re.search(r"%\w+ *=", body):
-        text = _Translation(parse_value(sides[0]), parse_value(sides[1]), conditions).text
-    return Rewrite(text, tuple(parse_guards(conditions, Rewrite(text, ()).pattern(64).before)))
+    for conditions in alternatives(", ".join(tails)) if tails else [[]]:
+        text = "=>".join(sides)
+        if not re.search(r"%\w+ *=", body):
+            text = _Translation(parse_value(sides[0]), parse_value(sides[1]), conditions).text
+        yield Rewrite(text, tuple(parse_guards(conditions, Rewrite(text, ()).pattern(64).before)))
 
 
 def _completions(name: str) -> list[Opcode]:

@@ -78,6 +78,9 @@ def _optimised(source: Source, chosen: Chosen) -> Iterator[Optimised]:
         terminal.complain(
             "the rules are proved under the default answers to open questions; check the result", "warning"
         )
+    own = (rewrite for file, rule in chosen if file for rewrite in rule.rewrites)
+    if not source.before.dialect.fine_float_flags and any(rewrite.dialect.fine_float_flags for rewrite in own):
+        terminal.complain("a guard in Mesa 26's flags is met only by its programs; pass --mesa-version 26.2", "note")
     for target in source.targets:
         with blaming(*{file for file, _ in chosen if file}):
             result = optimise(source, [rule for _, rule in chosen], target)

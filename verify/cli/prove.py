@@ -21,6 +21,7 @@ from verify.cli import common
 from verify.jobs import faults
 from verify.jobs.workers import in_parallel
 from verify.reports import status, terminal
+from verify.reports.files import make_folder, save_case
 from verify.reports.text import counted, headline, labelled, result_lines, shell_command, summary
 from verify.results import Verdict
 from verify.rules import proofs as rule_proofs
@@ -117,7 +118,7 @@ def rule_lines(rule: Rule, result: RuleResult, settings: Settings) -> Iterator[T
     remark = f"{counted(result.cases, 'case')} as {counted(len(result.verdicts), 'obligation')}, {result.seconds:.1f} s"
     yield headline(result.verdict, result.name, remark)
     if is_one_line(rule.name):
-        yield from (labelled("read as", str(rewrite)) for rewrite in rule.rewrites[:_MOST_SHOWN])
+        yield from (labelled("read as", text) for text in list(dict.fromkeys(map(str, rule.rewrites)))[:_MOST_SHOWN])
     if not result.cases:
         yield Text("  no target and mode both pass the guards and can encode the replacement")
     if result.failure and result.failing_pair:
@@ -144,6 +145,7 @@ def _record(rule: Rule, result: RuleResult, settings: Settings) -> dict[str, Any
 @rule_files_option
 @common.with_overrides
 @common.with_settings
+@click.option("--save-failing", metavar="DIR", help="Write the case that fails, of each rule, as a .aco pair.")
 @common.json_option
 def prove(
     names: tuple[str, ...],
@@ -152,6 +154,7 @@ def prove(
     settings: Settings,
     jobs: int | None,
     require_proof: bool,
+    save_failing: str | None,
     as_json: bool,
 ) -> None:
     """Prove rules for every case that their guards admit: built in, from a file, or given in one line.
@@ -164,8 +167,11 @@ def prove(
     """
     with common.reporting(as_json):
         chosen = choose_rules(names, rule_files, built_in=False)
+        if save_failing:
+            make_folder(save_failing)
     tasks = [(file, rules_in(file).index(rule), part) for file, rule in chosen for part in rule_proofs.parts_of(rule)]
     verdicts, errors = [], []
+    taken: set[str] = set()
     prove_part = partial(_prove, settings=settings, overrides=overrides)
     with closing(in_parallel(prove_part, tasks, jobs, "proving", lost)) as outcomes:
         for (file, position), group in groupby(tasks, lambda task: task[:2]):
@@ -181,11 +187,17 @@ def prove(
             result = rule_proofs.combined(results)
             verdicts.append(result.verdict)
             rule = rules_in(file)[position]
+            saved = None
+            if save_failing and result.failure and result.failing_pair and (is_refuted or require_proof):
+                with status.writing():
+                    saved = save_case(save_failing, result.failing_pair, result.failure, settings.strict, taken)
             if as_json:
-                terminal.emit(_record(rule, result, settings))
+                terminal.emit(_record(rule, result, settings) | {"saved": saved})
             else:
                 for line in rule_lines(rule, result, settings):
                     terminal.show(line)
+                if saved:
+                    terminal.show(labelled("saved", saved))
     if len(chosen) > 1 and not as_json:
         terminal.show(summary(verdicts, errors))
     sys.exit(common.exit_status(verdicts, errors, require_proof))

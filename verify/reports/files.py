@@ -83,3 +83,11 @@ def bug_report(source: Source, result: Result, strict: bool) -> str:
     targets = tuple(target for target in source.targets if target.name == result.target)
     text = excerpt or format_source(replace(source, targets=targets))
     return "".join(f"# {printable(note)}\n" for note in notes) + text
+
+
+def save_case(folder: str, pair: str, result: Result, strict: bool, taken: set[str]) -> str:
+    """Write the case in which a rule fails. The note comes last, so that lines keep the numbers of the report."""
+    path = free_name(folder, "_".join(re.findall(r"\w+", result.file)), result.target, taken)
+    note = f"{result.verdict}{' under --strict' * strict}: a case of the rule {result.file}"
+    write_whole(path, f"{pair}# {printable(note)}\n")
+    return path

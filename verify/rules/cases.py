@@ -15,6 +15,7 @@ from emu.isa.semantics import SEMANTICS
 from emu.terms.bits import all_of, popcount
 from emu.terms.floats import fmin, is_nan
 from emu.terms.term import Term, const, variable
+from ir.aco.dialects import DEFAULT_DIALECT, MESA_26_2, dialect_of
 from ir.aco.liberties import Permit
 from ir.aco.program import PRECISE, PRESERVED, Block, Instruction, Program, Source
 from ir.aco.reader import Overrides
@@ -127,9 +128,13 @@ class RuleCase:
     replacement: Replacement
     """One object for all targets on which it is the same."""
 
-    def source(self, name: str) -> Source:
+    def source(self, name: str, mesa: str | None = None) -> Source:
         """The pair, with no liberty but those that the guards asked for: with more it can only be easier."""
         match, machine = self.instance.match, self.machine
+        # The engine grants such a permit only in a program of Mesa 26, whose other flags then mean more too.
+        is_fine = any(permit.needs_fine_flags for permit, _ in self.needed)
+        mesa = mesa or (str(MESA_26_2) if is_fine else None)
+        dialect = dialect_of(mesa) if mesa else DEFAULT_DIALECT
         relaxed = {
             field_suffix(bits)
             for permit, temp in self.needed
@@ -144,16 +149,17 @@ class RuleCase:
             names = {temp.name for temp in instruction.writes()}
             flags = _STRICTEST_FLAGS.difference(*(permit.forbidden_by for permit, temp in self.needed if temp in names))
             # Before Mesa 26, `(precise)` as a whole forbids this permit, and `no-reassoc` alone forbids nothing.
-            flags -= {"no-reassoc" for permit, temp in self.needed if temp in names and permit is Permit.NAN_IN_MINMAX}
+            if not is_fine and any((Permit.NAN_IN_MINMAX, temp) in self.needed for temp in names):
+                flags -= {"no-reassoc"}
             return replace(instruction, definitions=tuple(replace(d, flags=flags) for d in instruction.definitions))
 
         start, *rest = self.instance.program.instructions()
         end = rest.index(match.root) + 1
         before, after = (
-            Program((Block((start, *middle, *rest[end:]), mode),), machine.wave)
+            Program((Block((start, *middle, *rest[end:]), mode),), machine.wave, dialect=dialect)
             for middle in (map(flagged, rest[:end]), self.replacement)
         )
-        return Source(before, after, (machine.target,), machine.answers, name)
+        return Source(before, after, (machine.target,), machine.answers, name, mesa=mesa)
 
 
 def _instructions(pattern: Pattern) -> list[Instruction]:

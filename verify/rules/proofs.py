@@ -147,7 +147,7 @@ class _RuleProver:
             for case in Cases(rewrite, self.rule.stage == "lower", self.overrides):
                 counts[-1] += 1
                 if case not in seen:
-                    source, given = case.source(self.rule.name), case.instance.given()
+                    source, given = case.source(self.rule.name, self.overrides.mesa), case.instance.given()
                     pair = Pair(source, case.machine.target, self.settings.strict, given)
                     seen.add(case, pair.machine)
                     verdict = self._quick_verdict(pair)

@@ -141,4 +141,5 @@ def programs(draw: st.DrawFn, rule: Rule) -> Source:
     program = instantiate(pattern, draw(dressings(pattern, target.gfx, rewrite.guards)))
     start, *rest = program.instructions()
     flagged = [replace(i, definitions=tuple(replace(d, flags=draw(flags)) for d in i.definitions)) for i in rest]
-    return Source(Program((Block((start, *flagged), draw(modes)),), program.wave), None, (target,), file=rule.name)
+    program = Program((Block((start, *flagged), draw(modes)),), program.wave, dialect=rewrite.dialect)
+    return Source(program, None, (target,), file=rule.name, mesa=str(rewrite.dialect))

@@ -2,12 +2,15 @@
 
 import pytest
 
+import ir
 import opt
 from ir import InputError
 from tests.commands import records, wavecheck
 from verify import Verdict, prove
 
 BFI = "v_and_b32(a, v_not_b32(b)) -> v_bfi_b32(b, 0, a)"
+ZERO, OMOD = "mul(0, a) -> 0", "mul(mul(2.0, a), b) -> mul(a, b) *2"
+ONE_MODE = "gfx12, denorm32=flush, round32=ne"
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,20 @@ def test_braces_make_a_family_and_equal_ones_vary_together():
         ("gfx8: mul(1.0, max(a, b)) -> max(a, b) if denorm32=flush", "refuted"),
         ("add(mul(a, b), c) -> fma(a, b, c) if !precise, round32=ne, gfx12", "proved"),
         ("v_xor(a, not(b)) -> v_xnor(a, b) if gfx < gfx10", "vacuous"),
+        (f"{ZERO} if !(SzInfNaNPreserve), {ONE_MODE}", "proved"),
+        (f"{ZERO} if preserve_signed_zero_inf_nan32=0, {ONE_MODE}", "proved"),
+        (f"{ZERO} if InfPreserve=0, NaNPreserve=0, {ONE_MODE}", "refuted"),
+        (f"{ZERO} if !SzPreserve, !NaNPreserve, {ONE_MODE}", "proved"),
+        (f"{ZERO} if !SzPreserve, !InfPreserve, {ONE_MODE}", "refuted"),
+        (f"add(mul(a, b), c) -> fma(a, b, c) if !no-contract, {ONE_MODE}", "proved"),
+        (f"add(mul(a, b), c) -> fma(a, b, c) if !no-reassoc, {ONE_MODE}", "refuted"),
+        (f"{OMOD} if no_reassoc=0, !SzPreserve, must_flush_denorms32=0, {ONE_MODE}", "proved"),
+        (f"{OMOD} if !precise, !SzPreserve, must_flush_denorms32=0, {ONE_MODE}", "refuted"),
+        ("mul(1.0, max(a, b)) -> max(a, b) if denorm32=flush|keep, round32=ne, gfx9+ or denorm32=keep", "proved"),
+        ("mul(1.0, max(a, b)) -> max(a, b) if denorm32=flush|keep, round32=ne, gfx8+ or denorm32=keep", "refuted"),
+        ("mul(1.0, a) -> a if gfx12 or round32=ne and denorm32=keep", "refuted"),
+        ("mul(1.0, a) -> a if (gfx12 || round32=ne) && denorm32=keep", "proved"),
+        ("v_bfe_u32(a, 0, width) -> v_and((1 << width) - 1, a) if width == 3 or width == 40 and width < 32", "proved"),
     ],
 )
 def test_verdicts(line, verdict):
@@ -84,6 +101,11 @@ def test_verdicts(line, verdict):
         ("v_and(a, a) -> a if fast", "cannot read the condition 'fast'"),
         ("v_and(a, a) -> a if denorm32=on", "denorm32 is one of"),
         ("v_and(a, a) -> a if precise=1", "can only ask for precise=0"),
+        ("mul(a, b) -> a if SzPreserve", "can only ask for SzPreserve=0, or !SzPreserve"),
+        ("mul(a, b) -> a if !NanPreserved", "did you mean NaNPreserve"),
+        ("mul(a, b) -> a if gfx9+ or", "cannot read the condition"),
+        ("mul(a, b) -> a if " + ", ".join(["gfx9 or gfx10"] * 7), "more than 64 ways"),
+        (f"mul(a, b) -> a if {'(' * 2000}gfx9{')' * 2000}", "too many brackets"),
         ("v_and(a, a) -> v_cmp_eq_u32(a, a)", "must define the same values"),
         (f"{'not(' * 2000}a{')' * 2000} -> a", "nested too deeply"),
     ],
@@ -114,3 +136,29 @@ def test_a_rule_that_no_guard_mends_gets_none():
 def test_opt_takes_a_line(tmp_path):
     (file := tmp_path / "x.aco").write_text(".target gfx9\n%t = v_bfrev_b32 %a\n%r = v_bfrev_b32 %t\n")
     assert "v_bfrev" not in wavecheck("opt --rules", "bfrev(bfrev(a)) -> v_mov(a)", str(file)).stdout
+
+
+@pytest.mark.parametrize(
+    ("head", "flags", "fires"),
+    [(".mesa 26.2", "(precise)", 1), (".mesa 26.2", "(InfPreserve)", 0), (".mesa 25.0", "", 0)],
+)
+def test_a_rule_in_mesa_26s_flags_fires_only_where_they_mean_so_much(head, flags, fires):
+    source = ir.parse(f".target gfx12\n{head}\n{flags}%r = v_mul_f32 0, %a\n")
+    assert opt.optimise(source, [opt.parse_rule(f"{ZERO} if !SzInfNaNPreserve")]).fired.total() == fires
+
+
+def test_an_older_mesa_can_be_named():
+    rule = opt.parse_rule(f"max(min(a, 1.0), 0) -> med3(a, 0, 1.0) if !SzInfNaNPreserve, {ONE_MODE}")
+    assert [prove(rule, overrides=ir.Overrides(mesa=mesa)).verdict for mesa in (None, "25.0")] == ["proved", "refuted"]
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "Is this right?\n\n```text\n{}```\n", "{}83 proved, 1 refuted\n"])
+def test_a_failure_is_saved_and_its_report_is_read_back(tmp_path, wrapping):
+    report = wavecheck("prove -j1 --save-failing", str(tmp_path / "out"), "v_and(a, not(b)) -> v_bfi(a, 0, b)").stdout
+    [saved] = (tmp_path / "out").iterdir()
+    assert f"saved    {saved}" in report
+    (pasted := tmp_path / "pasted").write_text(wrapping.format(report))
+    assert ir.load(pasted).programs == ir.load(saved).programs
+    assert wavecheck("check -j1", str(pasted)).exit_code == 1
+    pasted.write_text(report * 2)
+    assert "a second pair is listed here" in wavecheck("check -j1", str(pasted)).output
