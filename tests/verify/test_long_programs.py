@@ -10,6 +10,9 @@ from emu.interpreter.interpreter import Interpreter
 from ir.aco.program import Provenance
 from tests.pairs import edited, pair, result, verdict
 from verify import Settings, check
+from verify.kernel.fragments import machine_for
+from verify.kernel.refinement import RejectedError
+from verify.routes.shaders import attempt_proof
 from verify.search import lemmas
 
 
@@ -52,10 +55,16 @@ def test_a_value_that_differs_is_no_fault_unless_an_output_does():
 
 
 def test_a_choice_made_at_one_cut_point_holds_at_the_next():
-    """One reader cannot have the sum fused while another has it not. The interpreter cannot try so many choices."""
-    before = chain(12, False, "%r").replace("p_unit", "%r = v_xor_b32 %y12, %y12; p_unit")
-    twice = {"%r = v_xor_b32 %y12,": "%f = v_fma_f32 %x11, %a, %b; %r = v_xor_b32 %f,"}
-    assert verdict(before, twice) == "unknown"
+    """One reader cannot have the sum fused while another has it not: `before` gives 0 whichever it chooses."""
+
+    def twice(length):
+        last = f"%y{length}"
+        before = chain(length, False, "%r").replace("p_unit", f"%r = v_xor_b32 {last}, {last}; p_unit")
+        return before, {f"%r = v_xor_b32 {last},": f"%f = v_fma_f32 %x{length - 1}, %a, %b; %r = v_xor_b32 %f,"}
+
+    source = pair(*twice(12))
+    assert isinstance(attempt_proof(source, machine_for(source, *source.targets), Settings())[0], RejectedError)
+    assert verdict(*twice(2), timeout=60) == "refuted"
 
 
 def test_a_rewrite_is_proved_though_hard_arithmetic_follows():
