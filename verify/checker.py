@@ -14,6 +14,7 @@ from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
 from ir.machine.lift import MachinePair
+from verify.causes import Cause
 from verify.certificates.files import file_name, load
 from verify.kernel.deadline import OutOfTimeError, watching, within
 from verify.kernel.fragments import Pair, machine_for
@@ -114,7 +115,8 @@ def decide(source: Source, machine: Machine, settings: Settings, pair: Pair | No
                     return _decide_fragment(pair, settings, explains)
             except OutOfTimeError:
                 trial = run_both(source, machine, settings, settings.waves)
-                return replace(outcome_of(trial, "the time limit ended the search for a proof"), is_cut_short=True)
+                found = outcome_of(trial, "the time limit ended the search for a proof", Cause.TIME_LIMIT)
+                return replace(found, is_cut_short=True)
     outcome, search = shaders.attempt_proof(source, machine, settings)
     if isinstance(outcome, Outcome):
         return outcome

@@ -1,13 +1,14 @@
 """What a check found."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from ir.aco.dialects import DEFAULT_DIALECT
 from ir.aco.program import Provenance
+from verify.causes import Cause
 
 
 class Verdict(StrEnum):
@@ -19,6 +20,14 @@ class Verdict(StrEnum):
     VACUOUS = "vacuous"
     TESTED = "tested"
     PROVED = "proved"
+
+
+_USUAL_CAUSES = {
+    Verdict.UNSUPPORTED: Cause.NO_MODEL,
+    Verdict.UNKNOWN: Cause.SUSPECT,
+    Verdict.VACUOUS: Cause.NOTHING_COMPARED,
+    Verdict.TESTED: Cause.NO_MATCH,
+}
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -85,6 +94,12 @@ class Obligation:
     """How it was proved, or what stood in the way."""
     before_line: int | None = None
     after_line: int | None = None
+    cause: Cause | None = None
+    """Of one that is neither proved nor refuted. If none is given, it has the usual one for its verdict."""
+
+    def __post_init__(self) -> None:
+        usual = _USUAL_CAUSES.get(self.verdict)
+        object.__setattr__(self, "cause", usual and (self.cause or usual))
 
 
 @dataclass(slots=True)
@@ -104,6 +119,14 @@ class Outcome:
     @property
     def verdict(self) -> Verdict:
         return worst(obligation.verdict for obligation in self.obligations)
+
+    def doubted(self, detail: str, cause: Cause) -> "Outcome":
+        """With what is refuted made unknown."""
+        obligations = [
+            replace(o, verdict=Verdict.UNKNOWN, detail=detail, cause=cause) if o.verdict == Verdict.REFUTED else o
+            for o in self.obligations
+        ]
+        return replace(self, obligations=obligations, counterexample=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +168,12 @@ class Result:
     def verdict(self) -> Verdict:
         return worst(obligation.verdict for obligation in self.obligations)
 
+    @property
+    def cause(self) -> Cause | None:
+        """Why it is neither proved nor refuted."""
+        verdict = self.verdict
+        return next((o.cause for o in self.obligations if o.verdict == verdict), _USUAL_CAUSES.get(verdict))
+
     def to_json(self) -> dict[str, Any]:
         return {
             "file": self.file,
@@ -152,6 +181,8 @@ class Result:
             "target": self.target,
             "span": self.span,
             "verdict": str(self.verdict),
+            "cause": self.cause and str(self.cause),
+            "next_step": self.cause and self.cause.next_step,
             "liberties": list(self.liberties),
             "assumes": list(self.assumes),
             "obligations": tally(obligation.verdict for obligation in self.obligations),

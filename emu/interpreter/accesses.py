@@ -124,7 +124,7 @@ class MemoryInstruction:
             fits = fits and result.reg_class.is_vgpr != self.is_scalar
         scalars = operands if self.is_scalar else operands[: access.kind == "buffer"]
         if not fits or any(x.is_vgpr for x in scalars):
-            raise UnsupportedError(f"such operands of {self.instruction.opcode}")
+            raise UnsupportedError(f"{self.instruction.opcode} with operands or results of these register classes")
         for operand in operands[_FIRST_DATA.get(access.kind, 1) :][:data]:
             if operand.temp and -(-operand.temp.reg_class.size // 4) * 4 < access.size:
                 raise UnsupportedError(f"{self.instruction.opcode} of a narrower operand")

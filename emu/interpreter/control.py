@@ -15,7 +15,7 @@ from emu.interpreter.lanes import uniform
 from emu.interpreter.loose import apply
 from emu.interpreter.state import State
 from emu.interpreter.words import Word, dwords, everywhere, joined, lanes_of, merge, splice, whole_quads
-from emu.isa.machine import UnsupportedError
+from emu.isa.machine import IllegalError, UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.flow import Flow, is_phi
 from ir.aco.program import SCC, Instruction, Operand, Program, Temp, Undef
@@ -48,7 +48,7 @@ class Control:
             for node in flow.nodes
         ]
         for line, what in (*(() if is_machine_code else flow.irregularities()), *self._problems()):
-            raise UnsupportedError(what, line=line)
+            raise IllegalError(what, line=line)
 
     def _targets(self, node: int) -> list[int | None]:
         branch = self.branches[node]

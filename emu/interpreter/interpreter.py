@@ -36,7 +36,7 @@ from emu.interpreter.templates import offset_of
 from emu.interpreter.unmodelled import Unmodelled, export, last_export
 from emu.interpreter.words import Word, constant, in_any_lane, whole_quads
 from emu.isa.lift import ENDS, MODE_WRITES, NO_EFFECT
-from emu.isa.machine import Machine, UnsupportedError
+from emu.isa.machine import IllegalError, Machine, UnsupportedError
 from emu.isa.pseudo import MOVES
 from emu.isa.semantics import SEMANTICS
 from emu.kernels.arrays import Array
@@ -135,13 +135,13 @@ class Interpreter:
                         else:
                             body.append((instruction, self._step(instruction, machine)))
                     except UnsupportedError as error:
-                        raise UnsupportedError(error.cause, line=instruction.line) from None
+                        raise error.at(line=instruction.line) from None
             yield body
 
     def _step(self, instruction: Instruction, machine: Machine) -> Step | None:
         for part in instruction.parts:
             if not (opcode := find_opcode(part.opcode, machine.target.gfx)).exists_on(machine.target):
-                raise UnsupportedError(f"{opcode.name}, which {machine.target} lacks")
+                raise IllegalError(f"{opcode.name}, which {machine.target} lacks")
         name = instruction.opcode
         if name in _SKIPPED or is_phi(instruction):
             return None
@@ -177,11 +177,14 @@ class Interpreter:
             return partial(_barrier, instruction)
         if find_opcode(name).format == "MEMORY":
             for problem in placement_problems(instruction, machine.target.gfx):
-                raise UnsupportedError(problem)
+                raise IllegalError(problem)
             if not (is_fixed or is_private(instruction)) and (is_volatile(instruction) or not instruction.definitions):
                 self.unphased |= {space_of(instruction)}
             if access := decode(instruction):
                 return MemoryInstruction(instruction, access, machine, is_fixed)
+            fields = instruction.memory
+            if words := " ".join((*["lds"] * fields.lds, *["tfe"] * fields.tfe, *fields.other)):
+                reason = f"{name} with {words}"
         else:
             try:
                 return computing(instruction, machine, self.allocated)
@@ -276,7 +279,7 @@ class Interpreter:
 def _with_mode(machine: Machine, instruction: Instruction) -> Machine:
     stem, values = MODE_WRITES[instruction.opcode]
     if not re.fullmatch(r"(imm:(\d|1[0-5]))?", " ".join(instruction.fields)):
-        raise UnsupportedError(f"{instruction.opcode} with such an immediate")
+        raise UnsupportedError(f"{instruction.opcode} with an immediate other than 0 to 15")
     bits = instruction.number("imm") or 0
     return replace(
         machine, mode=machine.mode.updated({f"{stem}32": values[bits & 3], f"{stem}16_64": values[bits >> 2]})

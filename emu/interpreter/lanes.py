@@ -95,7 +95,7 @@ def reduction(instruction: Instruction, machine: Machine, keeps_order: bool = Tr
     """Inactive lanes count as the identity. Floats are combined as a balanced tree."""
     cluster, wave = instruction.number("cluster_size") or machine.wave, machine.wave
     if not (found := Reduction.parse(instruction.fields)):
-        raise UnsupportedError(f"such an operation in {instruction.opcode}")
+        raise UnsupportedError(f"{instruction.opcode} with this operation")
     operation, bits, result = found.name, found.bits, instruction.definitions[0].temp
     params = (machine.rounding(bits), machine.flushes_results(bits)) if operation in ("fadd", "fmul") else ()
     identity, lane = Word(np.full((1, 1), found.identity, UNSIGNED[bits])), np.arange(wave)[None]
@@ -149,7 +149,7 @@ def permute(instruction: Instruction, machine: Machine) -> Step:
     name, wave, result = instruction.opcode, machine.wave, instruction.definitions[0].temp
     operands = [x for x in instruction.operands if isinstance(x.source, Constant) or not x.source.reg_class.linear]
     if len(operands) < 2:
-        raise UnsupportedError(f"such operands of {name}")
+        raise UnsupportedError(f"{name} with fewer than two operands")
     index, data, *same_half = operands
     by_readlane = name in ("p_bpermute_readlane", "p_bpermute_gfx6") or (name == "p_bpermute" and not same_half)
     in_halves = wave == 64 and (100 <= machine.target.gfx < 120 if name.startswith("ds_") else bool(same_half))

@@ -11,7 +11,7 @@ from emu.interpreter.ordering import is_private, is_volatile, space_of
 from emu.interpreter.state import Event, State, dword_count, own_bytes
 from emu.interpreter.templates import offset_of
 from emu.interpreter.words import ALL, Word, any_loose, constant, in_any_lane, lanes_of, merge, mix
-from emu.isa.machine import Machine, UnsupportedError
+from emu.isa.machine import IllegalError, Machine, UnsupportedError
 from emu.kernels.arrays import Array
 from ir.aco.memory import MemoryFields
 from ir.aco.printer import format_instruction
@@ -82,7 +82,7 @@ class Unmodelled:
         data, result = next(iter(instruction.operands[2:3]), None), next(instruction.writes(), None)
         places = {temp.register.start for temp in (data and data.temp, result) if temp and temp.register}
         if name.startswith("image_atomic") and len(places) > 1:
-            raise UnsupportedError(f"{name} returns its result in the register of its data")
+            raise IllegalError(f"{name} returns its result in the register of its data")
 
     def _operand(self, state: State, operand: Operand, across: bool = False) -> list[Word]:
         if isinstance(operand.source, Undef):

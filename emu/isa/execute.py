@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from emu.isa.alu import Alu
-from emu.isa.machine import Machine, UnsupportedError
+from emu.isa.machine import IllegalError, Machine, UnsupportedError
 from emu.isa.operands import Fetcher, Value
 from emu.isa.reassociation import reassociated
 from emu.isa.routing import Route, dpp_route
@@ -35,7 +35,7 @@ class Execution:
             raise UnsupportedError(opcode.name)
         if is_matrix(opcode.name):
             for problem in matrix_problems(instruction, machine.target.gfx, machine.wave):
-                raise UnsupportedError(problem)
+                raise IllegalError(problem)
             opcode = opcode.on(machine.target.gfx, machine.wave)
         self.instruction, self.opcode, self.machine, self.storage = instruction, opcode, machine, storage
         self.active = storage.active

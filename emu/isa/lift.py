@@ -271,7 +271,7 @@ def written_mode(instruction: Instruction, mode: FloatMode) -> FloatMode:
     """The mode below an `s_round_mode` or `s_denorm_mode`."""
     stem, values = MODE_WRITES[instruction.opcode]
     if not re.fullmatch(r"(imm:(\d|1[0-5]))?", " ".join(instruction.fields)):
-        raise UnsupportedError(f"{instruction.opcode} with such an immediate")
+        raise UnsupportedError(f"{instruction.opcode} with an immediate other than 0 to 15")
     bits = instruction.number("imm") or 0
     return mode.updated({f"{stem}32": values[bits & 3], f"{stem}16_64": values[bits >> 2]})
 

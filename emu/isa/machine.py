@@ -17,7 +17,11 @@ Query = tuple[Callable[..., Any], Any]
 
 
 class UnsupportedError(LocatedError):
-    """An instruction, or something about it, is not modelled."""
+    """An instruction, or something about it, is not modelled. The cause reads well after "no model of"."""
+
+
+class IllegalError(UnsupportedError):
+    """The program breaks a rule of the hardware or of ACO's IR, so it has no meaning. The cause says which."""
 
 
 @dataclass(frozen=True, slots=True)

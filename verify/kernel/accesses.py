@@ -166,7 +166,7 @@ class Accesses:
             if not (isinstance((operand := instruction.operands[index]).source, Undef) and is_optional):
                 dwords = self.walk.dwords(operand, lanes)[access.fields.idxen and index == 1 :]
                 if len(dwords) not in ((1, 2) if access.kind == "global" else (1,)):
-                    raise UnsupportedError(f"such an address in {instruction.opcode}")
+                    raise UnsupportedError(f"an address of this size in {instruction.opcode}")
                 # From GFX9 on, a scalar load's immediate is signed, unlike its SGPR.
                 is_signed = access.kind == "scalar" and not operand.temp and machine.since(Gfx.GFX9)
                 is_negative = is_signed and dwords[0].param >> 31
@@ -316,7 +316,7 @@ class Accesses:
         if instruction.opcode != "p_constaddr" or len(operands) != 1 or operands[0].temp:
             return None
         if instruction.definitions[0].temp.reg_class != RegClass(False, 8):
-            raise UnsupportedError("such a p_constaddr")
+            raise UnsupportedError("a p_constaddr whose result is not s2")
         # A shader and its constants lie within 4 GB, at an address of 48 bits with its sign extended.
         low, high = (graph.variable(("constant data", at), size, False) for at, size in ((0, 4), (1, 2)))
         low = graph.apply(_SUMS[4], (low, *walk.dwords(operands[0], self.state.reach)))
@@ -348,7 +348,7 @@ class Accesses:
         is_open = walk.is_before and temp.name and not temp.reg_class.size % 4
         keeps_rest = is_d16 and not (walk.machine.target.has_sram_ecc or is_open)
         if start + size > room:
-            raise UnsupportedError(f"such a result of {instruction.opcode}")
+            raise UnsupportedError(f"a result too small for what {instruction.opcode} returns")
         if not keeps_rest and size < room:
             walk.clobber(temp, lanes, whole_dwords=True)
         walk.define(instruction, temp, results, start, lanes)

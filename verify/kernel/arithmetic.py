@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from emu.isa.machine import Machine, UnsupportedError
+from emu.isa.machine import IllegalError, Machine, UnsupportedError
 from emu.isa.pseudo import MOVES
 from emu.isa.semantics import SEMANTICS
 from emu.terms.term import Term
@@ -74,7 +74,7 @@ class Arithmetic:
         if key not in self._shapes:
             opcode = find_opcode(x.opcode, machine.target.gfx)
             if not opcode.exists_on(machine.target):
-                raise UnsupportedError(f"{opcode.name}, which {machine.target} lacks")
+                raise IllegalError(f"{opcode.name}, which {machine.target} lacks")
             try:
                 self._shapes[key] = Shape(x, machine)
             except UnsupportedError:

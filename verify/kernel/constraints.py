@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from emu.isa.machine import UnsupportedError
+from emu.isa.machine import IllegalError
 from ir.aco.access import PERMUTES, REDUCTIONS
 from ir.aco.printer import format_temp
 from ir.aco.program import EXEC, M0, SCC, VCC, Instruction, Program, Register, Source, Temp
@@ -111,8 +111,8 @@ def broken_constraints(program: Program, target: Target) -> list[tuple[int, str]
 
 
 def check_constraints(source: Source, target: Target) -> None:
-    """Raises UnsupportedError where the hardware would not do what the text says."""
+    """Raises IllegalError where the hardware would not do what the text says."""
     # A pair that a person wrote may be careless about these on both sides.
     old, new = (list(_misplaced(side, target)) for side in source.programs)
     for line, problem in (*new * (not old), *(x for side in source.programs for x in broken_constraints(side, target))):
-        raise UnsupportedError(problem, line=line)
+        raise IllegalError(problem, line=line)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from emu.isa.machine import UnsupportedError
+from emu.isa.machine import IllegalError, UnsupportedError
 from ir.aco.flow import Flow, is_phi
 from ir.aco.program import SCC, Instruction
 from verify.kernel.deadline import seconds_left
@@ -28,7 +28,7 @@ class Control:
         self.walk, self.state, self.graph, self.loops = walk, walk.state, walk.graph, loops
         self.flow = flow = Flow(walk.program)
         for line, what in (*flow.irregularities(), *(() if walk.state.allocated else flow.undominated_reads())):
-            raise UnsupportedError(what, line=line)
+            raise IllegalError(what, line=line)
         self.follows_edges = not walk.has_masks and not all(map(flow.keeps_together, range(len(flow.nodes))))
         self.phis = Phis(walk, flow)
         self.node = 0
@@ -117,7 +117,7 @@ class Control:
         operand = instruction.operands[0]
         value = graph.resolved(graph.join(walk.own(operand, graph.wave // 8, state.reach)))
         if operand.is_vgpr or value.size > 8 or len(instruction.operands) > 1:
-            raise UnsupportedError(f"such an operand of {instruction.opcode}")
+            raise UnsupportedError(f"{instruction.opcode} on anything but one scalar condition")
         if not self._is_lane_mask(instruction):
             return graph.truth(graph.resolved(value, graph.has_undefined(value)))
         if walk.has_masks and value.op not in ("mask", "const") and graph.wave == 32:

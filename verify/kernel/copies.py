@@ -137,7 +137,7 @@ class Copies:
         own = graph.take(dwords, 0, source.reg_class.size)
         padded, template = [own, state.unknown(3, True, graph.new_name())], FIRST_LANE[graph.wave]
         if temp.reg_class.size > own.size + 3 or temp.reg_class.is_vgpr:
-            raise UnsupportedError("such a p_as_uniform")
+            raise UnsupportedError("a p_as_uniform whose result is a VGPR, or wider than its operand")
         return [
             walk.compute(
                 instruction,

@@ -46,18 +46,18 @@ class Events:
         name, theirs = event.instruction.opcode, self.shown.pop(key, None)
         lines = (event.instruction.line, theirs.instruction.line if theirs else None)
         if theirs is None:
-            raise MismatchError(f"after has nothing that goes with this {name}", lines)
+            raise MismatchError(f"this {name} of before has no counterpart in after", lines)
         if event.shape != theirs.shape or len(event.values) != len(theirs.values):
-            raise MismatchError(f"{name} and {theirs.instruction.opcode} are not the same kind of access", lines)
+            raise MismatchError(f"{name} and {theirs.instruction.opcode} differ in kind, size or fields", lines)
         if not event.position.may_become(theirs.position):
             if event.position.writes != theirs.position.writes:
                 raise MismatchError(f"{name} has moved past a side effect that it may not pass", lines)
             raise OrderError(f"{name} has moved past a barrier that it must not pass", lines)
         if event.happens != theirs.happens:
-            raise MismatchError(f"{name} was not shown to run in the same lanes", lines)
+            raise MismatchError(f"{name} could not be proved to run in the same lanes on both sides", lines)
         for (part, old), (_, new) in zip(event.values, theirs.values, strict=True):
             if not self.equality.equal(old, new, event.lanes, event.reach):
-                raise MismatchError(f"{part} was not shown to be the same", lines, (old, new))
+                raise MismatchError(f"{part} could not be proved the same on both sides", lines, (old, new))
         self.paired.append((channel, event, theirs))
         return key
 
@@ -65,5 +65,5 @@ class Events:
         for event in self.shown.values():
             instruction = event.instruction
             raise MismatchError(
-                f"before has nothing that goes with this {instruction.opcode}", (None, instruction.line)
+                f"this {instruction.opcode} of after has no counterpart in before", (None, instruction.line)
             )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from emu.isa.freedom import Freedom, Permissive
 from emu.isa.lift import Lifted, Output, lift
-from emu.isa.machine import Machine
+from emu.isa.machine import IllegalError, Machine, UnsupportedError
 from emu.terms.bits import all_of, ballot
 from emu.terms.term import TRUE, Term, postorder, rewrite
 from ir.aco.liberties import LIBERTIES, NAN_BITS
@@ -39,13 +39,15 @@ class Pair:
         self.before = lift(source.before, self.machine, freedom, source.after)
         self.after = lift(source.after, self.machine, Freedom(), source.before, first=False)
         sides = (self.before, self.after)
-        self.unsupported = [f"line {line}: {what}" for side in sides for line, what in side.unsupported]
+        self.unsupported = [UnsupportedError(what, line=line) for side in sides for line, what in side.unsupported]
         if not broken_constraints(source.before, target):
-            self.unsupported += [f"line {line}: {what}" for line, what in broken_constraints(source.after, target)]
+            self.unsupported += [
+                IllegalError(what, line=line) for line, what in broken_constraints(source.after, target)
+            ]
         self.has_unmodelled = any(side.opaque for side in sides)
         """If so, it has no comparisons: it is for `verify.kernel.shaders` to check."""
         if self.has_unmodelled:
-            self.unsupported += [f"line {line}: {what}" for side in sides for line, what in side.opaque]
+            self.unsupported += [UnsupportedError(what, line=line) for side in sides for line, what in side.opaque]
         is_whole = not self.has_unmodelled and not any(program.has_control_flow for program in source.programs)
         self.comparisons = [replace(c, assumed=c.assumed & given) for c in self._comparisons()] if is_whole else []
 
@@ -58,9 +60,10 @@ class Pair:
             if temp.name and len(value) == 1
         }
 
-    def lines(self, comparison: Comparison) -> tuple[int, ...]:
+    def lines(self, comparison: Comparison) -> tuple[int, int]:
         """Where each side computes an output."""
-        return tuple(_defining_line(side, side.outputs[comparison.name]) for side in (self.before, self.after))
+        old, new = (_defining_line(side, side.outputs[comparison.name]) for side in (self.before, self.after))
+        return old, new
 
     def _comparisons(self) -> Iterator[Comparison]:
         for name in {**self.before.outputs, **self.after.outputs}:
@@ -75,7 +78,8 @@ class Pair:
         assert output
         line = line_of(side, output)
         if name.startswith("branch"):
-            self.unsupported.append(f"line {line}: the sides differ in {side.steps[output.site].instruction.opcode}")
+            branch = side.steps[output.site].instruction.opcode
+            self.unsupported.append(UnsupportedError(f"a {branch} that only one side has", line=line))
         elif old and new:
             cause = f"output {name} has {_width(new)} bits here and {_width(old)} in .before"
             raise InputError(cause, self.source.file, line)

@@ -141,7 +141,7 @@ class Iteration:
     def _require(self, relation: Relation | None, holds: bool, values: tuple[Value, ...] = ()) -> None:
         if not holds and self.walk.is_before:
             what = "the lanes in a loop" if relation and relation.kind == "shrinks" else "a value that a loop carries"
-            raise MismatchError(f"{what} could not be matched", (self.line, self.loop.line), values)
+            raise MismatchError(f"{what} could not be matched between the sides", (self.line, self.loop.line), values)
         if not holds:
             self.loop.broken.append(relation)
 

@@ -78,7 +78,7 @@ class Prover:
                 return Attempt(solver)
             if answer.status == "sat" and (witness := self._replay(goal, answer)):
                 return Attempt(witness=witness)
-            reason = answer.reason or "the solver's counterexample does not replay on the emulator"
+            reason = answer.reason or "a solver found a difference that running both sides does not show"
             is_doubted = answer.status == "sat" and not cheaply
         return Attempt(reason=reason, is_doubted=is_doubted)
 

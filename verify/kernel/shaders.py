@@ -40,12 +40,12 @@ class Kernel:
         self._check_inputs()
         self.after.run()
         for loop in (loop for loop in self.loops if loop.broken):
-            raise MismatchError("the invariant of a loop does not hold", (None, loop.line))
+            raise MismatchError("the invariant that was guessed for this loop does not hold", (None, loop.line))
         self.equality.begin_before()
         self.before.run()
         self.events.finish()
         for loop in self.loops[self.graph.loop :]:
-            raise MismatchError("before has no loop that goes with this one", (None, loop.line))
+            raise MismatchError("this loop of after has no counterpart in before", (None, loop.line))
         return Accepted(self.events.paired, self.equality.proofs, tuple(self._unchecked()))
 
     def _unchecked(self) -> Iterator[str]:
@@ -62,4 +62,4 @@ class Kernel:
         if old and new and self.source.before.stage:
             pairs = zip(old.writes(), new.writes(), strict=True)
             if any(a.register and b.register and a.register != b.register for a, b in pairs):
-                raise MismatchError("an input is expected in another register", (old.line, new.line))
+                raise MismatchError("the sides expect an input in different registers", (old.line, new.line))

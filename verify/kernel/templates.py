@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from emu.isa.execute import Execution
 from emu.isa.freedom import Freedom
-from emu.isa.machine import Machine, UnsupportedError
+from emu.isa.machine import IllegalError, Machine, UnsupportedError
 from emu.isa.operands import constant_bytes, operand_type
 from emu.isa.pseudo import MOVES, Mover
 from emu.isa.semantics import SEMANTICS
@@ -128,7 +128,7 @@ class Stage(Storage):
         offset, is_swizzle = fields.offset | fields.offset0 | fields.offset1 << 8, not data
         is_known = swizzle_source(offset, 0) is not None if is_swizzle else len(instruction.operands) > data
         if not is_known or len(instruction.operands) > data + 2 or fields.other or fields.gds:
-            raise UnsupportedError(f"such a {instruction.opcode}")
+            raise UnsupportedError(f"{instruction.opcode} with these operands and fields")
         if is_swizzle:
             return table((swizzle_source(offset, lane) or 0 for lane in range(wave)), lane_id(wave), 8)
         source = (assemble(self.for_bits(self._bytes("operand", 0, 4))) + offset >> 2).resize(8)
@@ -193,7 +193,7 @@ class Shape:
         self.machine = replace(machine, asked={})
         self.opcode = find_opcode(instruction.opcode, machine.target.gfx).on(machine.target.gfx, machine.wave)
         if not self.opcode.exists_on(machine.target):
-            raise UnsupportedError(f"{self.opcode.name}, which {machine.target} lacks")
+            raise IllegalError(f"{self.opcode.name}, which {machine.target} lacks")
         definitions = tuple(Definition(_numbered(i, d.temp), d.flags) for i, d in enumerate(instruction.definitions))
         operands = tuple(self._anonymous(i, operand) for i, operand in enumerate(instruction.operands))
         self.instruction = replace(instruction, definitions=definitions, operands=operands, dual=None, line=0)

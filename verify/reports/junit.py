@@ -39,7 +39,8 @@ def junit_xml(outcomes: Sequence[ReportEntry]) -> str:
             if tag := _tag(outcome):
                 message = printable(f"{'known: ' * outcome.is_known}{outcome.status}: {outcome.reason}")
                 SubElement(case, tag, message=message, type=outcome.status).text = _text(outcome.report.split("\n"))
-            notes = (f"{label}: {text}" for label, text in facts([outcome]))
+            notes = [f"{label}: {text}" for label, text in facts([outcome])]
+            notes += [f"Next: {outcome.cause.next_step}"] if outcome.cause else []
             SubElement(case, "system-out").text = _text([outcome.status, *notes])
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'

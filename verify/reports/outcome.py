@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ir.aco.program import Provenance
 from ir.errors import InputError, LocatedError
+from verify.causes import Cause
 from verify.reports.text import describe, result_lines
 from verify.results import Result, Verdict
 
@@ -27,6 +28,7 @@ class ReportEntry:
     unchecked: tuple[str, ...] = ()
     liberties: tuple[str, ...] = ()
     assumes: tuple[str, ...] = ()
+    cause: Cause | None = None
     is_stored: bool = False
     """It is that of an earlier check."""
     fails: bool = False
@@ -73,4 +75,5 @@ def outcome_of(found: Result | LocatedError, name: str) -> ReportEntry:
         found.unchecked,
         found.liberties,
         found.assumes,
+        found.cause,
     )

@@ -39,6 +39,7 @@ def facts(outcomes: Sequence[ReportEntry]) -> Iterator[tuple[str, str]]:
         )
 
     found = {
+        "Not proved because of": listed(outcome.cause for outcome in checked if outcome.cause),
         "Targets": listed(outcome.target for outcome in checked),
         "Passes spanned": listed((", ".join(provenance.spans) for provenance in logged), "; "),
         "Not checked": listed((what for outcome in checked for what in outcome.unchecked), "; "),

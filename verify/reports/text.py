@@ -83,6 +83,12 @@ def unproved(result: Result) -> list[Obligation]:
     return sorted(others, key=lambda obligation: list(Verdict).index(obligation.verdict))
 
 
+def next_steps(result: Result) -> list[str]:
+    """One for each cause of an undecided result, worst first."""
+    causes = (result.cause, *(obligation.cause for obligation in unproved(result))) if result.cause else ()
+    return [cause.next_step for cause in dict.fromkeys(causes) if cause]
+
+
 def shown_trace(trace: Sequence[TraceLine]) -> Sequence[TraceLine]:
     """Of a long trace, the lines that lead to where the sides part, and the last."""
     if len(trace) <= _MOST_TRACE_LINES:
@@ -129,6 +135,7 @@ def result_lines(result: Result, run_arguments: Sequence[str] | None) -> Iterato
         yield labelled(f"{obligation.verdict} ", describe(obligation))
     if len(others) > _MOST_DETAILS:
         yield labelled("", f"and {len(others) - _MOST_DETAILS:,} more; --json lists them all")
+    yield from (labelled("next", step) for step in next_steps(result))
     # For the shaders of a log that pass, the summary says these once.
     if not result.provenance or result.verdict != Verdict.PROVED:
         if result.provenance:

@@ -5,8 +5,10 @@ from dataclasses import replace
 import msgspec
 
 from emu.terms.term import TRUE, postorder
+from verify.causes import Cause
 from verify.certificates.files import Certificate
 from verify.kernel.fragments import Pair, accept
+from verify.obstacles import obstacle
 from verify.results import Obligation, Outcome, Verdict
 from verify.routes.trials import run_both
 from verify.search.caveats import pair_warnings
@@ -27,10 +29,10 @@ def outcome(findings: list[Finding], pair: Pair, settings: Settings, explains: b
         accept(pair, [finding.behaviours for finding in findings], settings)
         certificate = Certificate(1, [finding.strategy for finding in findings if finding.strategy])
     by_output = {comparison: finding for finding in findings for comparison in finding.comparisons}
-    obligations = [
-        Obligation(c.name, by_output[c].verdict, by_output[c].detail, *pair.lines(c)) for c in pair.comparisons
-    ]
-    obligations += [Obligation("", Verdict.UNSUPPORTED, what) for what in dict.fromkeys(pair.unsupported)]
+    ordered = ((c, by_output[c]) for c in pair.comparisons)
+    obligations = [Obligation(c.name, x.verdict, x.detail, *pair.lines(c), x.cause) for c, x in ordered]
+    obstacles = dict(map(obstacle, pair.unsupported))
+    obligations += [Obligation("", Verdict.UNSUPPORTED, what, cause=cause) for what, cause in obstacles.items()]
     found = Outcome(
         obligations,
         liberties={kind for finding in findings if finding.strategy for kind in finding.strategy.kinds},
@@ -60,8 +62,4 @@ def _shown(found: Outcome, differences: list[Difference], pair: Pair, settings: 
         return replace(found, counterexample=trial.counterexample)
     why = outcome_of(trial).obligations[0].detail if trial.verdict != "agreed" else ""
     detail = "the search found a difference that the interpreter could not confirm" + f": {why}" * bool(why)
-    doubted = (
-        replace(o, verdict=Verdict.UNKNOWN, detail=detail) if o.verdict == Verdict.REFUTED else o
-        for o in found.obligations
-    )
-    return replace(found, obligations=list(doubted))
+    return found.doubted(detail, trial.cause or Cause.UNCONFIRMED)

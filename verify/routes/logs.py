@@ -6,8 +6,9 @@ from itertools import product
 
 from ir.aco.program import Source
 from ir.isa.target import Target
+from verify.causes import Cause
 from verify.kernel.fragments import machine_for
-from verify.results import Outcome, Verdict
+from verify.results import Outcome
 from verify.routes.trials import run_both
 from verify.settings import Settings
 from verify.testing.differential import hint_from
@@ -45,9 +46,5 @@ def unless_the_log_leaves_a_way(outcome: Outcome, source: Source, target: Target
         machine = machine_for(other, target)
         trial = run_both(other, machine, settings, settings.waves, hints, explains=False, only_refutes=True)
         if trial.verdict != "differs":
-            doubted = (
-                replace(o, verdict=Verdict.UNKNOWN, detail=advice) if o.verdict == Verdict.REFUTED else o
-                for o in outcome.obligations
-            )
-            return replace(outcome, obligations=list(doubted), counterexample=None)
+            return outcome.doubted(advice, Cause.MISSING_SETTING)
     return outcome

@@ -7,6 +7,7 @@ from itertools import islice
 from ir.aco.program import Source
 from ir.errors import InputError
 from ir.machine.lift import MachinePair
+from verify.causes import Cause
 from verify.results import Obligation, Outcome, Verdict
 
 _MOST_SHOWN = 20
@@ -26,7 +27,8 @@ def _outcome(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Outcome
     if not pair.obstacles and all(x.verdict != Verdict.REFUTED for x in broken):
         outcome = compare(pair)
         return replace(outcome, obligations=outcome.obligations + broken) if broken else outcome
-    return Outcome([*broken, *(Obligation("", Verdict.UNSUPPORTED, why, None, line) for line, why in pair.obstacles)])
+    unread = (Obligation("", Verdict.UNSUPPORTED, why, None, line, Cause.MACHINE_CODE) for line, why in pair.obstacles)
+    return Outcome([*broken, *unread])
 
 
 def _culprit(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Iterator[str]:

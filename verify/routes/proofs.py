@@ -5,6 +5,7 @@ import msgspec
 from emu.isa.machine import Machine, UnsupportedError
 from ir.aco.liberties import LIBERTIES
 from ir.aco.program import Source
+from verify.causes import Cause
 from verify.certificates.files import Certificate
 from verify.certificates.guides import Replay
 from verify.kernel.deadline import OutOfTimeError
@@ -28,8 +29,8 @@ def replayed(certificate: Certificate | None, source: Source, machine: Machine, 
             )
         return proved(Kernel(source, machine, lambda graph: Replay(certificate, graph), settings).check())
     except (RejectedError, UnsupportedError, OutOfTimeError, TooLargeError) as error:
-        detail = f"no certificate was accepted: {str(error) or 'a limit was reached'}; without --proof one is sought"
-        return Outcome([Obligation("", Verdict.UNKNOWN, detail)])
+        detail = f"no certificate was accepted: {str(error) or 'a limit was reached'}"
+        return Outcome([Obligation("", Verdict.UNKNOWN, detail, cause=Cause.CERTIFICATE)])
 
 
 def confirmed(outcome: Outcome, source: Source, machine: Machine, settings: Settings) -> Outcome:

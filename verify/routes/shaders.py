@@ -11,6 +11,7 @@ import msgspec
 from emu.isa.machine import Machine, UnsupportedError
 from ir.aco.printer import format_source
 from ir.aco.program import Source
+from verify.causes import Cause
 from verify.certificates.guides import Recorder
 from verify.kernel.certificate import MismatchError, OrderError
 from verify.kernel.deadline import OutOfTimeError, seconds_left, within
@@ -19,6 +20,7 @@ from verify.kernel.prover import METHODS
 from verify.kernel.refinement import RejectedError
 from verify.kernel.shaders import Accepted
 from verify.kernel.values import Site, Value
+from verify.obstacles import obstacle
 from verify.results import Counterexample, Obligation, Outcome, Verdict
 from verify.routes.trials import fewest_lanes, run_both, size_of
 from verify.search.caveats import new_claims
@@ -158,32 +160,38 @@ def known_to_differ(trial: Trial, source: Source, machine: Machine, settings: Se
 def unproved(search: Search, error: Exception, settings: Settings, decide: Decide) -> Outcome:
     source, machine = search.source, search.machine
     local = _local_difference(search, error, decide) if isinstance(error, RejectedError) else None
-    reason, lines = _reason(error, search)
+    reason, cause = _reason(error, search)
+    lines = error.lines if isinstance(error, MismatchError) else (None, None)
     effort = (_EFFORT + _EFFORT_PER_INSTRUCTION * size_of(source)) * (4 if local else 1)
     trial = run_both(source, machine, settings, settings.waves, [local.hint] if local else [], effort=effort)
     if not trial.counterexample and (hints := _solved_hints(search, error, local, settings)):
         trial = retried if (retried := run_both(source, machine, settings, 0, hints)).counterexample else trial
-    found = replace(outcome_of(trial, reason), is_cut_short=isinstance(error, OutOfTimeError) or search.has_given_up)
+    found = replace(
+        outcome_of(trial, reason, cause), is_cut_short=isinstance(error, OutOfTimeError) or search.has_given_up
+    )
     if found.verdict in (Verdict.REFUTED, Verdict.UNSUPPORTED):
         return _located(found, local)
     if isinstance(error, UnsupportedError):
-        return replace(found, obligations=[Obligation("", Verdict.UNSUPPORTED, reason)])
+        return replace(found, obligations=[Obligation("", Verdict.UNSUPPORTED, reason, cause=cause)])
     if isinstance(error, OrderError) or (found.verdict == Verdict.VACUOUS and isinstance(error, MismatchError)):
-        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, reason, *lines)])
+        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, reason, *lines, cause)])
     if local and not (local.values[0].born and trial.coverage == 1 and not source.provenance):
-        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, _unreached(local), *local.lines)])
+        return replace(
+            found,
+            obligations=[Obligation("", Verdict.UNKNOWN, _unreached(local), *local.lines, Cause.LOCAL_DIFFERENCE)],
+        )
     if isinstance(error, MismatchError) and not search.has_given_up and source.provenance:
         # ACO keeps the blocks and accesses of a shader, so a right one should have been proved.
         detail = f"{reason}, though no input was found on which an output differs"
-        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines)])
+        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines, cause)])
     if found.verdict == Verdict.TESTED and _is_doubted(search, error):
         detail = f"{reason}: a solver found values on which they differ, and no input was found that gives those"
-        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines)])
+        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines, Cause.LOCAL_DIFFERENCE)])
     if found.verdict == Verdict.TESTED:
         return replace(
             found, obligations=[replace(o, before_line=lines[0], after_line=lines[1]) for o in found.obligations]
         )
-    doubts = [Obligation("", Verdict.UNKNOWN, reason, *lines)] * (found.verdict == Verdict.UNKNOWN)
+    doubts = [Obligation("", Verdict.UNKNOWN, reason, *lines, cause)] * (found.verdict == Verdict.UNKNOWN)
     return replace(found, obligations=[*found.obligations, *doubts])
 
 
@@ -195,17 +203,21 @@ def _is_doubted(search: Search, error: Exception) -> bool:
     return any(pair in pairs and x.verdict == Verdict.TESTED for pair, x in search.failures.items())
 
 
-def _reason(error: Exception, search: Search) -> tuple[str, tuple[int | None, int | None]]:
+def _reason(error: Exception, search: Search) -> tuple[str, Cause]:
     if isinstance(error, OutOfTimeError):
-        return f"the time limit ended the proof {search.progress()}", (None, None)
+        return f"the time limit ended the proof {search.progress()}", Cause.TIME_LIMIT
     if isinstance(error, UnsupportedError):
-        return f"line {error.line}: " * bool(error.line) + error.cause, (None, None)
+        return obstacle(error, only_in_proofs=True)
     if isinstance(error, TooLargeError):
-        return "its lane masks are too entangled to be followed", (None, None)
-    return str(error), error.lines if isinstance(error, MismatchError) else (None, None)
+        return "its exec masks depend on more conditions than the prover can follow", Cause.NO_PROOF_MODEL
+    if isinstance(error, OrderError):
+        return str(error), Cause.REORDERED
+    if search.has_given_up:
+        return f"a solver reached its limit, and {error}", Cause.SOLVER_LIMIT
+    return str(error), Cause.NO_MATCH
 
 
 def _unreached(local: LocalDifference) -> str:
     values = f" ({local.example.before} and {local.example.after})"
     lines = f"line {local.lines[0]} may differ from line {local.lines[1]}{values}"
-    return f"{lines}, but no input was found on which an output must"
+    return f"{lines}, but no input was found on which an output differs for certain"

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from emu.isa.machine import Machine
 from ir.aco.program import Source
 from ir.errors import InputError
+from verify.causes import Cause
 from verify.kernel.deadline import cut_short, seconds_left
 from verify.results import Obligation, Outcome, Verdict
 from verify.search.refinement import UnsoundError
@@ -86,6 +87,7 @@ def cross_checked(
     # Each lemma has seen its own assumptions met. Those that people write may still contradict each other.
     is_unmet = trial.verdict == "vacuous" and bool(trial.outputs) and outcome.is_from_lemmas and not source.provenance
     if is_unmet and run_both(source, machine, settings, settings.waves, explains=False).verdict == "vacuous":
-        outcome.obligations.append(Obligation("", Verdict.UNKNOWN, "no input was found that meets all the assumptions"))
+        detail = "no input was found that meets all the assumptions"
+        outcome.obligations.append(Obligation("", Verdict.UNKNOWN, detail, cause=Cause.NOT_REACHED))
     outcome.lanes += trial.lanes
     return outcome

@@ -72,11 +72,11 @@ class Search:
             except RejectedError:
                 if not self.invariants.has_learnt:
                     raise
-        raise RejectedError("no invariants were found for its loops")
+        raise RejectedError("no invariants were found that relate the loops of the two sides")
 
     def progress(self) -> str:
         if not (self._walk and self.matcher.limit):
-            return "before it had walked through after"
+            return "while it was still reading the side after the pass"
         control = self.kernel.before.control
         done = sum(site.same is not None for site in self.kernel.graph.values if isinstance(site, Site))
         return f"in block {control.node + 1} of {len(control.flow.nodes)}, with {done:,} values matched"
@@ -136,7 +136,11 @@ class Search:
                 (x.instruction.line for x, _ in self.failures if isinstance(x, Site) and x not in matcher.explained),
                 None,
             )
-            raise MismatchError("a value was not matched, nor many that depend on it", (line, None), (before, after))
+            raise MismatchError(
+                "this value of before has no match in after, nor have many that depend on it",
+                (line, None),
+                (before, after),
+            )
         cutter, is_guess, is_hard = Cutter(self.kernel.graph, before, after, lanes), matcher.is_guess, False
         for old, new in cutter.widenings(1 if is_guess else 4):
             mismatches = sum(site in matcher.mismatched for site in old.unsettled)

@@ -20,6 +20,7 @@ from emu.terms.bits import ballot
 from emu.terms.term import TRUE, Term, postorder, rewrite
 from emu.terms.waves import Waves
 from ir.aco.liberties import LIBERTIES, NAN_BITS
+from verify.causes import Cause
 from verify.kernel.prover import Attempt, Prover
 from verify.kernel.refinement import Behaviour, Comparison, hardware
 from verify.results import Verdict
@@ -74,6 +75,7 @@ class Finding:
     lanes: int = 0
     behaviours: Sequence[Behaviour] = ()
     """The strategy, as the kernel takes it."""
+    cause: Cause | None = None
 
 
 class Refinement:
@@ -117,7 +119,9 @@ class Refinement:
                 if (failing := self._learn(batch)) is not None:
                     return self._examine(waves, failing) if patient else Finding(self.comparisons, Verdict.UNKNOWN)
             if self.settings.method == "test":
-                return Finding(self.comparisons, Verdict.TESTED, "no proof was asked for", self.strategy)
+                return Finding(
+                    self.comparisons, Verdict.TESTED, "no proof was asked for", self.strategy, cause=Cause.NOT_ASKED
+                )
             attempt = self._prove(self.strategy, cheaply=True)
             if not (attempt.proved_by or attempt.witness):
                 attempt = self._guess() or (attempt if cheaply else self._prove(self.strategy))
@@ -130,9 +134,15 @@ class Refinement:
                 )
             witness = self._meeting_assumptions(attempt.witness) if attempt.witness else None
             if witness is None or not self._failing(self.strategy, witness).any():
-                verdict = Verdict.UNKNOWN if attempt.is_doubted or witness else Verdict.TESTED
-                return Finding(self.comparisons, verdict, attempt.reason or "no proof was found", self.strategy)
+                return self._unproved(attempt.reason, attempt.is_doubted or witness is not None)
             waves = witness.followed_by(waves)
+
+    def _unproved(self, reason: str, is_doubted: bool) -> Finding:
+        verdict, cause = (Verdict.UNKNOWN, Cause.UNCONFIRMED) if is_doubted else (Verdict.TESTED, Cause.SOLVER_LIMIT)
+        terms = postorder(x for c in self.comparisons for x in (*c.before, *c.after)) if is_doubted else ()
+        if any(term.op == "approximate" for term in terms):
+            reason, cause = "the proof depends on the exact bits of an approximate instruction", Cause.APPROXIMATION
+        return Finding(self.comparisons, verdict, reason or "no proof was found", self.strategy, cause=cause)
 
     def _confirm(self, method: str) -> None:
         """Test what was proved, as written, on inputs that had no part in finding it."""
@@ -191,7 +201,10 @@ class Refinement:
                     )
                 if attempt.witness is None:
                     return waves, Finding(
-                        (comparison,), Verdict.UNKNOWN, "no input was found that meets its assumptions"
+                        (comparison,),
+                        Verdict.UNKNOWN,
+                        "no input was found that meets its assumptions",
+                        cause=Cause.NOT_REACHED,
                     )
                 waves, count = attempt.witness.followed_by(waves), 1
             counts.append(count)
@@ -277,16 +290,17 @@ class Refinement:
             if difference:
                 return Finding(difference.comparisons[:1], Verdict.REFUTED, difference=difference)
             if answer == "unknown":
-                why = "the solver could not tell in time whether before can match"
+                why, cause = "the solver could not tell in time whether before can match", Cause.SOLVER_LIMIT
                 break
         else:
             wave, lane = suspects[0]
             agreements = [behaviours.free_agreements[i] for i in self._counting(wave)]
             is_exact = all(term.op != "approximate" for term in postorder(agreements))
-            why = "no one way was found for before to match every input tested"
+            why, cause = "no one choice of liberties was found with which before matches every test", Cause.SUSPECT
             if not is_exact and can_match(agreements, wave, [lane], limits, approximations=False) == "no":
-                why = "an approximate instruction's error could account for a difference"
-        return Finding(tuple(involved), Verdict.UNKNOWN, f"{why}; for example {_describe(wave, lane, involved)}")
+                why, cause = "an approximate instruction's error could account for a difference", Cause.APPROXIMATION
+        detail = f"{why}; for example {_describe(wave, lane, involved)}"
+        return Finding(tuple(involved), Verdict.UNKNOWN, detail, cause=cause)
 
     def _differing(self, wave: Waves, lane: int) -> list[int]:
         agreeing = wave.evaluate(self.behaviours.agreements({}))

@@ -27,12 +27,14 @@ from ir.aco.liberties import LIBERTIES
 from ir.aco.program import Program
 from ir.isa.questions import QUESTIONS
 from ir.isa.target import Target
+from verify.causes import Cause
+from verify.obstacles import obstacle
 from verify.results import Counterexample
 from verify.testing.counterexample import describe
 from verify.testing.inputs import Batch, Hint, Sample, Waves, pick
 from verify.testing.outputs import Comparison
 from verify.testing.shrink import Shrinker, examine
-from verify.testing.sides import COPIES, Sides
+from verify.testing.sides import COPIES, Sides, changed
 from verify.testing.usage import usage_of
 
 __all__ = ["Cell", "Hint", "Trial", "compare"]
@@ -67,6 +69,8 @@ class Trial:
     """The names of the values, exports and address spaces that were compared."""
     questions: tuple[str, ...] = ()
     """The open hardware questions that the programs touch."""
+    cause: Cause | None = None
+    """Of a suspect or unsupported one."""
 
 
 def compare(
@@ -106,7 +110,8 @@ def compare(
             break
         except UnsupportedError as error:
             if not lazy:
-                return Trial("unsupported", f"line {error.line}: " * bool(error.line) + error.cause)
+                detail, cause = obstacle(error)
+                return Trial("unsupported", detail, cause=cause)
     if not (example := trial.counterexample):
         return trial
     hints, deadline = [hint_from(example)], min(deadline, time.monotonic() + _SHRINKING_SECONDS)
@@ -160,7 +165,8 @@ class _Search:
         self.may_raise, self.has_drawn = True, False
         self.outputs: dict[str, None] = {}
         self.needed: set[str] = set()
-        self.suspect = "the sides differ in their barriers" * sides.barriers_differ
+        barriers = "the sides have different barriers, or ones that order different storage", Cause.REORDERED
+        self.suspect: tuple[str, Cause] | None = barriers if sides.barriers_differ else None
 
     def _batch(self, count: int, number: int, hint: Hint | None = None) -> Sample:
         before = self.sides.before
@@ -204,16 +210,18 @@ class _Search:
             if time.monotonic() > self.deadline or (self.sides.work > self.effort and self.has_drawn):
                 break
         if self.suspect and self.sides.doubted:
-            instruction = next(iter(self.sides.doubted.values()))
-            return self._trial("unsupported", f"line {instruction.instruction.line}: {instruction.reason}")
+            return self._undecided("unsupported", *obstacle(changed(next(iter(self.sides.doubted.values())))))
         if self.suspect:
-            return self._trial("suspect", self.suspect)
+            return self._undecided("suspect", *self.suspect)
         if self.lanes:
             return self._trial("agreed")
         if not self.waves:
-            return self._trial("suspect", "no wave ran to its end within the limits on loops and time")
+            return self._undecided(
+                "suspect", "no wave ran to its end within the limits on loops and time", Cause.ENDLESS_LOOP
+            )
         if self._coverage() < 1 or (self.outputs and not self.sides.is_short):
-            return self._trial("suspect", "no input was found that reaches an output and meets its assumptions")
+            detail = "no input was found that reaches an output and meets its assumptions"
+            return self._undecided("suspect", detail, Cause.NOT_REACHED)
         return self._trial(
             "vacuous", "no input was found that defines an output" if self.outputs else "the pair has no outputs"
         )
@@ -223,6 +231,9 @@ class _Search:
         flows = (self.sides.before.flow, self.sides.after.flow)
         is_logical = [bool(node.logical or not index) for flow in flows for index, node in enumerate(flow.nodes)]
         return float((np.concatenate(self.visits) > 0)[is_logical].mean())
+
+    def _undecided(self, verdict: TrialVerdict, detail: str, cause: Cause) -> Trial:
+        return replace(self._trial(verdict, detail), cause=cause)
 
     def _trial(self, verdict: TrialVerdict, detail: str = "", example: Counterexample | None = None) -> Trial:
         return Trial(
@@ -287,7 +298,7 @@ class _Search:
         self.lanes += int(compared.sum())
         if left.any() and not self.suspect:
             row = int(left.any(axis=1).argmax())
-            self.suspect = _suspect(exact, int(rows[row]), int(left[row].argmax()))
+            self.suspect = _suspect(exact, int(rows[row]), int(left[row].argmax())), Cause.SUSPECT
         if self.explains and not self.suspect:
             self._note_liberties(differing, offered)
         return None
@@ -309,7 +320,8 @@ class _Search:
     def _note_endless(self, waves: Waves) -> None:
         """Of waves that only `after` did not finish. That counts if nothing loose could have kept `before` as long."""
         if not self.suspect and self.sides.ends_for_certain(waves) and time.monotonic() < self.deadline:
-            self.suspect = f"after goes round a loop over {self.sides.endless} times in a wave that before finishes"
+            detail = f"after goes round a loop over {self.sides.endless} times in a wave that before finishes"
+            self.suspect = detail, Cause.ENDLESS_LOOP
 
     def _try_each_choice(self, waves: Waves, lanes: Array) -> Trial | None:
         rows = np.flatnonzero(lanes.any(axis=1))[:8]

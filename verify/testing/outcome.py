@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from ir.aco.program import Source
+from verify.causes import Cause
 from verify.results import Obligation, Outcome, Verdict
 from verify.settings import Settings
 from verify.testing.differential import Trial, compare
@@ -17,15 +18,15 @@ _VERDICTS = {
 }
 
 
-def outcome_of(trial: Trial, reason: str = "no proof was asked for") -> Outcome:
-    """`reason` says why an output that agrees is no more than tested."""
+def outcome_of(trial: Trial, reason: str = "no proof was asked for", cause: Cause = Cause.NOT_ASKED) -> Outcome:
+    """`reason` and `cause` say why an output that agrees is no more than tested."""
     example, verdict = trial.counterexample, _VERDICTS[trial.verdict]
     if example:
         obligations = [Obligation(example.output, verdict, "", example.before_line, example.after_line)]
     elif verdict == Verdict.TESTED:
-        obligations = [Obligation(name, verdict, reason) for name in trial.outputs]
+        obligations = [Obligation(name, verdict, reason, cause=cause) for name in trial.outputs]
     else:
-        obligations = [Obligation("", verdict, trial.detail)]
+        obligations = [Obligation("", verdict, trial.detail, cause=trial.cause)]
     warnings = []
     if verdict == Verdict.TESTED and trial.coverage < 1:
         warnings.append(f"the {trial.waves:,} waves that were tested ran {int(100 * trial.coverage)}% of the blocks")

@@ -12,6 +12,7 @@ from emu.interpreter.interpreter import Interpreter, Run
 from emu.interpreter.liberties import Chooser, Log, Undecided, Watched
 from emu.interpreter.ordering import barriers
 from emu.interpreter.state import Hardware
+from emu.interpreter.unmodelled import Unmodelled
 from emu.isa.machine import Machine, UnsupportedError
 from emu.isa.semantics import SEMANTICS
 from emu.kernels.arrays import Array
@@ -44,6 +45,13 @@ class Explanation(NamedTuple):
     """The liberties that could have changed a value."""
 
 
+def changed(instruction: Unmodelled) -> UnsupportedError:
+    """With no model, an instruction can be compared only with the same one on the same operands."""
+    return UnsupportedError(
+        f"{instruction.reason}, and the sides do not use it alike", line=instruction.instruction.line
+    )
+
+
 class Sides:
     """Raises UnsupportedError if either cannot be run, and InputError if they do not have the same outputs."""
 
@@ -70,7 +78,7 @@ class Sides:
         """The instructions with no model whose counterpart may compute the same in another form."""
         for shape, instruction in self.doubted.items():
             if instruction.has_effect and (shape not in old or len(self.doubted) > 1 or "format" in shape):
-                raise UnsupportedError(f"the sides differ in {instruction.reason}", line=instruction.instruction.line)
+                raise changed(instruction)
         listed = [barriers(side.flow) for side in (self.before, self.after)]
         self.barriers_differ = set(listed[0]) != set(listed[1]) or (
             Counter(listed[0]) != Counter(listed[1]) and self.before.flow.has_same_shape(self.after.flow)
@@ -93,7 +101,7 @@ class Sides:
         same_blocks = self.before.flow.has_same_shape(self.after.flow)
         for name, (line, width) in (old | new).items():
             if (name in old) != (name in new) and not same_blocks:
-                raise UnsupportedError(f"the sides differ both in their blocks and in output {name}", line=line)
+                raise UnsupportedError(f"sides with different blocks, of which only one has output {name}", line=line)
             if (name in old) != (name in new):
                 raise InputError(f"output {name} is missing from {'.before' if name in new else '.after'}", line=line)
             if width != old[name][1]:

@@ -18,7 +18,7 @@ PROGRAMS = {
     "is read on a path that does not define it": [
         "p_cbranch_z %n; BB1 <- 0; v1: %x = v_mov_b32 0; p_branch; BB2 <- 0 1; p_unit_test 0, %x"
     ],
-    "such an operand of p_cbranch_z": [f"p_cbranch_z {operands}{IF}" for operands in ("%d", "%n, %n")],
+    "one scalar condition": [f"p_cbranch_z {operands}{IF}" for operands in ("%d", "%n, %n")],
     "a branch whose targets are not its block's successors": [
         f"p_cbranch_z %n BB2, BB0{IF}",
         "p_cbranch_z %n; BB1 <- 0; BB2 <- 1 / 0 1; BB3 <- 2 / 0 2",
@@ -55,16 +55,16 @@ PROGRAMS = {
     "lacks": ["v1: %x = v_minmax_u32 %v, %v, %v"],
     "a lane mask of another size": ["p_discard_if %n", "v2: %w = p_create_vector %v, %v; p_discard_if %w"],
     "a constant of 16 bytes": ["p_branch; BB1 <- 0; s4: %x = p_linear_phi 0"],
-    "such an address": ["v2: %w = p_create_vector %v, %v; v1: %x = ds_read_b32 %w"],
+    "an address of this size": ["v2: %w = p_create_vector %v, %v; v1: %x = ds_read_b32 %w"],
     "more bytes than its operand has": ["ds_write_b64 %v, %v"],
-    "such a result": ["v1: %x = ds_read_b64 %v"],
+    "a result too small": ["v1: %x = ds_read_b64 %v"],
     "no slot in a linear VGPR": [
         f"{LINEAR}; p_spill {operands}"
         for operands in ("%l, 0", "lv1: undef, 0, %n", "%l, %n, %n", "%l, 0, %v", "%l, 63, %m", "%v, 0, %n")
     ],
     "a copy from a VGPR to an SGPR": ["s1: %x = p_parallelcopy %v"],
     "a copy of a narrower operand": ["p_branch; BB1 <- 0; v1: %x = p_phi %h", "p_branch; BB1 <- 0; s2: %x = p_phi %n"],
-    "such a p_as_uniform": ["s2: %x = p_as_uniform %v", "v1: %x = p_as_uniform %v"],
+    "a p_as_uniform whose": ["s2: %x = p_as_uniform %v", "v1: %x = p_as_uniform %v"],
 }
 
 
