@@ -31,7 +31,7 @@ def vector_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Itera
     if opcode.name in abilities.READS_VCC and (mask := instruction.operands[3].temp) and not is_in(mask, VCC):
         yield f"{opcode.name} reads its lane mask from vcc"
     if opcode.format != "VOPD":
-        yield from _scalar_problems(instruction, opcode, gfx, literal_at)
+        yield from scalar_source_problems(instruction, opcode, gfx, literal_at)
 
 
 def _extension_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> Iterator[str]:
@@ -89,7 +89,9 @@ def _half_problems(half: str, index: int, opcode: Opcode, gfx: Gfx) -> Iterator[
         yield f"{where} has no opsel on {gfx}"
 
 
-def _scalar_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx, literal_at: dict[int, int]) -> Iterator[str]:
+def scalar_source_problems(
+    instruction: Instruction, opcode: Opcode, gfx: Gfx, literal_at: dict[int, int]
+) -> Iterator[str]:
     yield from literal_problems(set(literal_at.values()))
     read = sgprs(instruction)
     limit = 1 if gfx < Gfx.GFX10 or opcode.name in abilities.SHIFTS_64 else 2

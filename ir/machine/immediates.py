@@ -61,9 +61,19 @@ def _deposited(value: int, mask: int) -> int:
     return sum((value >> index & 1) << bit for index, bit in enumerate(places))
 
 
+def _masks(opcode: str, gfx: Gfx) -> _Masks:
+    return _COUNTERS.get(opcode) or next(masks for first, masks in _WAITCNT.items() if gfx >= first)
+
+
+def unpacked_counters(opcode: str, bits: int, gfx: Gfx) -> dict[str, int]:
+    """The value of each counter in the immediate of a wait that has several."""
+    places = {name: [bit for bit in range(16) if mask >> bit & 1] for name, mask in _masks(opcode, gfx).items()}
+    return {name: sum((bits >> bit & 1) << index for index, bit in enumerate(own)) for name, own in places.items()}
+
+
 def packed_counters(opcode: str, text: str, spare: int, gfx: Gfx) -> int:
     """A counter that is not named is not waited for. The bits outside all counters are those of `spare`."""
-    masks = _COUNTERS.get(opcode) or next(masks for first, masks in _WAITCNT.items() if gfx >= first)
+    masks = _masks(opcode, gfx)
     bits = spare | sum(mask for name, mask in masks.items() if name != "hold_cnt" or gfx >= Gfx.GFX10_3)
     for name, value in _calls(text):
         # ACO misspells one.

@@ -6,7 +6,9 @@ from itertools import islice
 
 from ir.aco.program import Source
 from ir.errors import InputError
+from ir.machine.hazards import missed_hazards, unchecked_hazards
 from ir.machine.lift import MachinePair
+from ir.machine.operand_limits import broken_limits
 from verify.causes import Cause
 from verify.results import Obligation, Outcome, Verdict
 
@@ -20,6 +22,13 @@ def _broken_rules(pair: MachinePair) -> Iterator[Obligation]:
         yield Obligation("encoding", Verdict.REFUTED, f"{one.text}: {one.problem}", None, one.instruction.line)
     for line in pair.silent_exits:
         yield Obligation("export", Verdict.REFUTED, "this branch ends a fragment shader with no export", None, line)
+    is_wave_known = not pair.provenance or pair.provenance.wave != "defaulted"
+    searches = (broken_limits(code, is_wave_known), missed_hazards(code))
+    violations = [found for search in searches for found in islice(search, _MOST_SHOWN)]
+    for found in sorted(violations, key=lambda found: not found.is_certain):
+        verdict = Verdict.REFUTED if found.is_certain else Verdict.UNKNOWN
+        line = code.instructions[found.path[-1]].instruction.line
+        yield Obligation(found.kind, verdict, found.describe(code), None, line)
 
 
 def _outcome(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Outcome:
@@ -45,4 +54,5 @@ def _culprit(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Iterato
 def machine_outcome(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Outcome:
     outcome = _outcome(pair, compare)
     warnings = list(_culprit(pair, compare)) if outcome.verdict == Verdict.REFUTED else []
-    return replace(outcome, unchecked=(*outcome.unchecked, *_UNCHECKED), warnings=outcome.warnings + warnings)
+    unchecked = (*outcome.unchecked, *_UNCHECKED, *unchecked_hazards(pair.code.target))
+    return replace(outcome, unchecked=unchecked, warnings=outcome.warnings + warnings)
