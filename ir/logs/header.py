@@ -47,6 +47,9 @@ class Header:
     invocations: int | None = None
     """In each workgroup, if all workgroups are whole."""
     shows_workgroup: bool = False
+    workgroup_size: int | None = None
+    shared_size: int | None = None
+    """In bytes. These two are known only of a compute shader."""
 
     @staticmethod
     def parse(lines: Iterable[str]) -> "Header":
@@ -61,14 +64,19 @@ class Header:
         sizes = re.fullmatch(
             r"(\d{1,5}), (\d{1,5}), (\d{1,5})", values.get("workgroup_size") or values.get("workgroup-size", "")
         )
+        is_compute = values.get("shader") == "MESA_SHADER_COMPUTE"
         # RADV's own shaders are dispatched in parts of workgroups.
-        is_whole = values.get("internal") != "true" and values.get("shader") == "MESA_SHADER_COMPUTE"
+        is_whole = is_compute and values.get("internal") != "true"
+        size = math.prod(map(int, sizes.groups())) or None if sizes else None
+        shared = values.get("shared_size") or values.get("shared-size", "0")
         return Header(
             dialect,
             controls,
             32 if widths == {"32"} else 64 if widths == {"64"} else None,
-            math.prod(map(int, sizes.groups())) or None if sizes and is_whole else None,
+            size if is_whole else None,
             sizes is not None,
+            size if is_compute else None,
+            int(shared) if is_compute and re.fullmatch(r"\d{1,9}", shared) else None,
         )
 
     def mode(self, dialect: Dialect | None) -> FloatMode | None:

@@ -72,7 +72,7 @@ class DumpPair:
             if self.span == "ir":
                 return sources
             single = (replace(source, targets=(target,)) for source in sources for target in source.targets)
-            return [with_listings(source, listings, self.log) for source in single]
+            return [with_listings(source, listings, self.log, self.headers) for source in single]
         except InputError as error:
             raise InputError(f"{self.name}: {error.cause}", file, error.line or dumps[0].line) from None
 

@@ -1,12 +1,13 @@
 """Pairs of which one side is not ACO's IR: NIR before instruction selection, or the machine code at the end."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ir.aco.program import Source, Span
 from ir.aco.titles import DISASSEMBLY, LOWERED
 from ir.errors import InputError
 from ir.isa.target import Gfx
+from ir.logs.header import Header
 from ir.logs.listings import Listing
 
 PASSES: dict[Span, tuple[str, ...]] = {
@@ -16,17 +17,18 @@ PASSES: dict[Span, tuple[str, ...]] = {
 _LAST = ("s_endpgm", "s_setpc_b64", "s_code_end")
 
 
-def with_listings(source: Source, listings: Sequence[Listing], log: str) -> Source:
+def with_listings(source: Source, listings: Sequence[Listing], log: str, headers: Collection[Header]) -> Source:
     """`source` has one dump and one target."""
     for fault in filter(None, (listing.fault for listing in listings)):
         raise fault
-    return _with_machine_code(replace(source, log=log), listings)
+    return _with_machine_code(replace(source, log=log), listings, headers)
 
 
-def _with_machine_code(source: Source, listings: Sequence[Listing]) -> Source:
+def _with_machine_code(source: Source, listings: Sequence[Listing], headers: Collection[Header]) -> Source:
     # Only this span needs their tables.
     from ir.machine.lift import paired
     from ir.machine.reader import read_lowered, read_machine_code
+    from ir.machine.waits.workgroup import workgroup_of
 
     (target,), wave, found = source.targets, source.before.wave, {x.title: x.lines for x in listings}
     if target.gfx < Gfx.GFX8:
@@ -40,4 +42,7 @@ def _with_machine_code(source: Source, listings: Sequence[Listing]) -> Source:
         raise InputError("the machine code breaks off: the log was cut here", line=found[DISASSEMBLY][-1][0])
 
     lines = found.get(LOWERED)
-    return paired(source, code, (lambda: paired(source, read_lowered(lines, target, wave))) if lines else None)
+    sizes = {(header.workgroup_size, header.shared_size) for header in headers}
+    group = workgroup_of(source.before, code, *(sizes.pop() if len(sizes) == 1 else (None, None)))
+    lowered = (lambda: paired(source, read_lowered(lines, target, wave), group)) if lines else None
+    return paired(source, code, group, lowered)

@@ -9,6 +9,7 @@ from ir.errors import InputError
 from ir.machine.hazards import missed_hazards, unchecked_hazards
 from ir.machine.lift import MachinePair
 from ir.machine.operand_limits import broken_limits
+from ir.machine.waits import missing_waits
 from verify.causes import Cause
 from verify.results import Obligation, Outcome, Verdict
 
@@ -23,7 +24,7 @@ def _broken_rules(pair: MachinePair) -> Iterator[Obligation]:
     for line in pair.silent_exits:
         yield Obligation("export", Verdict.REFUTED, "this branch ends a fragment shader with no export", None, line)
     is_wave_known = not pair.provenance or pair.provenance.wave != "defaulted"
-    searches = (broken_limits(code, is_wave_known), missed_hazards(code))
+    searches = (broken_limits(code, is_wave_known), missing_waits(code, pair.workgroup), missed_hazards(code))
     violations = [found for search in searches for found in islice(search, _MOST_SHOWN)]
     for found in sorted(violations, key=lambda found: not found.is_certain):
         verdict = Verdict.REFUTED if found.is_certain else Verdict.UNKNOWN

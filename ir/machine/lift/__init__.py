@@ -10,12 +10,14 @@ from ir.machine.lift.annotations import annotated
 from ir.machine.lift.program import Lifter, scratch_half
 from ir.machine.lift.pseudo import spelt_out
 from ir.machine.lift.stretches import Stretches
+from ir.machine.waits.workgroup import Workgroup
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MachinePair(Source):
     code: MachineCode
     """With the storage and semantics of the IR's accesses, and with its barriers."""
+    workgroup: Workgroup
     obstacles: tuple[tuple[int, str], ...]
     """The lines of the code for which `after` does not stand, and why."""
     silent_exits: tuple[int, ...]
@@ -24,7 +26,9 @@ class MachinePair(Source):
     """The same pair up to the assembler, if the log has that dump."""
 
 
-def paired(source: Source, code: MachineCode, lowered: Callable[[], MachinePair] | None = None) -> MachinePair:
+def paired(
+    source: Source, code: MachineCode, workgroup: Workgroup, lowered: Callable[[], MachinePair] | None = None
+) -> MachinePair:
     """`source` has the program after register allocation."""
     sets_scratch = any(scratch_half(x.instruction, code.target.gfx) for x in code.instructions)
     before = spelt_out(source.before, code.target, sets_scratch)
@@ -39,5 +43,10 @@ def paired(source: Source, code: MachineCode, lowered: Callable[[], MachinePair]
     is_fragment = before.stage and before.stage.is_fragment
     silent = tuple(line for at, line in branches if is_fragment and stretches.ending(at) == [])
     return MachinePair(
-        **shared, code=stretches.code, obstacles=tuple(lifter.obstacles), silent_exits=silent, lowered=lowered
+        **shared,
+        code=stretches.code,
+        workgroup=workgroup,
+        obstacles=tuple(lifter.obstacles),
+        silent_exits=silent,
+        lowered=lowered,
     )
