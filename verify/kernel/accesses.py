@@ -208,9 +208,18 @@ class Accesses:
             return Position(), 0
         return self.order.position(instruction)
 
+    def _stored(self, instruction: Instruction, access: Access, index: int, lanes: Mask) -> list[Value]:
+        return self._pieces(self.walk.dwords(instruction.operands[index], lanes), access.half or 0, access.size or 0)
+
     def _effect(self, instruction: Instruction, access: Access | None, lanes: Mask) -> None:
         walk, graph, state = self.walk, self.graph, self.state
         operands = tuple(self._operands(instruction, access, lanes))
+        stored = [self._stored(instruction, access, index, lanes) for index in access.data] if access else []
+        if access and stored and walk.span == "isel" and MemorySemantics.ATOMIC not in instruction.memory.semantics:
+            # A store that is not atomic promises nothing of its dwords together, so each is an event of its own.
+            offsets = tuple(offset + 4 * at for offset in access.offsets for at in range(len(stored[0])))
+            access = replace(access, offsets=offsets, size=stored[0][0].size)
+            stored = [[dword] for dwords in stored for dword in dwords]
         addresses = self._addresses(instruction, access, lanes) if access and access.kind else []
         if not (access or instruction.opcode in EXPORTS or _IGNORES_EXEC.match(format_instruction(instruction))):
             operands += (("exec", graph.mask(state.lanes)),)
@@ -219,9 +228,7 @@ class Accesses:
         channel, stretches = ",".join(sorted(classes_of(instruction))), []
         for stretch, address in enumerate(addresses):
             stretches.append([("the address", address)])
-            if access and access.data and access.size:
-                dwords = walk.dwords(instruction.operands[access.data[stretch]], lanes)
-                stretches[-1] += (("the data", x) for x in self._pieces(dwords, access.half or 0, access.size))
+            stretches[-1] += (("the data", x) for dwords in stored[stretch : stretch + 1] for x in dwords)
         names = []
         for values in stretches or [[]]:
             parts = tuple((f"{part} of {instruction.opcode}", value) for part, value in (*operands, *values))

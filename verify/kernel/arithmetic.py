@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from emu.isa.machine import IllegalError, Machine, UnsupportedError
 from emu.isa.pseudo import MOVES
 from emu.isa.semantics import SEMANTICS
-from emu.terms.term import Term
+from emu.terms.term import Term, postorder
 from ir.aco.interface import is_exec
 from ir.aco.program import Instruction, Operand, Temp, Undef
 from ir.isa.constants import Constant
@@ -52,6 +52,12 @@ def _swapped(template: Term, args: tuple[Value, ...]) -> Value | None:
         if mixed.op == "apply" and mixed.param is template and known in mixed.args:
             return mixed.args[mixed.args[0] is known]
     return None
+
+
+@lru_cache(1 << 10)
+def _is_boolean(template: Term) -> bool:
+    """Whether it is logic on a lane's own bits, as NIR has for booleans. It has no choices, so it needs no site."""
+    return all(t.width == 1 and t.op in ("input", "and", "or", "xor", "not", "select") for t in postorder([template]))
 
 
 class Arithmetic:
@@ -134,6 +140,8 @@ class Arithmetic:
             value = swapped
         elif (of_masks := self._of_masks(instruction, piece, args)) is not None:
             return of_masks, written
+        elif not piece.size and not piece.in_all_lanes and args and _is_boolean(template):
+            value = graph.bit(graph.logic(template, [graph.resolved(arg) for arg in args]), True)
         elif walk.span == "asm" and piece.in_all_lanes and (flag := self._of_flags(template, args)):
             return flag, written
         else:
