@@ -14,6 +14,7 @@ from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
 from ir.machine.lift import MachinePair
+from ir.nir.lift import NirPair
 from verify.causes import Cause
 from verify.certificates.files import file_name, load
 from verify.kernel.deadline import OutOfTimeError, watching, within
@@ -23,6 +24,7 @@ from verify.results import Obligation, Outcome, Result, Verdict
 from verify.routes import fragments, shaders
 from verify.routes.logs import unless_the_log_leaves_a_way
 from verify.routes.machine import machine_outcome
+from verify.routes.nir import nir_outcome
 from verify.routes.proofs import confirmed, replayed
 from verify.routes.trials import brief_trial, cross_checked, run_both, size_of
 from verify.search.caveats import pair_warnings, source_warnings
@@ -56,7 +58,10 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
     machine = pair.machine if pair else machine_for(source, target)
     with within(settings.time_limit or math.inf), watching() as setbacks:
         compare = partial(_outcome, machine=machine, settings=settings, pair=pair)
-        outcome = machine_outcome(source, compare) if isinstance(source, MachinePair) else compare(source)
+        if isinstance(source, NirPair):
+            outcome = nir_outcome(source, compare)
+        else:
+            outcome = machine_outcome(source, compare) if isinstance(source, MachinePair) else compare(source)
     certificate = outcome.certificate if outcome.verdict == Verdict.PROVED else None
     is_settled = outcome.verdict in (Verdict.PROVED, Verdict.REFUTED)
     assumes = [f"{name}={machine.answer(name)}" for name in machine.open_questions]

@@ -21,7 +21,19 @@ def with_listings(source: Source, listings: Sequence[Listing], log: str, headers
     """`source` has one dump and one target."""
     for fault in filter(None, (listing.fault for listing in listings)):
         raise fault
-    return _with_machine_code(replace(source, log=log), listings, headers)
+    source = replace(source, log=log)
+    return _with_nir(source, listings) if source.span == "isel" else _with_machine_code(source, listings, headers)
+
+
+def _with_nir(source: Source, listings: Sequence[Listing]) -> Source:
+    from ir.nir.lift import paired
+    from ir.nir.reader import read_nir
+
+    if source.targets[0].gfx < Gfx.GFX8:
+        raise InputError(f"--span isel checks GFX8 and later, and {source.targets[0]} is older")
+    if not listings:
+        raise InputError("no NIR is above its first dump: the log was cut, or is of a Mesa older than 25.0")
+    return paired(source, [read_nir(listing.lines, listing.line) for listing in listings])
 
 
 def _with_machine_code(source: Source, listings: Sequence[Listing], headers: Collection[Header]) -> Source:

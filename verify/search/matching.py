@@ -136,6 +136,10 @@ class Matcher:
         return what, load.size, constant, frozenset(address.items()), *map(self.graph.resolved, load.args[:-1])
 
     def by_name(self, name: str | None, offset: int, size: int) -> Value | None:
+        if name and self.kernel.source.span == "isel" and "_" in name:
+            # A component of one of NIR's vectors.
+            name, _, byte = name.partition("_")
+            offset += int(byte)
         parts = self.named.get(name or "") if self.keeps_names or (name or "").startswith(" ") else None
         if self.kernel.source.span != "ir" and (name or "").startswith((" lanes", " waves")):
             # The sides do not number their blocks alike.
@@ -144,6 +148,11 @@ class Matcher:
             return None
         if not size:
             value = parts[0][1]
+            if self.kernel.source.span == "isel" and value.size and value.op not in ("flag", "nonzero"):
+                # NIR's booleans are lane masks, however ACO computes them.
+                whole = self.graph.join([part for _, part in parts])
+                value = self.graph.mask(self.graph.bits(whole)) if 8 * whole.size == self.graph.wave else value
+                return self.graph.bit(self.graph.bits(value), True) if value.op in ("mask", "const") else None
             return (
                 value if not value.size else self.graph.bit(value.param, True) if value.op in ("mask", "flag") else None
             )

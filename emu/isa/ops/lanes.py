@@ -88,3 +88,12 @@ def permute_across_halves(alu: Alu, address: Term, data: Term, is_same_half: Ter
     source = (address >> 2).resize(8) & 31 | select(is_same_half, _lane(alu), ~_lane(alu)) & 32
     nothing = alu.freedom.undefined(data.like(0), varying=True)
     return PartialResult(select(read_lane(active, source, wave), read_lane(data, source, wave), nothing), active)
+
+
+@implements("p_read_lane", whole_wave=True)
+def read_any_lane(alu: Alu, data: Term, source: Term) -> PartialResult:
+    """wavecheck's own, for NIR's shuffles. Each lane names another, and an inactive one has no value."""
+    wave, active = alu.machine.wave, lane_bit(alu.exec)
+    value = read_lane(data, source, wave)
+    nothing = alu.freedom.undefined(value, data.like(0), varying=True)
+    return PartialResult(select(read_lane(active, source, wave), value, nothing), active)

@@ -1,0 +1,62 @@
+"""The last NIR of a shader and the program that ACO selected for it, as a pair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+from ir.aco.program import Source
+from ir.nir.lift import images, lanes, memory, qualifiers, stages
+from ir.nir.lift.arithmetic import translate_alu
+from ir.nir.lift.builder import INTRINSICS, Builder, NoModelError, result_of
+from ir.nir.lift.control import Control
+from ir.nir.shader import Instr, Shader
+
+__all__ = ["NirPair", "images", "lanes", "memory", "paired", "qualifiers", "stages"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NirPair(Source):
+    obstacles: tuple[tuple[int, str], ...]
+    """The lines of the NIR that have no translation, and why. If there are any, `before` means nothing."""
+    assumed: tuple[str, ...]
+
+
+def _translate(b: Builder, x: Instr) -> None:
+    if x.kind == "alu":
+        translate_alu(b, x)
+    elif x.kind == "const":
+        b.values[result_of(x).index] = [b.constant(value, result_of(x).bits) for value in x.values]
+    elif x.kind == "undef":
+        b.define_as_undefined(result_of(x))
+    elif x.kind == "tex":
+        images.translate_texture(b, x)
+    elif x.kind == "intrinsic" and x.name in INTRINSICS:
+        INTRINSICS[x.name](b, x)
+    else:
+        raise NoModelError(f"NIR's {x.name}")
+
+
+def paired(source: Source, shaders: Sequence[Shader]) -> NirPair:
+    """`source` has the program after instruction selection."""
+    after, obstacles = source.before, dict[str, int]()
+    b, before = Builder(shaders[-1], after, source.targets[0]), after
+
+    def translate(x: Instr) -> None:
+        b.line = x.line
+        try:
+            _translate(b, x)
+        except NoModelError as error:
+            obstacles.setdefault(str(error), x.line)
+            if x.result:
+                b.define_as_undefined(x.result)
+
+    try:
+        if len(shaders) > 1 or b.hints.has("p_jump_to_epilog"):
+            raise NoModelError(
+                "two stages in one program" if len(shaders) > 1 else "a shader that is compiled in parts"
+            )
+        before = replace(after, blocks=Control(b, translate).run(after.blocks[0].mode), language="NIR")
+    except NoModelError as error:
+        obstacles.setdefault(str(error), b.line)
+    pair = replace(source, before=before, after=after)
+    shared = {x.name: getattr(pair, x.name) for x in fields(Source)}
+    return NirPair(**shared, obstacles=tuple((line, why) for why, line in obstacles.items()), assumed=tuple(b.assumed))

@@ -1,0 +1,94 @@
+"""All that the translation of NIR may know of ACO's program: its interface, and hints.
+
+The interface is what the driver decides and NIR does not print, such as where the inputs are. A hint is a name for the
+search, or picks one of several translations that all mean the same.
+"""
+
+from itertools import takewhile
+
+from ir.aco.memory import MemoryFields, Scope
+from ir.aco.program import Instruction, Program, Temp
+from ir.nir.shader import Def
+
+_READS_FIRST_LANE = ("p_as_uniform", "v_readfirstlane_b32")
+
+
+def name_of(result: Def) -> str:
+    """ACO numbers its first temporaries as NIR does, but from 1."""
+    return str(result.index + 1)
+
+
+class Hints:
+    def __init__(self, after: Program) -> None:
+        self._definers = {temp.name: x for x in after.instructions() for temp in x.writes() if temp.name}
+        self._opcodes = {x.opcode for x in after.instructions()}
+        self._head = list(takewhile(lambda x: x.opcode != "p_logical_start", after.instructions()))
+        self.inputs = [Temp(x.name, x.reg_class) for x in after.start.writes()] if after.start else []
+        code = list(after.instructions())
+        self.has_only_subgroup_barriers = all(
+            Scope.WORKGROUP not in (x.memory.scope, x.memory.exec_scope) for x in code
+        )
+        self.has_global_buffers = False
+        self.has_views_of_layers = True
+
+    @property
+    def prologue(self) -> list[Instruction]:
+        return [x for x in self._head if x.opcode in ("p_startpgm", "p_init_scratch")]
+
+    def arguments(self) -> list[list[Temp]]:
+        """The inputs, with those side by side that are one argument in registers that are not aligned."""
+        groups = [list(x.reads()) for x in self._head if x.opcode == "p_create_vector"]
+        joined = {temp.name: group if temp == group[0] else [] for group in groups for temp in group}
+        return [group for temp in self.inputs if (group := joined.get(temp.name, [temp]))]
+
+    def copied_inputs(self, result: Def) -> list[Temp | None]:
+        """The inputs that a value is put together from, where the log does not say which they are."""
+        definer = self._definers.get(name_of(result))
+        is_copy = definer and definer.opcode in ("p_parallelcopy", "p_create_vector")
+        return [x.temp if x.temp in self.inputs else None for x in definer.operands] if definer and is_copy else []
+
+    def has(self, opcode: str) -> bool:
+        return opcode in self._opcodes
+
+    def definer(self, name: str | None) -> Instruction | None:
+        """The instruction that computes a temporary, or the one that it is a copy or a part of."""
+        for _ in range(4):
+            found = self._definers.get(name or "")
+            is_copy = found and found.opcode.startswith(("p_parallelcopy", "p_extract_v", "p_split_v", "p_create_v"))
+            name = next((x.name for x in found.operands if x.name), None) if found and is_copy else None
+            if not name:
+                break
+        return found
+
+    def opcode(self, result: Def) -> str:
+        found = self.definer(name_of(result))
+        return found.opcode if found else ""
+
+    def is_copy(self, result: Def) -> bool:
+        found = self._definers.get(name_of(result))
+        return found is not None and found.opcode == "p_parallelcopy"
+
+    def image_fields(self, result: Def) -> MemoryFields | None:
+        found = self.definer(name_of(result))
+        return found.memory if found else None
+
+    def operand(self, name: str | None, index: int = 0) -> str | None:
+        found = self._definers.get(name or "")
+        return found.operands[index].name if found and index < len(found.operands) else None
+
+    def is_scalar(self, result: Def) -> bool:
+        """Whether a value that NIR marks as uniform is kept in SGPRs."""
+        found = self._definers.get(name := name_of(result))
+        temps = found.writes() if found and not result.is_divergent else ()
+        return any(temp.name == name and not temp.reg_class.is_vgpr for temp in temps)
+
+    def is_first_lane(self, result: Def) -> bool:
+        """Whether it gets there from VGPRs."""
+        found = self._definers.get(name_of(result))
+        parts = [self._definers.get(x.name or "") for x in found.operands] if found else []
+        steps = [found, *(parts if found and found.opcode == "p_create_vector" and result.bits == 64 else ())]
+        return self.is_scalar(result) and any(x and x.opcode in _READS_FIRST_LANE for x in steps)
+
+    def computed_name(self, result: Def) -> str | None:
+        """The temporary that has a value before it is moved to SGPRs."""
+        return self.operand(name_of(result)) if self.is_first_lane(result) else name_of(result)
