@@ -52,6 +52,8 @@ class _Reader:
                 nodes.append(Loop(number, self._part(depth, "}")))
             else:
                 raise _unreadable(line)
+        # A function ends in a block of its own, which is empty.
+        nodes = nodes if depth else nodes[:-1]
         if [isinstance(node, BasicBlock) for node in nodes] != [True, *[False, True] * (len(nodes) // 2)]:
             raise InputError("a block of NIR is missing above this line: lines are lost", line=line[0])
         return nodes
