@@ -4,11 +4,13 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from rich.text import Text
 
 from ir.aco.reader import Overrides
@@ -18,6 +20,7 @@ from opt.language.one_line import is_one_line, parse_rule
 from opt.rules import RULES
 from opt.rules.files import blaming, load_rules
 from verify.cli import common
+from verify.cli.prove_nir import entries_of, is_nir, prove_entries
 from verify.jobs import faults
 from verify.jobs.workers import in_parallel
 from verify.reports import status, terminal
@@ -31,6 +34,7 @@ from verify.settings import Settings
 
 RULE_ARGUMENTS = "[RULE|FILE.py|'A -> B']..."
 _MOST_SHOWN = 4
+_TIMEOUT_IN_NIR_FILE = 2.0
 
 rule_files_option = click.option(
     "--rules",
@@ -146,6 +150,7 @@ def _record(rule: Rule, result: RuleResult, settings: Settings) -> dict[str, Any
 @common.with_overrides
 @common.with_settings
 @click.option("--save-failing", metavar="DIR", help="Write the case that fails, of each rule, as a .aco pair.")
+@common.with_scale
 @common.json_option
 def prove(
     names: tuple[str, ...],
@@ -155,16 +160,37 @@ def prove(
     jobs: int | None,
     require_proof: bool,
     save_failing: str | None,
+    scheduler: str | None,
+    store: str | None,
     as_json: bool,
 ) -> None:
     """Prove rules for every case that their guards admit: built in, from a file, or given in one line.
 
     --target, --wave and --mode narrow the cases. The exit statuses are those of check.
 
+    A rule that begins with (( is one of NIR's, and a file such as nir_opt_algebraic.py stands for all its rules.
+    --store and --scheduler are for these. In such a file, --timeout is 2 unless it is given.
+
     \b
     Example:
       wavecheck prove 'v_and_b32(a, v_not_b32(b)) -> v_bfi_b32(b, 0, a)'
+      wavecheck prove "(('imul', a, 4), ('ishl', a, 2))"
     """
+    given = [*rule_files, *names]
+    if any(map(is_nir, given)):
+        if other := next((name for name in given if not is_nir(name)), None):
+            raise click.UsageError(f"{other} is not a NIR rule or a file of them; prove it in a command of its own")
+        if save_failing:
+            raise click.UsageError("--save-failing writes pairs of ACO's programs, so it is not for NIR's rules")
+        with common.reporting(as_json):
+            entries = [entry for name in dict.fromkeys(given) for entry in entries_of(name)]
+        is_default = click.get_current_context().get_parameter_source("timeout") == ParameterSource.DEFAULT
+        if is_default and any(entry.file for entry in entries):
+            settings = replace(settings, timeout=_TIMEOUT_IN_NIR_FILE)
+        found = prove_entries(entries, settings, overrides.mode, as_json, jobs=jobs, scheduler=scheduler, store=store)
+        sys.exit(common.exit_status(*found, require_proof))
+    if scheduler or store:
+        raise click.UsageError("--store and --scheduler are for NIR's rules")
     with common.reporting(as_json):
         chosen = choose_rules(names, rule_files, built_in=False)
         if save_failing:

@@ -14,13 +14,13 @@ from ir.errors import InputError, LocatedError
 from verify.reports.terminal import printable
 from verify.results import Counterexample, Obligation, Result, TraceLine, Verdict
 
-_COLOURS = {Verdict.PROVED: "green", Verdict.TESTED: "cyan", Verdict.REFUTED: "red"}
+_COLOURS: dict[str, str] = {Verdict.PROVED: "green", Verdict.TESTED: "cyan", Verdict.REFUTED: "red"}
 _MOST_DETAILS = 8
 _MOST_TRACE_LINES = 16
 _MOST_LANE_VALUES = 4
 
 
-def headline(verdict: Verdict, subject: str, remark: str) -> Text:
+def headline(verdict: str, subject: str, remark: str) -> Text:
     return Text.assemble(
         (f"{verdict:<8} ", f"bold {_COLOURS.get(verdict, 'yellow')}"), printable(subject), (f"  {remark}", "dim")
     )

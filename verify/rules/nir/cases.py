@@ -1,0 +1,181 @@
+"""What must be shown of a rule at one assignment of bit sizes.
+
+The instructions that it matches may have any flags that it does not exclude, and the replacement gets the union of
+theirs. More flags leave the search pattern fewer behaviours, so the values are compared once, with all of them. Fewer
+flags matter only through what they leave open in the replacement:
+
+- Without `Sz`, the sign of its zeros. That is a case of its own, unless no such sign can show.
+- Without `Inf` or `NaN`, its result wherever it meets one. That is a case on the inputs where the search pattern meets
+  none. On the others the replacement is taken to compute as hardware does.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from emu.isa.alu import SEES_ZERO_SIGNS
+from emu.isa.freedom import Freedom
+from emu.isa.machine import Machine
+from emu.terms.bits import all_of, any_of
+from emu.terms.floats import is_infinite, is_nan
+from emu.terms.term import FALSE, TRUE, Term, rewrite
+from ir.aco.dialects import MESA_26_2
+from ir.aco.liberties import LIBERTIES, NAN_BITS
+from ir.aco.program import PRECISE
+from ir.isa.target import parse_target
+from ir.nir.algebraic.flags import possible_flags
+from ir.nir.algebraic.notation import Expression, Node, Rule, expressions, uses
+from ir.nir.algebraic.options import Options
+from ir.nir.algebraic.sizes import Sizes, components
+from verify.kernel.refinement import Comparison, hardware
+from verify.rules.nir.conditions import asks_for_range, assumptions, readers_of
+from verify.rules.nir.modes import Control, ExecutionMode, all_modes, execution_mode
+from verify.rules.nir.sides import ALL_FLAGS, Flags, ScalarChoices, Side
+
+WAVE = 32
+"""The refinement works on waves. No term here has lanes, so any size serves."""
+_TARGET = parse_target("gfx11")
+_SPECIAL: dict[str, Callable[[Term], Term]] = {"NaN": is_nan, "Inf": is_infinite}
+_NONE: frozenset[str] = frozenset()
+_WITHOUT_SPECIAL = (frozenset({"NaN"}), frozenset({"Inf"}), frozenset(_SPECIAL))
+_CONTROLS: Mapping[object, str] = {
+    Machine.flushes_inputs: "denorm",
+    Machine.flushes_results: "denorm",
+    Machine.rounding: "round",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """The refinement's `Context`."""
+
+    instance: "Instance"
+    mode: ExecutionMode
+    lacking: frozenset[str]
+    """The flags that the matched instructions are taken to lack, besides those that the rule excludes."""
+    search: Side
+    replacement: Side
+    where: Term = TRUE
+    wave: int = WAVE
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        before, after = (side.outputs(self.instance.readers) for side in (self.search, self.replacement))
+        return Comparison("result", before, after, all_of(assumptions(self.search)) & self.where, TRUE)
+
+    @property
+    def after_values(self) -> dict[str, Term]:
+        values = (x for (node, _), x in self.replacement.values.items() if isinstance(node, Expression))
+        return {f"value{index}": x for index, x in enumerate(values)}
+
+
+def _meets(side: Side, flags: Flags, skipped: Node | None = None) -> Term:
+    """Whether an instruction with these flags meets a value that it need not preserve, but for the result of one."""
+    floats = [(node, x) for node, x, is_result in side.floats if not (is_result and node is skipped)]
+    values = rewrite([x for _, x in floats], hardware)
+    tests = (
+        (node, test(x), flag) for (node, _), x in zip(floats, values, strict=True) for flag, test in _SPECIAL.items()
+    )
+    return any_of(dict.fromkeys(found for node, found, flag in tests if flag not in flags[node]))
+
+
+def _gives_float(node: Node) -> bool:
+    return isinstance(node, Expression) and node.op().output.kind == "f"
+
+
+class Instance:
+    def __init__(self, rule: Rule, sizes: Sizes, strict: bool = False) -> None:
+        self.rule, self.sizes, self.components, self.readers = rule, sizes, components(rule), readers_of(rule)
+        self.liberties = (NAN_BITS,) if strict else LIBERTIES
+        self.matched = expressions(rule.search)
+        self.passed_on = _NONE.union(*(possible_flags(node.op()) - node.excluded for node in self.matched))
+
+    def _search_flags(self, lacking: frozenset[str]) -> Flags:
+        """An instruction does not have the liberty of a flag that it cannot carry."""
+        return {
+            node: ALL_FLAGS - ((node.excluded | lacking) & (possible_flags(node.op()) | PRECISE))
+            for node in self.matched
+        }
+
+    def _replacement_flags(self, lacking: frozenset[str]) -> Flags:
+        kept = self.passed_on - lacking
+        return {
+            node: ALL_FLAGS - (possible_flags(node.op()) - kept - node.added) for node in expressions(self.rule.replace)
+        }
+
+    def search(self, mode: ExecutionMode, flags: Flags) -> Side:
+        machine, freedom = Machine(_TARGET, mode, WAVE, {}), ScalarChoices(self.liberties, MESA_26_2)
+        return Side(self.rule.search, self.components, self.sizes, flags, machine, freedom)
+
+    def replacement(self, mode: ExecutionMode, flags: Flags, keeping: frozenset[str] = _NONE) -> Side:
+        machine = Machine(_TARGET, mode, WAVE, {}, after=MESA_26_2)
+        flags = {node: own | keeping for node, own in flags.items()}
+        return Side(self.rule.replace, self.components, self.sizes, flags, machine, Freedom())
+
+    def plain_case(self, mode: ExecutionMode) -> Case:
+        replacement = self.replacement(mode, self._replacement_flags(_NONE), ALL_FLAGS)
+        return Case(self, mode, _NONE, self.search(mode, self._search_flags(_NONE)), replacement)
+
+    def modes(self, options: Options, given: Mapping[str, str]) -> list[ExecutionMode]:
+        """They differ only in the controls that either side looks at."""
+        controls: set[Control] = set()
+        for flushed in ((), (16, 32, 64)) if self._has_floats else ():
+            case = self.plain_case(execution_mode({("denorm", bits): "flush" for bits in flushed}))
+            for side in (case.search, case.replacement):
+                side.outputs(self.readers)
+                controls |= {(_CONTROLS[asked], bits) for asked, bits in side.machine.asked if asked in _CONTROLS}
+        return list(all_modes(sorted(controls, key=lambda control: (control[0] == "denorm", control)), options, given))
+
+    @cached_property
+    def _has_floats(self) -> bool:
+        ops = (node.op() for node in (*self.matched, *expressions(self.rule.replace)))
+        return self.readers.as_float or any(type_.kind == "f" for op in ops for type_ in (op.output, *op.inputs))
+
+    @cached_property
+    def _shows_zero_signs(self) -> bool:
+        """Whether a replacement without `Sz` can differ in more than the search pattern without it may."""
+        root, flags = self.rule.replace, self._replacement_flags(frozenset({"Sz"}))
+
+        def is_open(node: Node) -> bool:
+            if isinstance(node, Expression) and node.opcode.startswith(("bcsel", "vec", "mov")):
+                return any(map(is_open, node.sources))
+            return isinstance(node, Expression) and _gives_float(node) and "Sz" not in flags[node]
+
+        for use in uses(root, self.components):
+            op = use.reader.op()
+            if SEES_ZERO_SIGNS.search(f"_{op.name}_") and (is_open(use.node) or "Sz" not in flags[use.reader]):
+                return True
+            is_blind = use.type.kind == "f" and (op.output.kind == "b" or is_open(use.reader))
+            if is_open(use.node) and not (is_blind or (op.output.kind != "f" and is_open(use.reader))):
+                return True
+        is_free = "Sz" in possible_flags(self.rule.search.op()) and _gives_float(self.rule.search)
+        return is_open(root) and not is_free and self.readers.sees_zero_sign
+
+    def cases(self, mode: ExecutionMode) -> Iterator[Case]:
+        yield (case := self.plain_case(mode))
+        if not self._has_floats:
+            return
+        yield from self._without_special_values(case)
+        if self._shows_zero_signs:
+            lacking = frozenset({"Sz"})
+            replacement = self.replacement(mode, self._replacement_flags(lacking), frozenset(_SPECIAL))
+            yield Case(self, mode, lacking, self.search(mode, self._search_flags(lacking)), replacement)
+
+    def _without_special_values(self, case: Case) -> Iterator[Case]:
+        most = self._search_flags(_NONE)
+        # If both sides end in a float, the values show that a NaN or an infinity there is one for both.
+        root = self.rule.search
+        for lacking in _WITHOUT_SPECIAL:
+            fewer, flags = self._search_flags(lacking), self._replacement_flags(lacking)
+            if any(map(asks_for_range, self.matched)):
+                search = self.search(case.mode, {x: fewer[x] if asks_for_range(x) else most[x] for x in self.matched})
+                wider = replace(case, lacking=lacking, search=search)
+                if wider.comparison.compared is not case.comparison.compared:
+                    yield wider
+            is_shared = _gives_float(root) and not fewer[root] & (lacking | _SPECIAL.keys() - self.passed_on)
+            where = _meets(case.replacement, flags, self.rule.replace if is_shared else None)
+            if where is not FALSE:
+                where &= ~_meets(case.search, fewer)
+                yield Case(
+                    self, case.mode, lacking, case.search, self.replacement(case.mode, flags, frozenset({"Sz"})), where
+                )

@@ -1,0 +1,156 @@
+"""Decide a NIR rule: at every bit size, in every execution mode, and with any flags that it lets a match have."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from emu.terms.term import TRUE, Term
+from ir.aco.liberties import LIBERTIES
+from ir.nir.algebraic.notation import Rule, UnmodelledError, rule_of
+from ir.nir.algebraic.options import Options
+from ir.nir.algebraic.sizes import bit_sizes
+from ir.nir.algebraic.text import tuples_of
+from verify.kernel.deadline import OutOfTimeError, watching, within
+from verify.kernel.lanes import deep_recursion
+from verify.kernel.prover import Prover
+from verify.results import Verdict, worst
+from verify.rules.nir.cases import WAVE, Case, Instance
+from verify.rules.nir.conditions import unmodelled_conditions
+from verify.rules.nir.reals import over_the_reals
+from verify.rules.nir.results import NirResult, describe_sizes, example
+from verify.search.choices import Strategy
+from verify.search.refinement import Finding, Refinement
+from verify.settings import Settings
+
+
+@deep_recursion()
+def prove_text(text: str, settings: Settings, mode: Mapping[str, str], is_typed: bool = True) -> NirResult:
+    """`mode` narrows the execution modes. Raises InputError for a rule that Mesa would not take."""
+    start = time.monotonic()
+    try:
+        rule = rule_of(tuples_of(text), is_typed)
+    except UnmodelledError as error:
+        return NirResult(Verdict.UNSUPPORTED, error.cause)
+    with watching() as setbacks:
+        result = _RuleProver(rule, settings, mode).run()
+    unmodelled = [*unmodelled_conditions(rule), *Options(rule.condition).unmodelled]
+    if unmodelled and result.verdict != Verdict.PROVED and not result.is_inexact:
+        detail = f"no model of the condition {' or '.join(unmodelled)}, without which the rule is not proved"
+        result = replace(result, verdict=Verdict.UNSUPPORTED, detail=detail, counterexample=None)
+    is_cut_short = setbacks.is_cut_short and result.verdict not in (Verdict.PROVED, Verdict.REFUTED)
+    seconds = time.monotonic() - start
+    return replace(result, is_marked_inexact=rule.is_inexact, seconds=seconds, is_cut_short=is_cut_short)
+
+
+class _RuleProver:
+    def __init__(self, rule: Rule, settings: Settings, mode: Mapping[str, str]) -> None:
+        self.rule, self.settings, self.prover = rule, settings, Prover(WAVE, settings)
+        options = Options(rule.condition)
+        instances = (Instance(rule, sizes, settings.strict) for sizes in bit_sizes(rule))
+        self.modes = {instance: instance.modes(options, mode) for instance in instances}
+        self.findings: list[tuple[Case, Finding]] = []
+        self.hints: list[Strategy | None] = [None]
+        """The strategies that served last. Like cases need like ones, which spares testing."""
+        self._reached: dict[Term, bool] = {TRUE: True}
+
+    def _cases(self) -> Iterator[Case]:
+        """Each problem once, and the usual mode at every size before any other mode."""
+        seen = set()
+        for modes in (slice(1), slice(1, None)):
+            for instance, admitted in self.modes.items():
+                for case in (case for mode in admitted[modes] for case in instance.cases(mode)):
+                    comparison = case.comparison
+                    if (key := (comparison.before, comparison.after, comparison.compared)) not in seen:
+                        seen.add(key)
+                        yield case
+
+    def run(self) -> NirResult:
+        hard: list[Case] = []
+        try:
+            with within(self.settings.time_limit or math.inf):
+                # A case that needs exact arithmetic waits, as an easier one may refute the rule first.
+                for case in self._cases():
+                    finding = self._quickly(case)
+                    if finding.verdict == Verdict.TESTED and self.settings.method != "test":
+                        hard.append(case)
+                    elif self._ends_with(case, finding):
+                        return self._result()
+                for case in hard:
+                    finding = Refinement(case, [case.comparison], self.settings).decide()
+                    if self._ends_with(case, finding) or finding.verdict == Verdict.TESTED:
+                        break
+        except OutOfTimeError:
+            return replace(self._result(), verdict=Verdict.UNKNOWN, detail="the time limit ended the search")
+        return self._result()
+
+    def _ends_with(self, case: Case, finding: Finding) -> bool:
+        self.findings.append((case, finding))
+        return finding.verdict == Verdict.REFUTED or (self.rule.is_inexact and finding.verdict == Verdict.UNKNOWN)
+
+    def _is_reached(self, case: Case) -> bool | None:
+        """Whether any input matches, if that is easily told."""
+        where = case.comparison.compared
+        if where not in self._reached:
+            attempt = self.prover.prove(~where, cheaply=True)
+            if not (attempt.proved_by or attempt.witness):
+                return None
+            self._reached[where] = not attempt.proved_by
+        return self._reached[where]
+
+    def _quickly(self, case: Case) -> Finding:
+        comparisons = (case.comparison,)
+        if (is_reached := self._is_reached(case)) is False:
+            return Finding(comparisons, Verdict.VACUOUS)
+        refinement = Refinement(case, comparisons, self.settings)
+        for hint in self.hints if is_reached and self.settings.method != "test" else ():
+            if refinement.proves_untested(hint):
+                finding = Finding(comparisons, Verdict.PROVED, strategy=hint)
+                break
+        else:
+            finding = refinement.decide(cheaply=True)
+        if finding.verdict == Verdict.PROVED:
+            self.hints = [finding.strategy, *(hint for hint in self.hints if hint != finding.strategy)][:2]
+        return finding
+
+    def _result(self) -> NirResult:
+        found = [(case, finding) for case, finding in self.findings if finding.verdict != Verdict.VACUOUS]
+        verdict = worst(finding.verdict for _, finding in found)
+        if not found:
+            return NirResult(verdict, "nothing matches the search pattern and meets the conditions")
+        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.sizes) for case, _ in found))
+        kinds = {kind for _, finding in found if finding.strategy for kind in finding.strategy.kinds}
+        result = NirResult(verdict, sizes=sizes, cases=len(found), liberties=tuple(x for x in LIBERTIES if x in kinds))
+        if verdict == Verdict.PROVED:
+            return result
+        case, finding = next(pair for pair in found if pair[1].verdict == verdict)
+        shown = example(case, finding.difference.wave) if finding.difference else None
+        place = f"at {describe_sizes(self.rule.search, case.instance.sizes)} bits {case.mode}".strip()
+        result = replace(result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}")
+        has_floats = bool(case.search.floats)
+        return self._over_the_reals(result) if has_floats and verdict != Verdict.TESTED else result
+
+    def _over_the_reals(self, result: NirResult) -> NirResult:
+        """A rule that is marked inexact is refuted only by a difference that no rounding has a part in."""
+        cases = [instance.plain_case(modes[0]) for instance, modes in self.modes.items() if modes]
+        trials = [(case, over_the_reals(case, self.settings.seed)) for case in cases]
+        compared = sum(trial.compared for _, trial in trials)
+        agrees = compared > 0 and not any(trial.difference for _, trial in trials)
+        if not self.rule.is_inexact:
+            note = "the sides agree on small numbers, up to rounding"
+            return replace(result, detail=note) if agrees and result.counterexample else result
+        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.sizes) for case in cases))
+        plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases))
+        if agrees:
+            detail = f"it agrees over the reals on {compared:,} inputs, and was not shown to keep every bit"
+            return replace(plain, verdict=Verdict.TESTED, detail=detail, is_inexact=True)
+        for case, trial in sorted(trials, key=lambda pair: not pair[1].is_certain):
+            if trial.difference:
+                shown = example(case, trial.difference)
+                if trial.is_certain:
+                    detail = "the sides differ even where nothing is rounded"
+                    return replace(plain, verdict=Verdict.REFUTED, detail=detail, counterexample=shown)
+                return replace(
+                    plain, detail="the sides often differ by more than rounding explains", counterexample=shown
+                )
+        return replace(plain, detail="no input was found on which every float is finite")

@@ -1,0 +1,119 @@
+"""What was found of a NIR rule."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from emu.interpreter.values import format_hex, format_number
+from emu.terms.term import Term, postorder, rewrite
+from emu.terms.waves import Waves
+from ir.isa.types import Type
+from ir.nir.algebraic.notation import Constant, Expression, Node, Variable, uses, variables
+from ir.nir.algebraic.sizes import Sizes
+from verify.kernel.refinement import hardware
+from verify.results import Verdict
+from verify.rules.nir.cases import Case
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    name: str
+    bits: int
+    hex: str
+    number: str
+
+    def __str__(self) -> str:
+        return f"{self.hex} {self.number}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """Inputs on which the sides differ, with what numpy computes for each."""
+
+    sizes: str
+    mode: str
+    lacking: tuple[str, ...]
+    """Which of `Sz`, `Inf` and `NaN` the instructions that are matched must lack for it."""
+    inputs: tuple[Value, ...]
+    search: tuple[Value, ...]
+    replacement: tuple[Value, ...]
+    is_undefined: bool
+    """NIR leaves the replacement's value open here, and the one shown is one of those that it may have."""
+
+
+@dataclass(frozen=True, slots=True)
+class NirResult:
+    verdict: Verdict
+    detail: str = ""
+    is_marked_inexact: bool = False
+    is_inexact: bool = False
+    """It is so marked, changes bits, and agreed with arithmetic over the reals in every test."""
+    sizes: tuple[str, ...] = ()
+    cases: int = 0
+    liberties: tuple[str, ...] = ()
+    counterexample: Example | None = None
+    seconds: float = 0.0
+    is_cut_short: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "verdict": str(self.verdict),
+            "detail": self.detail,
+            "marked_inexact": self.is_marked_inexact,
+            "inexact": self.is_inexact,
+            "sizes": list(self.sizes),
+            "cases": self.cases,
+            "liberties": list(self.liberties),
+            "counterexample": self.counterexample and asdict(self.counterexample),
+            "seconds": round(self.seconds, 3),
+        }
+
+
+def describe_sizes(search: Expression, sizes: Sizes) -> str:
+    """Such as `32` or `a@32 b@1 result@16`."""
+    named = {node.name: sizes[node] for node in variables(search)} | {"result": sizes[search]}
+    widths = {*named.values()} - {1} or {1}
+    return str(*widths) if len(widths) == 1 else " ".join(f"{name}@{bits}" for name, bits in named.items())
+
+
+def example(case: Case, waves: Waves) -> Example:
+    """From the first of the waves."""
+    rule = case.instance.rule
+    read_as = {str(use.node): use.type.kind for use in reversed(list(uses(rule.search, (0,))))}
+
+    def evaluated(term: Term) -> int:
+        return int(waves.evaluate(rewrite([term], hardware))[0][0, 0])
+
+    def value(name: str, term: Term, kind: str) -> Value:
+        bits = evaluated(term)
+        number = str(bool(bits)) if term.width == 1 else format_number(bits, term.width, Type(kind, term.width))
+        return Value(name, term.width, format_hex(bits, term.width), number)
+
+    def kind_of(node: Node) -> str:
+        if isinstance(node, Constant):
+            return "f" if isinstance(node.value, float) else "i"
+        if isinstance(node, Variable):
+            return read_as[node.name]
+        return kind_of(node.sources[-1]) if node.opcode == "bcsel" or node.op().is_copy else node.op().output.kind
+
+    sides = (case.search, case.replacement)
+    terms = {x: node for side in sides for (node, _), x in side.values.items() if isinstance(node, Variable)}
+    names = [node.name for node in terms.values()]
+    inputs = (
+        value(node.name if names.count(node.name) == 1 else x.params[0], x, kind_of(node)) for x, node in terms.items()
+    )
+    kind = "f" if "f" in map(kind_of, (rule.search, rule.replace)) else kind_of(rule.search)
+    search, replacement = (tuple(value(str(side.root), x, kind) for x in side.results) for side in sides)
+    garbage = [x for x in postorder(case.comparison.after) if x.op == "input" and x not in terms]
+    other = waves.with_values({x: ~waves[x] for x in garbage})
+    is_undefined = any(
+        (x != y).any() for x, y in zip(*(w.evaluate(case.comparison.after) for w in (waves, other)), strict=True)
+    )
+    return Example(
+        describe_sizes(rule.search, case.instance.sizes),
+        str(case.mode),
+        tuple(sorted(case.lacking)),
+        tuple(sorted(inputs, key=lambda x: x.name)),
+        search,
+        replacement,
+        is_undefined,
+    )
