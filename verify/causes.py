@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Self
 
-_SAVE = "the pair (`check --require-proof --save-failing DIR` writes it)"
+_SAVE = "the pair, which `--save-failing DIR` writes"
 
 
 class Cause(StrEnum):
@@ -58,7 +58,7 @@ class Cause(StrEnum):
     )
     SUSPECT = (
         "suspect",
-        "An output differs, and a liberty or an undefined value of `before` may or may not account for it.",
+        "An output differs, and a liberty, an undefined value or an approximation may account for it.",
         "Raise `--timeout`, or cut the pair down to the instructions that feed that output. `--strict` shows a "
         "counterexample if only a liberty could excuse the difference.",
     )
@@ -70,7 +70,7 @@ class Cause(StrEnum):
     ENDLESS_LOOP = (
         "endless-loop",
         "The tests were cut off in a loop.",
-        "Check the exit condition of the loop. If it is only slow, raise `--timeout` or lower its trip count.",
+        "Check the exit condition of the loop. If it is only long, check the pair with a lower trip count.",
     )
     NOT_REACHED = (
         "not-reached",
@@ -98,7 +98,7 @@ class Cause(StrEnum):
         "no-match",
         "The prover could not match a value, a loop or a side effect of one side with the other's.",
         "Compare the lines named, or check that rewrite alone as a short pair. If it is right, report it to wavecheck "
-        f"with {_SAVE}.",
+        "with the pair, which `--require-proof --save-failing DIR` writes.",
     )
     SOLVER_LIMIT = (
         "solver-limit",
@@ -107,7 +107,7 @@ class Cause(StrEnum):
     )
     TIME_LIMIT = (
         "time-limit",
-        "The time for the pair ran out before the proof was done.",
-        "Raise `--time-limit`. In a log, `--only NAME` checks this shader alone.",
+        "The time for the pair ran out.",
+        "Raise `--time-limit`, and `--timeout` too if no test finished. In a log, `--only NAME` checks one shader.",
     )
     NOT_ASKED = ("not-asked", "No proof was asked for.", "Leave out `--method test` to look for a proof.")

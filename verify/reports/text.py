@@ -69,9 +69,9 @@ def setting(result: Result) -> str:
 
 def describe(obligation: Obligation) -> str:
     lines = " and ".join(str(line) for line in (obligation.before_line, obligation.after_line) if line)
-    subject = f"output {obligation.output}" * bool(obligation.output)
-    subject += f" (line{'s' * (' ' in lines)} {lines})" * bool(lines)
-    return ": ".join(filter(None, (subject.strip(), obligation.detail)))
+    place = f"line{'s' * (' ' in lines)} {lines}" * bool(lines and not obligation.detail.startswith("line "))
+    subject = f"output {obligation.output}" + f" ({place})" * bool(place) if obligation.output else place
+    return ": ".join(filter(None, (subject, obligation.detail)))
 
 
 def unproved(result: Result) -> list[Obligation]:

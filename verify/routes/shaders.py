@@ -173,8 +173,11 @@ def unproved(search: Search, error: Exception, settings: Settings, decide: Decid
         return _located(found, local)
     if isinstance(error, UnsupportedError):
         return replace(found, obligations=[Obligation("", Verdict.UNSUPPORTED, reason, cause=cause)])
-    if isinstance(error, OrderError) or (found.verdict == Verdict.VACUOUS and isinstance(error, MismatchError)):
+    if isinstance(error, OrderError):
         return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, reason, *lines, cause)])
+    if found.verdict == Verdict.VACUOUS and isinstance(error, MismatchError):
+        detail = f"{reason}, and no test reached an output"
+        return replace(found, obligations=[Obligation("", Verdict.UNKNOWN, detail, *lines, Cause.NOT_REACHED)])
     if local and not (local.values[0].born and trial.coverage == 1 and not source.provenance):
         return replace(
             found,

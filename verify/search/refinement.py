@@ -296,7 +296,10 @@ class Refinement:
             wave, lane = suspects[0]
             agreements = [behaviours.free_agreements[i] for i in self._counting(wave)]
             is_exact = all(term.op != "approximate" for term in postorder(agreements))
-            why, cause = "no one choice of liberties was found with which before matches every test", Cause.SUSPECT
+            why, cause = (
+                "no one choice of liberties and undefined values was found that suits every test",
+                Cause.SUSPECT,
+            )
             if not is_exact and can_match(agreements, wave, [lane], limits, approximations=False) == "no":
                 why, cause = "an approximate instruction's error could account for a difference", Cause.APPROXIMATION
         detail = f"{why}; for example {_describe(wave, lane, involved)}"

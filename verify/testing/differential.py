@@ -215,10 +215,12 @@ class _Search:
             return self._undecided("suspect", *self.suspect)
         if self.lanes:
             return self._trial("agreed")
-        if not self.waves:
+        if time.monotonic() > self.deadline:
             return self._undecided(
-                "suspect", "no wave ran to its end within the limits on loops and time", Cause.ENDLESS_LOOP
+                "suspect", "the time ran out before any test had compared an output", Cause.TIME_LIMIT
             )
+        if not self.waves:
+            return self._undecided("suspect", "no wave ran to its end within the limit on loops", Cause.ENDLESS_LOOP)
         if self._coverage() < 1 or (self.outputs and not self.sides.is_short):
             detail = "no input was found that reaches an output and meets its assumptions"
             return self._undecided("suspect", detail, Cause.NOT_REACHED)
@@ -298,7 +300,8 @@ class _Search:
         self.lanes += int(compared.sum())
         if left.any() and not self.suspect:
             row = int(left.any(axis=1).argmax())
-            self.suspect = _suspect(exact, int(rows[row]), int(left[row].argmax())), Cause.SUSPECT
+            cause = Cause.APPROXIMATION if self.sides.changes_approximation else Cause.SUSPECT
+            self.suspect = _suspect(exact, int(rows[row]), int(left[row].argmax())), cause
         if self.explains and not self.suspect:
             self._note_liberties(differing, offered)
         return None

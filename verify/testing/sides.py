@@ -52,6 +52,11 @@ def changed(instruction: Unmodelled) -> UnsupportedError:
     )
 
 
+def _approximate_opcodes(program: Program) -> set[str]:
+    names = {part.opcode for instruction in program.instructions() for part in instruction.parts}
+    return {name for name in names if name in SEMANTICS and SEMANTICS[name].approximate}
+
+
 class Sides:
     """Raises UnsupportedError if either cannot be run, and InputError if they do not have the same outputs."""
 
@@ -69,8 +74,8 @@ class Sides:
         self.is_short = self.size <= _SHORT
         """Only then are choices tried one by one."""
         self._check_outputs()
-        opcodes = {part.opcode for program in (before, after) for x in program.instructions() for part in x.parts}
-        self.is_approximate = any(name in SEMANTICS and SEMANTICS[name].approximate for name in opcodes)
+        first, second = map(_approximate_opcodes, (before, after))
+        self.is_approximate, self.changes_approximation = bool(first or second), first != second
         self.leans = (0, -1, 1) if self.is_approximate else (0,)
         """Where in its range an approximate function is put. A refutation must hold at each."""
         old, new = ({x.shape: x for x in side.unmodelled} for side in (self.before, self.after))
