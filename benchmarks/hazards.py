@@ -9,7 +9,7 @@ waits for one instruction fewer, and any other mitigation is removed.
 import argparse
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ir.aco.program import NULL, Instruction
@@ -20,6 +20,8 @@ from ir.machine.code import MachineCode
 from ir.machine.hazards import missed_hazards
 from ir.machine.lift import MachinePair
 from ir.machine.operand_limits import broken_limits
+from ir.machine.violation import Violation
+from ir.machine.waits import missing_waits
 
 NOTHING = Instruction("p_logical_end")
 COUNTERS = {"va_vdst": 0xF000, "va_sdst": 0xE00, "vm_vsrc": 0x1C, "va_vcc": 0x2, "sa_sdst": 0x1}
@@ -53,11 +55,22 @@ def is_idle_on_rdna1(x: Instruction) -> bool:
     )
 
 
+def is_padding(code: MachineCode, at: int) -> bool:
+    """Whether it is one of a run of `s_nop 0` by which the assembler aligns a block to a cache line."""
+    below = next((one for one in code.instructions[at:] if one.words != (0xBF800000,)), code.instructions[at])
+    return below is not code.instructions[at] and bool(below.labels) and below.address % 64 == 0
+
+
 def mutants(code: MachineCode) -> Iterator[tuple[str, int, MachineCode]]:
     for at, one in enumerate(code.instructions):
         for kind, instruction in weakened(one.instruction, code.target.gfx):
             changed = (*code.instructions[:at], replace(one, instruction=instruction), *code.instructions[at + 1 :])
-            yield kind, one.instruction.line, replace(code, instructions=changed)
+            yield "padding" if is_padding(code, at) else kind, one.instruction.line, replace(code, instructions=changed)
+
+
+def verdict(violations: Iterable[Violation]) -> str:
+    certain = {violation.is_certain for violation in violations}
+    return "refuted" if True in certain else "unknown" if certain else "survived"
 
 
 def main() -> None:
@@ -81,10 +94,11 @@ def main() -> None:
             for alarm in alarms:
                 print(f"{log}: {alarm.describe(pair.code)}")
             for kind, line, mutant in () if alarms else mutants(pair.code):
-                found = next(missed_hazards(mutant), None)
-                result = "survived" if not found else "refuted" if found.is_certain else "unknown"
+                result = verdict(missed_hazards(mutant))
+                if result == "survived" and kind == "vm_vsrc":
+                    result = f"{verdict(missing_waits(mutant, pair.workgroup))} as a wait"
                 counts[f"{kind} {result}"] += 1
-                if arguments.survivors and result != "refuted":
+                if arguments.survivors and not result.startswith("refuted"):
                     print(f"{log}:{line}: {kind} {result}")
     for name, count in sorted(counts.items()):
         print(f"{count:8} {name}")

@@ -38,6 +38,11 @@ class Cause(StrEnum):
         "A part of the machine code could not be read or followed.",
         "Use `--span ir` to check the shader through register allocation, and report that line to wavecheck.",
     )
+    UNSETTLED_RULE = (
+        "unsettled-rule",
+        "The machine code may miss a wait or a hazard, on which the sources differ or the log says too little.",
+        "Read the two lines named. If today's ACO would put a wait or an `s_nop` between them, report the compiler.",
+    )
     MISSING_SETTING = (
         "missing-setting",
         "The sides differ under a default for something that the log does not state.",

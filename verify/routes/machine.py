@@ -27,9 +27,9 @@ def _broken_rules(pair: MachinePair) -> Iterator[Obligation]:
     searches = (broken_limits(code, is_wave_known), missing_waits(code, pair.workgroup), missed_hazards(code))
     violations = [found for search in searches for found in islice(search, _MOST_SHOWN)]
     for found in sorted(violations, key=lambda found: not found.is_certain):
-        verdict = Verdict.REFUTED if found.is_certain else Verdict.UNKNOWN
+        verdict, cause = (Verdict.REFUTED, None) if found.is_certain else (Verdict.UNKNOWN, Cause.UNSETTLED_RULE)
         line = code.instructions[found.path[-1]].instruction.line
-        yield Obligation(found.kind, verdict, found.describe(code), None, line)
+        yield Obligation(found.kind, verdict, found.describe(code), None, line, cause)
 
 
 def _outcome(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Outcome:

@@ -23,7 +23,8 @@ class Facts(NamedTuple):
     drained: frozenset[str]
     """The counters for which it is an explicit wait for zero."""
     words: tuple[int, ...]
-    is_in_clause: bool
+    clause: Unit | None
+    """If it stands in a clause, the unit of the first instruction there."""
     instruction: Instruction
 
 
@@ -38,14 +39,18 @@ def _drained(name: str, bits: int, gfx: Gfx) -> frozenset[str]:
 
 
 def facts_of(code: MachineCode) -> Iterator[Facts]:
-    gfx, wave, clause, nothing = code.target.gfx, code.wave, 0, frozenset[str]()
+    gfx, wave, nothing = code.target.gfx, code.wave, frozenset[str]()
+    left, clause = 0, None
     for one in code.instructions:
         x = one.instruction
-        name = x.opcode
+        name, unit = x.opcode, unit_of(x.opcode)
         reads, _, writes = accesses(x, gfx, wave)
         drained = _drained(name, immediate(x), gfx) if name.startswith("s_wait") else nothing
-        yield Facts(name, unit_of(name), 0 if name in BRANCHES else reads, writes, drained, one.words, clause > 0, x)
-        clause = immediate(x) % 64 + 1 if name == "s_clause" else clause - (not name.startswith("p_"))
+        is_inside = left > 0 and not name.startswith("p_")
+        clause = (clause or unit) if is_inside else clause
+        reads = 0 if name in BRANCHES else reads
+        yield Facts(name, unit, reads, writes, drained, one.words, clause if is_inside else None, x)
+        left, clause = (immediate(x) % 64 + 1, None) if name == "s_clause" else (left - is_inside, clause)
 
 
 def immediate(instruction: Instruction) -> int:

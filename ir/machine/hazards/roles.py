@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from ir.aco.program import EXEC, M0, VCC, Operand, Temp
 from ir.isa.matrix import is_matrix
-from ir.isa.opcodes import expand, find_opcode
+from ir.isa.opcodes import expand
 from ir.machine.code import BRANCHES
+from ir.machine.hazards.counts import TRANSCENDENTALS, instructions, salus
 from ir.machine.hazards.facts import Facts, immediate
 from ir.machine.registers import SCALARS, VGPRS, Unit, operand_registers, registers_of
 
@@ -25,11 +26,10 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(expand(text))
 
 
-_TRANSCENDENTALS = _names("v_{,s_}{rcp,rsq,sqrt,exp,log}_f{16,32} v_{sin,cos}_f{16,32} v_{rcp,rsq,sqrt}_f64")
-_TRANSCENDENTALS |= {"v_rcp_iflag_f32"}
 _MASK_READERS = _names("v_{addc,subb,subbrev}_co_u32 v_cndmask_b{16,32} v_div_fmas_f{32,64}")
 _LANE_SELECTORS = _names("v_{read,write}lane_b32{,_e64}")
 _AWAIT_SALU = _names("s_cbranch_{vccz,vccnz,scc0,scc1}")
+_IN_ANY_CLAUSE = re.compile(r"s_(delay_alu|nop|setprio|version|wait|icache_inv|trap)")
 _FLOAT_ATOMIC = re.compile(r"_atomic_(fcmpswap|fmin|fmax|add_f)")
 
 
@@ -40,35 +40,6 @@ def named(pattern: str) -> Callable[[Facts], int]:
 
 def waits_for(*counters: str) -> Callable[[Facts], int]:
     return lambda x: 0 if x.drained.isdisjoint(counters) else ALL
-
-
-# What is counted between two instructions.
-
-
-def instructions(x: Facts) -> int:
-    """A barrier of the IR that stands in the code is none."""
-    return x.unit is not Unit.UNKNOWN
-
-
-def wait_states(x: Facts) -> int:
-    return immediate(x.instruction) % 16 + 1 if x.name == "s_nop" else x.unit is not Unit.UNKNOWN
-
-
-def nops(x: Facts) -> int:
-    return wait_states(x) if x.name == "s_nop" else 0
-
-
-def valus(x: Facts) -> int:
-    return x.unit is _VALU
-
-
-def transcendentals(x: Facts) -> int:
-    return x.name in _TRANSCENDENTALS
-
-
-def salus(x: Facts) -> int:
-    """Not those of the SOPP format, nor the waits of SOPK."""
-    return x.unit is _SALU and not x.name.startswith("s_wait") and find_opcode(x.name).format != "SOPP"
 
 
 # Any instruction.
@@ -263,15 +234,15 @@ def dpp_reads(x: Facts) -> int:
 
 
 def transcendental(x: Facts) -> int:
-    return ALL if x.name in _TRANSCENDENTALS else 0
+    return ALL if x.name in TRANSCENDENTALS else 0
 
 
 def transcendental_writes(x: Facts) -> int:
-    return x.writes & VGPRS if x.name in _TRANSCENDENTALS else 0
+    return x.writes & VGPRS if x.name in TRANSCENDENTALS else 0
 
 
 def transcendental_uses(x: Facts) -> int:
-    return valu_uses_vgpr(x) if x.name in _TRANSCENDENTALS else 0
+    return valu_uses_vgpr(x) if x.name in TRANSCENDENTALS else 0
 
 
 def matrix_writes(x: Facts) -> int:
@@ -355,7 +326,13 @@ def long_nsa(x: Facts) -> int:
 
 
 def nsa_in_clause(x: Facts) -> int:
-    return nsa(x) if x.is_in_clause else 0
+    return nsa(x) if x.clause else 0
+
+
+def breaks_clause(x: Facts) -> int:
+    if not x.clause or Unit.UNKNOWN in (x.unit, x.clause) or _IN_ANY_CLAUSE.match(x.name):
+        return 0
+    return 0 if x.unit is x.clause and x.unit in (_SMEM, _VALU, _VMEM, _LDS) else ALL
 
 
 def lds_direct_wait(x: Facts) -> int:

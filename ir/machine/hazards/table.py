@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from ir.isa.target import Gfx, Target
 from ir.machine.hazards import roles as r
+from ir.machine.hazards.counts import instructions, nops, salus, transcendentals, valus, wait_states
 from ir.machine.hazards.pattern import Count, Hazard, Role, Then
 from ir.machine.hazards.roles import named, waits_for
 
@@ -28,7 +29,7 @@ _GFX11 = _from(Gfx.GFX11, Gfx.GFX11_7)
 _GFX12 = _from(Gfx.GFX12)
 _FROM_GFX11 = _GFX11 | _GFX12
 
-_NEXT: dict[Count, int] = {r.instructions: 1}
+_NEXT: dict[Count, int] = {instructions: 1}
 _EXPORT, _CMPX, _PERMLANE, _DS_NOP = named("exp"), named("v_cmpx_.*"), named("v_permlane.*"), named("ds_nop")
 _MEMORY_USES = (
     (r.load_uses, waits_for("loadcnt", "samplecnt", "bvhcnt")),
@@ -44,7 +45,7 @@ def _wait_states(
     """Where the hazard is about a result, another write to that register ends it."""
     cause = f"{what}, which needs {count} wait state{'s' * (count > 1)} in between"
     unless = (r.writes,) if first in (r.valu_writes_sgpr, r.valu_writes_vgpr) else ()
-    return Hazard(name, generations, source, cause, first, (Then(second, {r.wait_states: count}, unless),))
+    return Hazard(name, generations, source, cause, first, (Then(second, {wait_states: count}, unless),))
 
 
 def _gcn() -> Iterator[Hazard]:
@@ -123,7 +124,7 @@ def _gfx10() -> Iterator[Hazard]:
     yield Hazard(
         "FPAtomicToDenormModeHazard", _GFX10, "checkFPAtomicToDenormModeHazard",
         "s_denorm_mode follows a float atomic, which needs 3 wait states in between",
-        r.float_atomic, (Then(named("s_denorm_mode"), {r.wait_states: 3}, (r.valu, named("s_wait(cnt|.*cnt|_idle)"))),),
+        r.float_atomic, (Then(named("s_denorm_mode"), {wait_states: 3}, (r.valu, named("s_wait(cnt|.*cnt|_idle)"))),),
     )  # fmt: skip
     yield Hazard(
         "NSAAfterWritelane", _RDNA1, "ACO", "NSA follows v_writelane at once, which ACO avoids",
@@ -152,7 +153,7 @@ def _permlane() -> Iterator[Hazard]:
 
 def _lds_direct() -> Iterator[Hazard]:
     # A transcendental runs beside the other VALU instructions, so with one about only a count of 0 means anything.
-    window: dict[Count, int] = {r.valus: 15}
+    window: dict[Count, int] = {valus: 15}
     load, ends = r.lds_direct_passes_valu, (r.drains_va_vdst, r.valu_uses_vgpr)
     for first, steps in (
         (r.valu_uses_vgpr, (Then(load, window, ends, needs=r.lds_direct_wait),)),
@@ -176,7 +177,7 @@ def _gfx11() -> Iterator[Hazard]:
     yield Hazard(
         "VALUTransUseHazard", _from(Gfx.GFX11), "fixVALUTransUseHazard",
         "VALU reads {} soon after a transcendental wrote it, which needs a wait for va_vdst in between",
-        r.transcendental_writes, (Then(r.valu_reads, {r.valus: 6, r.transcendentals: 2}, (r.drains_va_vdst,)),),
+        r.transcendental_writes, (Then(r.valu_reads, {valus: 6, transcendentals: 2}, (r.drains_va_vdst,)),),
     )  # fmt: skip
     ends = (r.drains_va_vdst, r.valu_writes_vgpr)
     yield Hazard(
@@ -185,9 +186,9 @@ def _gfx11() -> Iterator[Hazard]:
         "wait for va_vdst in between",
         r.valu_writes_vgpr,
         (
-            Then(r.salu_writes_exec, {r.valus: 3}, ends),
-            Then(r.valu_writes_vgpr, {r.valus: 3}, ends, counts_on=True, is_other_register=True),
-            Then(r.valu_reads_two_vgprs, {r.valus: 5}, ends),
+            Then(r.salu_writes_exec, {valus: 3}, ends),
+            Then(r.valu_writes_vgpr, {valus: 3}, ends, counts_on=True, is_other_register=True),
+            Then(r.valu_reads_two_vgprs, {valus: 5}, ends),
         ),
         waves=(64,),
     )  # fmt: skip
@@ -220,7 +221,7 @@ def _gfx11() -> Iterator[Hazard]:
     lowered = Then(r.lowers_priority, _NEXT)
     for missing, steps in (
         ("s_setprio 0", (Then(r.keeps_priority, _NEXT),)),
-        ("s_setprio 0 and two s_nop", (lowered, Then(named("s_setprio|s_endpgm"), {r.nops: 2}))),
+        ("s_setprio 0 and two s_nop", (lowered, Then(named("s_setprio|s_endpgm"), {nops: 2}))),
         ("expcnt(0) before the priority rises", (lowered, Then(r.raises_priority, unless=(waits_for("expcnt"),)))),
     ):
         yield Hazard(
@@ -230,13 +231,17 @@ def _gfx11() -> Iterator[Hazard]:
 
 
 def _gfx12() -> Iterator[Hazard]:
+    yield Hazard(
+        "IllegalInClause", _GFX12, "AMD's RDNA4 guide, on instruction clauses",
+        "a clause takes in an instruction of another kind, so its s_clause counts too many", r.breaks_clause,
+    )  # fmt: skip
     # LLVM can make the hardware forget the first read with a run of ds_nop.
     for read, count in ((r.salu_reads, 10), (r.valu_reads, 11)):
         yield Hazard(
             "VALUReadSGPRHazard", _GFX12, "LLVM's AMDGPUWaitSGPRHazards",
             "{} is read after a SALU write, once VALU has read its pair, which needs a wait for sa_sdst in between",
             r.valu_reads_pair,
-            (Then(r.salu_writes_sgpr, unless=(_DS_NOP,)), Then(read, {r.salus: count}, (r.drains_sa_sdst,))),
+            (Then(r.salu_writes_sgpr, unless=(_DS_NOP,)), Then(read, {salus: count}, (r.drains_sa_sdst,))),
         )  # fmt: skip
     last = Then(r.valu_reads, unless=(r.drains_va_sdst_or_va_vcc,))
     for first, steps in (
@@ -258,7 +263,8 @@ _LACKING = (
     (_GCN, "in clauses that XNACK replays"),
     (_GCN, "of DPP's second and third operands, and of the exec that VMEM reads"),
     (_GCN, "of vcc, vccz or execz as data, and of s_setvskip"),
-    (_GFX10 | _FROM_GFX11, "of what stands in a clause"),
+    (_GFX10 | _GFX11, "of what stands in a clause"),
+    (_GFX12, "of a clause that mixes kinds of VMEM"),
     (_RDNA1, "of VMEM, LDS or a branch that reads exec before v_cmpx"),
     (_FROM_GFX11, "of the vcc that a branch reads"),
     (_GFX11, "of a lane mask that is overwritten after VALU has read another SGPR"),

@@ -110,6 +110,10 @@ CERTAIN = {
         f"{EXPORT} | s_setprio 0 | s_nop 0 | +s_nop 0",
         f"{EXPORT} | s_setprio 0 | +s_waitcnt_expcnt null, 0x0 | s_nop 0 | s_nop 0 | s_setprio 2",
     ],
+    ("IllegalInClause", "gfx1201"): [
+        f"-s_clause 0x2 | +s_clause 0x1 | s_load_b32 s4, s[0:1], 0x0 | s_load_b32 s5, s[0:1], 0x4 | {stranger}"
+        for stranger in (IDLE, "s_mov_b32 s8, 0", "global_load_b32 v0, v[0:1], off")
+    ],
     ("VALUReadSGPRHazard", "gfx1201"): [
         f"v_mov_b32_e32 v0, s0 | s_mov_b32 s1, 0 | {'s_mov_b32 s4, 0 | ' * 9} +s_mov_b32 s4, 0 | s_mov_b32 s2, s1",
         f"v_mov_b32_e32 v0, s0 | s_mov_b32 s1, 0 | {'s_mov_b32 s4, 0 | ' * 10} +{SA_SDST} | v_mov_b32_e32 v0, s1",
