@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ir.aco.dialects import DEFAULT_DIALECT, DIALECTS, Dialect
 from ir.errors import InputError
@@ -50,6 +50,8 @@ class Header:
     workgroup_size: int | None = None
     shared_size: int | None = None
     """In bytes. These two are known only of a compute shader."""
+    source: str = field(default="", repr=False)
+    """The hash of its SPIR-V, which no version of the compiler changes. Mesa 22.3 prints none."""
 
     @staticmethod
     def parse(lines: Iterable[str]) -> "Header":
@@ -69,6 +71,7 @@ class Header:
         is_whole = is_compute and values.get("internal") != "true"
         size = math.prod(map(int, sizes.groups())) or None if sizes else None
         shared = values.get("shared_size") or values.get("shared-size", "0")
+        digest = "".join(re.findall(r"0x(\w+)", values.get("source_blake3") or values.get("source_sha1", ""))[:4])
         return Header(
             dialect,
             controls,
@@ -77,6 +80,7 @@ class Header:
             sizes is not None,
             size if is_compute else None,
             int(shared) if is_compute and re.fullmatch(r"\d{1,9}", shared) else None,
+            digest if re.search("[1-9a-f]", digest) else "",
         )
 
     def mode(self, dialect: Dialect | None) -> FloatMode | None:

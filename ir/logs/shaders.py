@@ -43,6 +43,12 @@ class DumpPair:
         """As the NIR above it shows it."""
         return logged_mode(self.headers, NO_OVERRIDES)
 
+    def identities(self, targets: Iterable[str]) -> tuple[str, ...]:
+        """Its name, which lasts as long as instruction selection does the same, and then its SPIR-V and stage."""
+        sources = "+".join(sorted(header.source for header in self.headers if header.source))
+        names = [self.name, *[re.sub(r"-\w+", f"-{sources}", self.name)] * bool(sources)]
+        return tuple(" ".join((name, self.span, *sorted(targets))) for name in names)
+
     @property
     def _parts(self) -> tuple[tuple[Dump, ...], tuple[Listing, ...]]:
         if self.span == "ir":

@@ -1,5 +1,7 @@
 """The pairs in any input: a `.aco` file in any of its forms, or a driver's log of any length."""
 
+import hashlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,6 +32,17 @@ class Unparsed:
     """With the overrides, the text of the lines and this are all that its programs depend on."""
     stops_file: bool = False
     """It stands for an error after which the file could not be read on."""
+    identities: tuple[str, ...] = ()
+    """What it would be known by in the output of another build of the compiler, the surest first."""
+
+    @property
+    def content(self) -> str:
+        return "\n".join((self.context, *(text for _, text in self.lines)))
+
+    @property
+    def digest(self) -> str:
+        """Of its content. An error has none."""
+        return hashlib.sha256(self.content.encode(errors="replace")).hexdigest()[:32] if self.lines else ""
 
     @classmethod
     def failed(cls, name: str, error: LocatedError, stops_file: bool = True) -> "Unparsed":
@@ -56,7 +69,8 @@ def find_pairs(
             yield from _in_log(chain(head, lines), file, given)
         else:
             text = Excerpt.of(chain(head, lines))
-            yield Unparsed(file, stem, partial(read_document, text, overrides, file), text)
+            names = (os.path.relpath(file), Path(file).name)
+            yield Unparsed(file, stem, partial(read_document, text, overrides, file), text, identities=names)
     except InputError as error:
         yield Unparsed.failed(stem, error.at(file))
 
@@ -96,7 +110,8 @@ def _in_log(lines: Iterator[Line], file: str, overrides: Overrides) -> Iterator[
         if isinstance(found, DumpPair):
             given = replace(overrides, span=found.span)
             context = repr((found.name, len(found.before.lines), sorted(map(repr, found.headers)), given))
-            yield Unparsed(file, found.name, partial(found.read, file, given), found.lines, context)
+            read, names = partial(found.read, file, given), found.identities(given.targets)
+            yield Unparsed(file, found.name, read, found.lines, context, identities=names)
         else:
             yield Unparsed.failed(found[0], found[1].at(file), stops_file=False)
     if is_empty:

@@ -12,6 +12,7 @@ from verify import checker
 from verify.jobs import faults
 from verify.reports.files import bug_report
 from verify.reports.page import Section, section
+from verify.reports.rewrites import rewrites
 from verify.results import Result
 from verify.settings import Settings
 
@@ -25,6 +26,7 @@ class Checked:
     bug_report: str | None = None
     section: Section | None = None
     is_stored: bool = False
+    rewrites: dict[str, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,7 @@ class Job:
     saves: Collection[str]
     """The verdicts that need a bug report."""
     draws: bool
+    counts_rewrites: bool = False
 
     def __call__(self, pair: Unparsed, stored: Sequence[Result] = ()) -> list[Checked]:
         """With stored results, the pair is not checked, and is parsed only if a report needs its programs."""
@@ -50,9 +53,11 @@ class Job:
 
     def _check(self, source: Source, stored: Sequence[Result]) -> Iterator[Checked]:
         targets = {target.name for target in source.targets}
+        shapes = rewrites(source) if self.counts_rewrites and not stored else None
         for result in [r for r in stored if r.target in targets] or checker.check(source, self.settings):
             text = bug_report(source, result, self.settings.strict) if result.verdict in self.saves else None
-            yield Checked(result.name, result, text, section(source, result) if self.draws else None, bool(stored))
+            drawn = section(source, result) if self.draws else None
+            yield Checked(result.name, result, text, drawn, bool(stored), shapes)
 
 
 def lost(pair: Unparsed, cause: str) -> list[Checked]:

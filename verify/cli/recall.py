@@ -14,10 +14,7 @@ from verify.results import Result, TraceLine
 class _Record:
     lines: list[int]
     results: list[Result]
-
-
-def _content(pair: Unparsed) -> str:
-    return "\n".join((pair.context, *(text for _, text in pair.lines)))
+    rewrites: list[dict[str, int] | None]
 
 
 def _moved(result: Result, file: str, lines: Mapping[int, int]) -> Result:
@@ -60,13 +57,15 @@ class Recall:
 
     def recall(self, pair: Unparsed) -> list[Checked] | None:
         # --smt asks for the queries, which only a check makes.
-        if not pair.lines or self.job.settings.smt or not (record := self.store.get(_content(pair), _Record)):
+        if not pair.lines or self.job.settings.smt or not (record := self.store.get(pair.content, _Record)):
             return None
         lines = dict(zip(record.lines, (number for number, _ in pair.lines), strict=True))
-        return self.job(pair, [_moved(result, pair.file, lines) for result in record.results])
+        batch = self.job(pair, [_moved(result, pair.file, lines) for result in record.results])
+        return [replace(checked, rewrites=shapes) for checked, shapes in zip(batch, record.rewrites, strict=False)]
 
     def keep(self, pair: Unparsed, batch: list[Checked]) -> None:
         """Errors are not kept, nor what a limit cut short: they are quick to find again, or worth another try."""
         results = [replace(checked.found, file="") for checked in batch if isinstance(checked.found, Result)]
         if pair.lines and len(results) == len(batch) and not any(result.is_cut_short for result in results):
-            self.store.put(_content(pair), _Record([number for number, _ in pair.lines], results))
+            numbers = [number for number, _ in pair.lines]
+            self.store.put(pair.content, _Record(numbers, results, [checked.rewrites for checked in batch]))

@@ -33,7 +33,7 @@ class ReportEntry:
     """It is that of an earlier check."""
     fails: bool = False
     is_known: bool = False
-    """It would fail, but is listed as accepted."""
+    """It would fail, but is listed as accepted, or was no better in the baseline."""
 
     @property
     def span(self) -> str:

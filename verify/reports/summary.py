@@ -52,7 +52,7 @@ def facts(outcomes: Sequence[ReportEntry]) -> Iterator[tuple[str, str]]:
     return ((label, text) for label, text in found.items() if text)
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     """Users' text, which must not act as Markdown."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}{text}{fence}" if fence == "`" else f"{fence} {text} {fence}"
@@ -63,19 +63,19 @@ def _words(text: str) -> str:
     return (
         text
         if re.fullmatch(r"(?:[A-Za-z0-9 ,;()='+/-]|(?<=\d)\.(?=\d)|(?<=[a-z0-9])_(?=[a-z0-9]))*", text)
-        else _code(text)
+        else code(text)
     )
 
 
 def summary_lines(outcomes: Sequence[ReportEntry], seconds: float) -> Iterator[str]:
     files = list(dict.fromkeys(outcome.file for outcome in outcomes))
-    where = _code(files[0]) if len(files) == 1 else counted(len(files), "file")
+    where = code(files[0]) if len(files) == 1 else counted(len(files), "file")
     yield from ("", f"wavecheck: {counted(len(outcomes), 'pair')} in {where}, {seconds:.0f} s", "")
     bad = sorted((outcome for outcome in outcomes if not outcome.is_good), key=worst_first)
     for outcome in bad[:_MOST_LISTED]:
-        place = f" in {_code(outcome.file)}" * (len(files) > 1) + f" on {outcome.target}" * bool(outcome.target)
-        reason = f": {_code(outcome.reason[:200])}" * bool(outcome.reason)
-        yield f"- **{outcome.status}**{' (known)' * outcome.is_known} {_code(outcome.title)}{place}{reason}"
+        place = f" in {code(outcome.file)}" * (len(files) > 1) + f" on {outcome.target}" * bool(outcome.target)
+        reason = f": {code(outcome.reason[:200])}" * bool(outcome.reason)
+        yield f"- **{outcome.status}**{' (known)' * outcome.is_known} {code(outcome.title)}{place}{reason}"
     if len(bad) > _MOST_LISTED:
         yield f"- and {len(bad) - _MOST_LISTED:,} more"
     yield from (f"- {label}: {_words(text)}" for label, text in facts(outcomes))

@@ -38,7 +38,7 @@ class Build:
             raise InputError("--icd and --mesa each name the driver: give one of them")
         if mesa and not os.path.isdir(mesa):
             raise InputError("--mesa takes the folder of a build; a version number goes with --mesa-version", mesa)
-        return cls(icd and os.path.abspath(icd), mesa and os.path.abspath(mesa), _words(launcher or ""))
+        return cls(icd and os.path.abspath(icd), mesa and os.path.abspath(mesa), launcher_words(launcher or ""))
 
     @property
     def place(self) -> str | None:
@@ -46,15 +46,15 @@ class Build:
         return self.icd or self.mesa
 
 
-def _words(launcher: str) -> tuple[str, ...]:
+def launcher_words(launcher: str, flag: str = "--launcher") -> tuple[str, ...]:
     try:
         words = shlex.split(launcher)
     except ValueError as error:
-        raise InputError(f"--launcher cannot be split into words: {str(error).lower()}") from None
+        raise InputError(f"{flag} cannot be split into words: {str(error).lower()}") from None
     if not words:
         return ()
     if not (program := shutil.which(os.path.expanduser(words[0]))):
-        raise InputError(f"--launcher begins with {words[0]}, which is not a program that can be run")
+        raise InputError(f"{flag} begins with {words[0]}, which is not a program that can be run")
     return os.path.abspath(program), *words[1:]
 
 
@@ -82,8 +82,16 @@ def plan_launch(build: Build, scratch: Path) -> Launch:
     return Launch(python, dict.fromkeys(_DRIVER_VARIABLES, _installed_manifest()) | _preloading(shim))
 
 
+def _folders(root: Path) -> list[Path]:
+    return [path for folder in (*_MESON_FOLDERS, *_LIBRARY_FOLDERS, "") if (path := root / folder).is_dir()]
+
+
+def holds_driver(folder: str) -> bool:
+    return _find(_DRIVER, _folders(Path(folder))) is not None
+
+
 def _launch_from(root: Path, launcher: tuple[str, ...], scratch: Path) -> Launch:
-    folders = [path for folder in (*_MESON_FOLDERS, *_LIBRARY_FOLDERS, "") if (path := root / folder).is_dir()]
+    folders = _folders(root)
     if not (driver := _find(_DRIVER, folders)):
         raise InputError(
             f"there is no {_DRIVER} in src/amd/vulkan or in a lib folder here: --mesa needs a meson build folder or a "

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ir.aco.program import Source
+from ir.aco.program import Source, Span
 from ir.aco.reader import Overrides, read_document
 from ir.errors import InputError, LocatedError
 from ir.isa.target import parse_target
@@ -61,7 +61,12 @@ def compiled_pairs(file: str, compilers: Sequence[Compiler], given: Overrides) -
                 yield from _pairs(file, name, shader, compiler, given)
             except LocatedError as error:
                 placed = type(error)(f"on {compiler.target}: {error.cause}", file)
-                yield Unparsed.failed(name, placed, stops_file=False)
+                names = tuple(_identity(file, name, compiler, span) for span in given.spans)
+                yield replace(Unparsed.failed(name, placed, stops_file=False), identities=names)
+
+
+def _identity(file: str, name: str, compiler: Compiler, span: Span) -> str:
+    return f"{os.path.relpath(file)} {name} {span} {compiler.target}"
 
 
 def _pairs(file: str, name: str, shader: Shader, compiler: Compiler, given: Overrides) -> Iterator[Unparsed]:
@@ -72,10 +77,14 @@ def _pairs(file: str, name: str, shader: Shader, compiler: Compiler, given: Over
     for pair in found:
         dumps = replace(pair.dumps, name=name + Path(pair.dumps.name).suffix)
         pair = replace(pair, dumps=dumps, target=pair.target if is_generation(compiler.target) else compiler.target)
-        # These lines do not move with what else the driver prints, and so neither do those of a stored result.
-        lines = list(text_lines(pair.printed))
-        context = repr((dumps.name, dumps.span, sorted(map(repr, dumps.headers))))
-        yield Unparsed(file, dumps.name, partial(_read, pair, file, given), lines, context)
+        yield unparsed(pair, file, given, (_identity(file, dumps.name, compiler, dumps.span),))
+
+
+def unparsed(pair: Captured, file: str, given: Overrides, identities: tuple[str, ...]) -> Unparsed:
+    # These lines do not move with what else the driver prints, and so neither do those of a stored result.
+    lines, dumps = list(text_lines(pair.printed)), pair.dumps
+    context = repr((dumps.name, dumps.span, sorted(map(repr, dumps.headers))))
+    return Unparsed(file, dumps.name, partial(_read, pair, file, given), lines, context, identities=identities)
 
 
 def _read(pair: Captured, file: str, given: Overrides) -> list[Source]:
