@@ -13,7 +13,11 @@ FMA = "v_add_f32(v_mul_f32(a, a), b) -> v_fma_f32(a, a, b)"
     ("before", "after", "shapes"),
     [
         ("%t = v_mul_f32 %a, %a; %r = v_add_f32 %t, %b", "%r = v_fma_f32 %a, %a, %b", [FMA]),
-        ("%t = v_mul_f32 %b, %b; %r = v_add_f32 %t, %a", "%c = p_parallelcopy %a; %r = v_fmac_f32 %b, %b, %c", [FMA]),
+        (
+            "%t = v_mul_f32 %b, %b; %r = v_add_f32 %t, %a",
+            "v1: %c = p_parallelcopy %a; %r = v_fmac_f32 %b, %b, %c",
+            [FMA],
+        ),
         (
             "%t = v_add_f32 %a, %b; %r = v_mul_f32 2.0, %t",
             "%r = v_add_f32 %a, %b *2",
