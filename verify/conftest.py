@@ -1,5 +1,7 @@
 """Options of `pytest verify/`."""
 
+import gc
+
 from hypothesis import HealthCheck, Phase, settings
 
 import opt
@@ -15,6 +17,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # As the command does: a check makes many small objects and few cycles.
+    gc.set_threshold(200_000)
     if not config.getoption("hypothesis_profile", None):
         settings.load_profile("seeded")
 

@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from emu.terms.evaluate import Evaluator
+from emu.kernels import KERNELS
+from emu.kernels.arrays import UNSIGNED
 from emu.terms.term import postorder, rebuild, rewrite
 from ir.isa.types import FloatFormat
 from verify.kernel.definitions import DEFINITIONS
@@ -62,10 +63,14 @@ def _table(op, mode, flush):
 
 def kernel(op):
     def look_up(_, mode, flush, *operands):
-        index = np.uint32(0)
-        for operand in operands:
+        *others, last = operands
+        index, table = np.intp(0), _table(op, mode, flush)
+        for operand in others:
             index = index << 8 | operand
-        return _table(op, mode, flush).take(index)
+        if np.shape(index) == (256, 256, 1) and last.shape == (1, 1, 256):
+            # Whole rows are much quicker to fetch.
+            return table.reshape(-1, 256).take(last.ravel(), 1).take(index[..., 0], 0)
+        return table.take(index << 8 | last)
 
     return look_up
 
@@ -78,7 +83,15 @@ def _spelt_out(term, args):
 
 def differs_somewhere(left, right):
     (differs,) = rewrite([left.ne(right)], _spelt_out)
-    inputs = [term for term in postorder([differs]) if term.op == "input"]
-    grids = np.meshgrid(*[np.arange(256, dtype=np.uint8)] * len(inputs))
-    arrays = {term: grid.reshape(-1, 1) for term, grid in zip(inputs, grids, strict=True)}
-    return Evaluator([differs], 1)(arrays, 256 ** len(inputs))[0].any()
+    order = postorder([differs])
+    # Each input has an axis, so a term costs only as much as the inputs that it reads.
+    inputs = sorted((term for term in order if term.op == "input"), key=lambda term: term.params)
+    values = dict(zip(inputs, np.ix_(*[np.arange(256, dtype=np.uint8)] * len(inputs)), strict=True))
+    last_reader = {arg: term for term in order for arg in term.args}
+    for term in order:
+        if term.op == "const":
+            values[term] = np.array(term.value, UNSIGNED[term.width])
+        elif term.op != "input":
+            values[term] = KERNELS[term.op](term.width, *term.params, *map(values.get, term.args))
+            values = {x: array for x, array in values.items() if last_reader.get(x) is not term}
+    return values[differs].any()

@@ -27,6 +27,7 @@ from emu.terms.floats import (
 )
 from emu.terms.term import const, make, postorder, variable
 from ir.isa.types import FORMATS
+from tests.effort import amount
 from tests.verify.kernel import small_floats
 from tests.verify.kernel.small_floats import SMALL, differs_somewhere
 from verify.kernel import normalise as steps
@@ -193,7 +194,7 @@ def test_arithmetic_steps_and_expansions_hold_at_full_size(width):
     for rounding in ROUNDINGS:
         pairs = changed(arithmetic_redexes(width, rounding, True)) + expansions(width, rounding, True)
         terms = [term for pair in pairs for term in pair]
-        values = sample(terms, 1024, 64, seed=0).evaluate(terms)
+        values = sample(terms, amount(256, 1024), 64, seed=0).evaluate(terms)
         for (old, _), left, right in zip(pairs, values[::2], values[1::2], strict=True):
             assert np.array_equal(left, right), (old, rounding)
 

@@ -13,6 +13,7 @@ from emu.terms.term import postorder, rebuild, rewrite, variable
 from ir.isa.mode import DENORM_MODES, ROUND_MODES
 from ir.isa.opcodes import OPCODES
 from ir.isa.target import Gfx
+from tests.effort import amount
 from tests.verify.kernel.smt_values import disagreements
 from verify.testing.examples import example_program
 from verify.testing.samples import sample
@@ -50,7 +51,7 @@ def test_numpy_and_smt_agree(first):
             assert roots, name
             # A whole lane mask costs the solver as much as 64 values.
             roots = [lane_bit(root) if has_ballot([root]) and root.width == wave else root for root in roots]
-            count = 1 if has_ballot(roots) else 8
+            count = 1 if has_ballot(roots) else amount(3, 8)
             roots, waves = with_approximations_as_inputs(roots, sample(roots, count, wave, seed=position))
             places = list(zip(range(count), cycle((0, 17, wave - 1))))
             assert not disagreements(roots, waves, places), (name, gfx, mode)

@@ -11,6 +11,7 @@ from emu.terms import bits, floats
 from emu.terms.floats import Rounding
 from emu.terms.term import Term, const, make, postorder, variable
 from ir.isa.types import FORMATS
+from tests.effort import amount
 from tests.verify.kernel.smt_values import disagreements
 from verify.kernel.smt import PRIMITIVES
 from verify.settings import INSTALLED
@@ -101,24 +102,24 @@ def compare(terms, width, count, solver="z3", blasted=False):
 
 @pytest.mark.parametrize("width", [8, 16, 32, 64])
 def test_integer_primitives(width):
-    compare(integer_terms(width), width, 150)
+    compare(integer_terms(width), width, amount(60, 150))
 
 
 @pytest.mark.parametrize("width", FORMATS)
 def test_bit_level_float_primitives(width):
-    compare(bit_level_float_terms(width), width, 300)
+    compare(bit_level_float_terms(width), width, amount(100, 300))
 
 
 @pytest.mark.parametrize("solver", INSTALLED)
 @pytest.mark.parametrize("mode", ROUNDINGS)
 @pytest.mark.parametrize("width", FORMATS)
 def test_rounding_primitives(width, mode, solver):
-    compare(rounded_terms(width, mode), width, 40, solver)
+    compare(rounded_terms(width, mode), width, amount(20 if solver == "z3" else 8, 40), solver)
 
 
 @pytest.mark.parametrize("mode", ROUNDINGS)
 def test_rounding_primitives_as_circuits(mode):
-    compare(rounded_terms(16, mode), 16, 12, blasted=True)
+    compare(rounded_terms(16, mode), 16, amount(3, 12), blasted=True)
 
 
 @pytest.mark.parametrize("wave", [32, 64])

@@ -4,6 +4,7 @@ import math
 from functools import cache
 
 from ir.isa.opcodes import OPCODES
+from tests.effort import amount
 from tests.emu.isa.reference.harness import seeded, width
 from tests.emu.isa.reference.ieee import F32, FORMATS
 
@@ -160,7 +161,7 @@ def pool(formats, result, family):
     """Cases are made once for each signature, since making one costs more than checking it."""
     rng = seeded(formats, result, family.__name__)
     padded = (*formats, *formats[-1:] * 2)[:3]
-    return [tuple(family(rng, padded, result)[: len(formats)]) for _ in range(1000)]
+    return [tuple(family(rng, padded, result)[: len(formats)]) for _ in range(amount(300, 1000))]
 
 
 def float_cases(rng, formats, result, count, families=FAMILIES):

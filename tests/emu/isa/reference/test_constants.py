@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from ir.isa.opcodes import OPCODES
+from tests.effort import amount
 from tests.emu.isa.reference import float_model, integer_model
 from tests.emu.isa.reference.harness import Gpu, Single, every_generation, every_mode, seeded, signed, width
 from tests.emu.isa.reference.ieee import FORMATS
@@ -41,7 +42,7 @@ def test_constant_and_repeated_operands(name):
     gpus = every_mode(name, rng) if name in float_model.MODELS else every_generation(name, rng) * 16
     # What the early chips make of these two is an open question.
     gpus = [gpu for gpu in gpus if not ((gpu.gen < 8 and "f32_f16" in name) or (gpu.gen < 7 and "fract_f64" in name))]
-    for gpu in gpus[: 2 if "cmp" in name else 10]:
+    for gpu in gpus[: 2 if "cmp" in name else amount(4, 10)]:
         rows, templates, fixed = cases(name, rng, 30), [], {}
         for i, type_ in enumerate(types):
             if type_.bits and rng.random() < 0.55:
@@ -113,7 +114,7 @@ def test_identities_hold_only_where_they_should(name):
     rng, f = seeded(name, "identities"), FORMATS[int(name[-2:])]
     values = {"1.0": f.one, "-1.0": f.one | f.sign, "0": 0, "-0": f.sign}
     for gpu in every_mode(name, rng):
-        for _ in range(4):
+        for _ in range(amount(2, 4)):
             templates = [rng.choice([*values, "{}"]) for _ in OPCODES[name].operands]
             templates[rng.randrange(len(templates))] = "{}"
             model = partial(MODELS[name], gpu)

@@ -1,10 +1,11 @@
-"""All 65,536 inputs of each opcode whose only operand is an f16."""
+"""Each opcode whose only operand is an f16: on all 65,536 inputs in the long form, else on a seventh and the edges."""
 
 from functools import partial
 
 import pytest
 
 from ir.isa.opcodes import OPCODES, expand
+from tests.effort import amount
 from tests.emu.isa.reference import approximate_model, float_model
 from tests.emu.isa.reference.harness import Gpu, Single, generations
 from tests.emu.isa.reference.ieee import F16
@@ -28,10 +29,10 @@ def test_no_opcode_is_left_out():
 @pytest.mark.parametrize("group", GROUPS)
 def test_every_input(group):
     names = expand(group)
-    everything = [(a,) for a in range(1 << 16)]
-    wanted = [MODELS[names[0]](Gpu(12), a) for (a,) in everything]
+    stride = amount(7, 1)
+    wanted = {a: MODELS[names[0]](Gpu(12), a) for a in range(1 << 16) if a % stride == 0 or a % 512 in (0, 1, 511)}
     for name in names:
-        Single(name, Gpu(12)).check(everything, wanted.__getitem__)
+        Single(name, Gpu(12)).check([(a,) for a in wanted], wanted.__getitem__)
 
 
 @pytest.mark.parametrize("name", [name for name in expand(" ".join(GROUPS)) if not name.startswith("nir")])

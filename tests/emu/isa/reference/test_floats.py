@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 
 from ir.isa.opcodes import OPCODES, expand
+from tests.effort import amount
 from tests.emu.isa.reference import approximate_model, float_model
 from tests.emu.isa.reference.float_model import clamp, mix, omod
 from tests.emu.isa.reference.harness import DENORM_MODES, Gpu, Single, every_generation, every_mode, pack, seeded
@@ -34,7 +35,7 @@ def exact_gpus(name, gpus):
 def test_every_mode(name):
     rng = seeded(name)
     for gpu in exact_gpus(name, every_mode(name, rng)):
-        Single(name, gpu).check(cases(name, rng, 120), partial(MODELS[name], gpu))
+        Single(name, gpu).check(cases(name, rng, amount(50, 120)), partial(MODELS[name], gpu))
 
 
 @pytest.mark.parametrize("name", [name for name in OTHERS if OPCODES[name].operands[0].is_float])
@@ -68,7 +69,7 @@ def test_rounding_in_depth(name):
     for gpu in every_mode(name, rng):
         program = Single(name, gpu)
         for family in FAMILIES:
-            program.check(cases(name, rng, 200, [family]), partial(MODELS[name], gpu))
+            program.check(cases(name, rng, amount(70, 200), [family]), partial(MODELS[name], gpu))
 
 
 @pytest.mark.parametrize("name", expand("v_{med3,min3,max3}_f32 v_med3_f16"))
@@ -131,7 +132,7 @@ def test_modifiers(name):
         if gpu.gen < 8 and "cvt_f16" in name:
             scale = ""  # These chips have no f16 mode to gate it, and no source says what does.
         model = partial(modified, name, gpu, MODELS[name], steps, OMODS[scale], clamps)
-        Single(name, gpu, templates, scale + " clamp" * clamps).check(cases(name, rng, 80), model)
+        Single(name, gpu, templates, scale + " clamp" * clamps).check(cases(name, rng, amount(40, 80)), model)
 
 
 @pytest.mark.parametrize("name", expand("v_{rcp,rsq,sqrt,exp,log,sin,cos}_f{16,32} v_rcp_iflag_f32 v_rcp_f64"))
@@ -165,7 +166,7 @@ def test_mix(name, chip):
         clamps = rng.random() < 0.2
         effective = replace(gpu, round16_64="tz") if name.endswith("rtz") else gpu
         wanted = {}
-        for row in float_cases(rng, formats, result, 200):
+        for row in float_cases(rng, formats, result, amount(70, 200)):
             # Applying neg twice leaves the hard case as it was.
             given = [step(v) for step, v in zip(steps, row, strict=True)]
             x = mix(formats, result, effective, *(step(v) for step, v in zip(steps, given, strict=True)))
