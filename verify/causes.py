@@ -33,10 +33,21 @@ class Cause(StrEnum):
         "Check that `--target` is right. If it is, correct that line or report the compiler that emitted it. "
         "`wavecheck lint` lists what cannot be encoded.",
     )
-    MACHINE_CODE = (
-        "machine-code",
-        "A part of the machine code could not be read or followed.",
-        "Use `--span ir` to check the shader through register allocation, and report that line to wavecheck.",
+    NO_TRANSLATION = (
+        "no-translation",
+        "A part of the NIR or of the machine code could not be read or followed.",
+        "Use `--span ir` to check the passes on ACO's IR, and report that line to wavecheck.",
+    )
+    NO_RULE_MODEL = (
+        "no-rule-model",
+        "A NIR rule has an opcode, or needs a condition, that wavecheck does not model.",
+        "Prove a copy of the rule that spells it out with other opcodes or constants, and report it to wavecheck.",
+    )
+    POSSIBLE_HAZARD = (
+        "possible-hazard",
+        "The machine code lacks a wait or a delay that the hardware may need.",
+        "Check the instructions named against AMD's guide for this chip. If the wait or delay is needed, report the "
+        "compiler.",
     )
     UNSETTLED_RULE = (
         "unsettled-rule",
@@ -88,6 +99,16 @@ class Cause(StrEnum):
         "The pair has no output that any input defines.",
         "Name the values to compare with `p_unit_test`, and check that `before` defines them and that its `(nuw)`, "
         "`(is16bit)` and `(is24bit)` flags can hold.",
+    )
+    NO_CASES = (
+        "no-cases",
+        "Nothing matches the rule and meets its conditions.",
+        "Look for guards that contradict each other, or widen `--target`, `--wave` and `--mode`.",
+    )
+    INEXACT = (
+        "inexact",
+        "A NIR rule is marked inexact, so it is compared only over the reals.",
+        "Judge it by the precision that the API asks for. Without its mark, it is proved or refuted bit for bit.",
     )
     CERTIFICATE = (
         "certificate",

@@ -30,6 +30,16 @@ _USUAL_CAUSES = {
 }
 
 
+def cause_for(verdict: Verdict, cause: Cause | None = None) -> Cause | None:
+    """None for a decided verdict. Else that cause or, if none is given, the usual one."""
+    return (cause or _USUAL_CAUSES[verdict]) if verdict in _USUAL_CAUSES else None
+
+
+def cause_fields(cause: Cause | None) -> dict[str, str | None]:
+    """For JSON."""
+    return {"cause": cause and str(cause), "next_step": cause and cause.next_step}
+
+
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     """Of no verdicts at all: vacuous."""
     return min(verdicts, key=list(Verdict).index, default=Verdict.VACUOUS)
@@ -98,8 +108,7 @@ class Obligation:
     """Of one that is neither proved nor refuted. If none is given, it has the usual one for its verdict."""
 
     def __post_init__(self) -> None:
-        usual = _USUAL_CAUSES.get(self.verdict)
-        object.__setattr__(self, "cause", usual and (self.cause or usual))
+        object.__setattr__(self, "cause", cause_for(self.verdict, self.cause))
 
 
 @dataclass(slots=True)
@@ -172,7 +181,7 @@ class Result:
     def cause(self) -> Cause | None:
         """Why it is neither proved nor refuted."""
         verdict = self.verdict
-        return next((o.cause for o in self.obligations if o.verdict == verdict), _USUAL_CAUSES.get(verdict))
+        return next((o.cause for o in self.obligations if o.verdict == verdict), cause_for(verdict))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -181,8 +190,7 @@ class Result:
             "target": self.target,
             "span": self.span,
             "verdict": str(self.verdict),
-            "cause": self.cause and str(self.cause),
-            "next_step": self.cause and self.cause.next_step,
+            **cause_fields(self.cause),
             "liberties": list(self.liberties),
             "assumes": list(self.assumes),
             "obligations": tally(obligation.verdict for obligation in self.obligations),

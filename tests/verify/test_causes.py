@@ -62,7 +62,8 @@ CASES = {
                            aco(f"START; {STORE}; v2: %q = p_constaddr 0", {})),
     Cause.ILLEGAL: ("unsupported", "v_add3_u32, which gfx8 lacks", "--target gfx8",
                     computing("%r = v_mov_b32 %a", "%r = v_add3_u32 %a, 0, 0")),
-    Cause.MACHINE_CODE: ("unsupported", "another part of the shader", "--target navi21 --span asm", UNENDING),
+    Cause.NO_TRANSLATION: ("unsupported", "another part of the shader", "--target navi21 --span asm", UNENDING),
+    Cause.POSSIBLE_HAZARD: ("unknown", "NSA", "--target navi10 --span asm", UNENDING),
     Cause.MISSING_SETTING: ("unknown", "default float mode", "--target navi21", DOUBLED),
     Cause.REORDERED: ("unknown", "different barriers", "", aco(f"START; {STORE}{BARRIER}", {BARRIER: ""})),
     Cause.LOCAL_DIFFERENCE: ("unknown", "may differ", "", aco(ZERO, {"v_add_u32": "v_xor_b32"})),
@@ -85,9 +86,20 @@ CASES = {
     Cause.TIME_LIMIT: ("unknown", "the time ran out", "--time-limit 1e-9", HARD),
     Cause.NOT_ASKED: ("tested", "no proof was asked for", "--method test", ADD),
 }  # fmt: skip
+RULES = [
+    (Cause.NOT_ASKED, "--method test --target gfx9", "v_add_u32(a, b) -> v_add_u32(b, a)"),
+    (Cause.NO_CASES, "--target gfx8", "v_mov_b32(a) -> v_add3_u32(a, 0, 0)"),
+    (Cause.NOT_ASKED, "--method test", "(('iadd', 'a@8', 0), a)"),
+    (Cause.NO_RULE_MODEL, "", "(('fsin_agx', a), a)"),
+    (Cause.INEXACT, "--mode denorm32=flush", "(('~fadd', ('fadd', 'a@32', b), ('fneg', b)), a)"),
+]
 
 
-@pytest.mark.parametrize("cause", Cause)
+def test_no_cause_lacks_an_example():
+    assert {*CASES, *(cause for cause, *_ in RULES)} == set(Cause)
+
+
+@pytest.mark.parametrize("cause", CASES)
 def test_a_real_result_gives_its_cause_and_step_in_every_report(cause, tmp_path, monkeypatch):
     verdict, words, flags, text = CASES[cause]
     monkeypatch.chdir(tmp_path)
@@ -113,9 +125,11 @@ def test_a_decided_result_has_no_step(folder):
     assert (found["cause"], found["next_step"]) == (None, None)
 
 
-def test_an_undecided_rule_has_a_step():
-    rule = "v_add_u32(a, b) -> v_add_u32(b, a)"
-    assert "--method test" in wavecheck("prove -j1 --target gfx9 --method test", rule).stdout
+@pytest.mark.parametrize(("cause", "flags", "rule"), RULES)
+def test_an_undecided_rule_gives_its_cause_and_step(cause, flags, rule):
+    [found] = records(wavecheck(f"prove -j1 --json {flags}", rule).stdout)
+    assert (found["cause"], found["next_step"]) == (cause, cause.next_step)
+    assert f"  next     {cause.next_step}" in wavecheck(f"prove -j1 {flags}", rule).stdout
 
 
 def test_the_steps_name_flags_that_exist():

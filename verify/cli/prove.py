@@ -129,6 +129,8 @@ def rule_lines(rule: Rule, result: RuleResult, settings: Settings) -> Iterator[T
         for number, line in enumerate(result.failing_pair.splitlines(), 1):
             yield Text.assemble((f"  {number:>3} ", "dim"), line)
         yield from list(result_lines(result.failure, None))[1:]
+    elif result.cause:
+        yield labelled("next", result.cause.next_step)
     if diagnosis := diagnose(rule, result, settings):
         yield labelled("this pair ", diagnosis.explanation.sentence)
         if diagnosis.guard and is_one_line(rule.name):

@@ -36,6 +36,8 @@ def nir_rule_lines(entry: Entry, result: NirResult) -> Iterator[Text]:
         yield labelled("bit size", ", ".join(result.sizes))
     if result.detail:
         yield Text(f"  {result.detail}")
+    if result.cause and not (entry.file and result.is_inexact):
+        yield labelled("next", result.cause.next_step)
     if entry.is_known_to_fail and result.counterexample:
         yield Text("  the file marks this rule XFAIL")
 

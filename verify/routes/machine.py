@@ -37,7 +37,9 @@ def _outcome(pair: MachinePair, compare: Callable[[Source], Outcome]) -> Outcome
     if not pair.obstacles and all(x.verdict != Verdict.REFUTED for x in broken):
         outcome = compare(pair)
         return replace(outcome, obligations=outcome.obligations + broken) if broken else outcome
-    unread = (Obligation("", Verdict.UNSUPPORTED, why, None, line, Cause.MACHINE_CODE) for line, why in pair.obstacles)
+    unread = (
+        Obligation("", Verdict.UNSUPPORTED, why, None, line, Cause.NO_TRANSLATION) for line, why in pair.obstacles
+    )
     return Outcome([*broken, *unread])
 
 

@@ -13,10 +13,11 @@ from ir.aco.reader import Overrides
 from ir.api import public
 from opt.language.declaration import Rewrite, Rule
 from opt.language.guards import when
+from verify.causes import Cause
 from verify.checker import DEFAULTS, check_pair
 from verify.kernel.fragments import Pair, sharing_choices
 from verify.kernel.lanes import deep_recursion
-from verify.results import Result, Verdict, tally, worst
+from verify.results import Result, Verdict, cause_fields, cause_for, tally, worst
 from verify.rules.cases import Cases, Instance, RuleCase
 from verify.search.choices import Strategy
 from verify.search.refinement import Refinement
@@ -46,10 +47,18 @@ class RuleResult:
     def verdict(self) -> Verdict:
         return worst(self.verdicts)
 
+    @property
+    def cause(self) -> Cause | None:
+        """Why it is neither proved nor refuted."""
+        if self.failure:
+            return self.failure.cause
+        return cause_for(self.verdict, Cause.NOT_ASKED if self.verdicts else Cause.NO_CASES)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "verdict": str(self.verdict),
+            **cause_fields(self.cause),
             "cases": self.cases,
             "obligations": tally(self.verdicts),
             "rewrites": self.rewrites,

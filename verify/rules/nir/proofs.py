@@ -11,6 +11,7 @@ from ir.nir.algebraic.notation import Rule, UnmodelledError, rule_of
 from ir.nir.algebraic.options import Options
 from ir.nir.algebraic.sizes import bit_sizes
 from ir.nir.algebraic.text import tuples_of
+from verify.causes import Cause
 from verify.kernel.deadline import OutOfTimeError, watching, within
 from verify.kernel.lanes import deep_recursion
 from verify.kernel.prover import Prover
@@ -31,13 +32,15 @@ def prove_text(text: str, settings: Settings, mode: Mapping[str, str], is_typed:
     try:
         rule = rule_of(tuples_of(text), is_typed)
     except UnmodelledError as error:
-        return NirResult(Verdict.UNSUPPORTED, error.cause)
+        return NirResult(Verdict.UNSUPPORTED, error.cause, cause=Cause.NO_RULE_MODEL)
     with watching() as setbacks:
         result = _RuleProver(rule, settings, mode).run()
     unmodelled = [*unmodelled_conditions(rule), *Options(rule.condition).unmodelled]
     if unmodelled and result.verdict != Verdict.PROVED and not result.is_inexact:
         detail = f"no model of the condition {' or '.join(unmodelled)}, without which the rule is not proved"
-        result = replace(result, verdict=Verdict.UNSUPPORTED, detail=detail, counterexample=None)
+        result = replace(
+            result, verdict=Verdict.UNSUPPORTED, detail=detail, counterexample=None, cause=Cause.NO_RULE_MODEL
+        )
     is_cut_short = setbacks.is_cut_short and result.verdict not in (Verdict.PROVED, Verdict.REFUTED)
     seconds = time.monotonic() - start
     return replace(result, is_marked_inexact=rule.is_inexact, seconds=seconds, is_cut_short=is_cut_short)
@@ -81,7 +84,12 @@ class _RuleProver:
                     if self._ends_with(case, finding) or finding.verdict == Verdict.TESTED:
                         break
         except OutOfTimeError:
-            return replace(self._result(), verdict=Verdict.UNKNOWN, detail="the time limit ended the search")
+            return replace(
+                self._result(),
+                verdict=Verdict.UNKNOWN,
+                detail="the time limit ended the search",
+                cause=Cause.TIME_LIMIT,
+            )
         return self._result()
 
     def _ends_with(self, case: Case, finding: Finding) -> bool:
@@ -117,7 +125,9 @@ class _RuleProver:
         found = [(case, finding) for case, finding in self.findings if finding.verdict != Verdict.VACUOUS]
         verdict = worst(finding.verdict for _, finding in found)
         if not found:
-            return NirResult(verdict, "nothing matches the search pattern and meets the conditions")
+            return NirResult(
+                verdict, "nothing matches the search pattern and meets the conditions", cause=Cause.NO_CASES
+            )
         sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.sizes) for case, _ in found))
         kinds = {kind for _, finding in found if finding.strategy for kind in finding.strategy.kinds}
         result = NirResult(verdict, sizes=sizes, cases=len(found), liberties=tuple(x for x in LIBERTIES if x in kinds))
@@ -126,7 +136,9 @@ class _RuleProver:
         case, finding = next(pair for pair in found if pair[1].verdict == verdict)
         shown = example(case, finding.difference.wave) if finding.difference else None
         place = f"at {describe_sizes(self.rule.search, case.instance.sizes)} bits {case.mode}".strip()
-        result = replace(result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}")
+        result = replace(
+            result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}", cause=finding.cause
+        )
         has_floats = bool(case.search.floats)
         return self._over_the_reals(result) if has_floats and verdict != Verdict.TESTED else result
 
@@ -140,7 +152,7 @@ class _RuleProver:
             note = "the sides agree on small numbers, up to rounding"
             return replace(result, detail=note) if agrees and result.counterexample else result
         sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.sizes) for case in cases))
-        plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases))
+        plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases), cause=Cause.INEXACT)
         if agrees:
             detail = f"it agrees over the reals on {compared:,} inputs, and was not shown to keep every bit"
             return replace(plain, verdict=Verdict.TESTED, detail=detail, is_inexact=True)

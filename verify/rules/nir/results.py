@@ -9,8 +9,9 @@ from emu.terms.waves import Waves
 from ir.isa.types import Type
 from ir.nir.algebraic.notation import Constant, Expression, Node, Variable, uses, variables
 from ir.nir.algebraic.sizes import Sizes
+from verify.causes import Cause
 from verify.kernel.refinement import hardware
-from verify.results import Verdict
+from verify.results import Verdict, cause_fields, cause_for
 from verify.rules.nir.cases import Case
 
 
@@ -53,10 +54,15 @@ class NirResult:
     counterexample: Example | None = None
     seconds: float = 0.0
     is_cut_short: bool = False
+    cause: Cause | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cause", cause_for(self.verdict, self.cause))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "verdict": str(self.verdict),
+            **cause_fields(self.cause),
             "detail": self.detail,
             "marked_inexact": self.is_marked_inexact,
             "inexact": self.is_inexact,
