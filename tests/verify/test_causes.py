@@ -53,6 +53,11 @@ DOUBLED = log(
     " v2b: %5:v[0][0:16] = v_add_f16 %1:v[0], %2:v[1] *2; v1: %4:v[0] = v_cvt_f32_f16 %5:v[0][0:16]",
 )
 UNENDING = logs.shader().replace("s_endpgm    ; bf810000", "s_setpc_b64 s[0:1]    ; be802000")
+WRITES = logs.dump("Instruction Selection", "ds_write_b32 %1, %2") + logs.dump("RA", "ds_write_b32 %1:v[0], %2:v[1]")
+HAZARD = WRITES + logs.DISASSEMBLY.replace(
+    "v_mov_b32_e32 v0, v1    ; 7e000301",
+    "ds_write_b32 v0, v1    ; d8340000 00000100\n\ts_and_saveexec_b64 s[0:1], exec    ; be80247e",
+)
 
 # The verdict, some words of the detail, the flags, and the file.
 CASES = {
@@ -63,7 +68,7 @@ CASES = {
     Cause.ILLEGAL: ("unsupported", "v_add3_u32, which gfx8 lacks", "--target gfx8",
                     computing("%r = v_mov_b32 %a", "%r = v_add3_u32 %a, 0, 0")),
     Cause.NO_TRANSLATION: ("unsupported", "another part of the shader", "--target navi21 --span asm", UNENDING),
-    Cause.POSSIBLE_HAZARD: ("unknown", "NSA", "--target navi10 --span asm", UNENDING),
+    Cause.POSSIBLE_HAZARD: ("unknown", "overwrites exec", "--target navi10 --span asm", HAZARD),
     Cause.MISSING_SETTING: ("unknown", "default float mode", "--target navi21", DOUBLED),
     Cause.REORDERED: ("unknown", "different barriers", "", aco(f"START; {STORE}{BARRIER}", {BARRIER: ""})),
     Cause.LOCAL_DIFFERENCE: ("unknown", "may differ", "", aco(ZERO, {"v_add_u32": "v_xor_b32"})),
