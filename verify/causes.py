@@ -43,12 +43,6 @@ class Cause(StrEnum):
         "A NIR rule has an opcode, or needs a condition, that wavecheck does not model.",
         "Prove a copy of the rule that spells it out with other opcodes or constants, and report it to wavecheck.",
     )
-    POSSIBLE_HAZARD = (
-        "possible-hazard",
-        "The machine code lacks a wait or a delay that the hardware may need.",
-        "Check the instructions named against AMD's guide for this chip. If the wait or delay is needed, report the "
-        "compiler.",
-    )
     UNSETTLED_RULE = (
         "unsettled-rule",
         "The machine code may miss a wait or a hazard, on which the sources differ or the log says too little.",

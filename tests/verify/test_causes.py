@@ -68,7 +68,7 @@ CASES = {
     Cause.ILLEGAL: ("unsupported", "v_add3_u32, which gfx8 lacks", "--target gfx8",
                     computing("%r = v_mov_b32 %a", "%r = v_add3_u32 %a, 0, 0")),
     Cause.NO_TRANSLATION: ("unsupported", "another part of the shader", "--target navi21 --span asm", UNENDING),
-    Cause.POSSIBLE_HAZARD: ("unknown", "overwrites exec", "--target navi10 --span asm", HAZARD),
+    Cause.UNSETTLED_RULE: ("unknown", "overwrites exec", "--target navi10 --span asm", HAZARD),
     Cause.MISSING_SETTING: ("unknown", "default float mode", "--target navi21", DOUBLED),
     Cause.REORDERED: ("unknown", "different barriers", "", aco(f"START; {STORE}{BARRIER}", {BARRIER: ""})),
     Cause.LOCAL_DIFFERENCE: ("unknown", "may differ", "", aco(ZERO, {"v_add_u32": "v_xor_b32"})),
