@@ -29,7 +29,7 @@ def _sources(b: Builder, x: Instr, op: NirOp) -> list[list[Operand]]:
     result = result_of(x)
     sources = [b.parts(source) for source in x.sources]
     if [len(parts) for parts in sources] != [type_.size or result.components for type_ in op.inputs]:
-        raise NoModelError(f"such sources of {x.name}")
+        raise NoModelError(f"{x.name} with these sources")
     first = b.defs[x.sources[0].index]
     is_uniform_choice = op.inputs[0].kind == "b" and first.bits == 1 and not first.is_divergent
     if (
@@ -50,10 +50,10 @@ def translate_alu(b: Builder, x: Instr) -> None:
         bits != (type_.bits or bit_size)
         for type_, bits in zip((op.output, *op.inputs), (result.bits, *widths), strict=True)
     ):
-        raise NoModelError(f"{x.name} with such bit sizes")
+        raise NoModelError(f"{x.name} with these bit sizes")
     parts = [part for source in sources for part in source] if op.is_copy else _computed(b, x, op, bit_size, sources)
     if len(parts) != result.components:
-        raise NoModelError(f"such a result of {x.name}")
+        raise NoModelError(f"{x.name} with this result")
     if b.hints.is_first_lane(result):
         b.define(result, *parts)
     else:

@@ -143,7 +143,7 @@ class Builder:
         """The first sources of an intrinsic, which must have so many components. 0 admits any number."""
         found = [self.parts(source) for source in x.sources[: len(components)]]
         if len(found) < len(components) or any(n not in (0, len(v)) for n, v in zip(components, found, strict=True)):
-            raise NoModelError(f"such sources of {x.name}")
+            raise NoModelError(f"{x.name} with these sources")
         return found
 
     def scalars(self, x: Instr, how_many: int) -> list[Operand]:
@@ -173,7 +173,7 @@ class Builder:
             return [whole]
         sizes, wanted = [*sizes, *filter(None, [size_of(whole) - sum(sizes)])], len(sizes)
         if sizes[-1] < 0:
-            raise NoModelError("a value of such a size")
+            raise NoModelError("a value of this size")
         is_vgpr = whole.is_vgpr or any(size % 4 for size in sizes)
         temps = [self.temp(RegClass(is_vgpr, size)) for size in sizes]
         self.emit("p_split_vector", temps, whole if whole.temp else self.in_vgprs(whole))

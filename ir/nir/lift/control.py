@@ -173,7 +173,7 @@ class Control:
         source, reg_class = next(x for x in phi.sources if x.role == label), self._class_of(result)
         parts = b.parts(source)
         if (b.defs[source.index].bits, len(parts)) != (result.bits, 1 if result.bits == 1 else result.components):
-            raise NoModelError("such a phi")
+            raise NoModelError("this form of phi")
         if all(isinstance(part.source, Undef) for part in parts):
             value = Operand(Undef(reg_class))
         elif len(parts) == 1 and (reg_class.is_vgpr or not parts[0].is_vgpr):

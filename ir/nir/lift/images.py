@@ -96,7 +96,7 @@ def translate_texture(b: Builder, x: Instr) -> None:
     result, given = result_of(x), {source.role: b.parts(source) for source in x.sources}
     is_fetch = x.name in _FETCHES
     if not (is_fetch or x.name in _SAMPLES) or not _ROLES >= given.keys() >= {"texture_handle"} or "sparse" in x.words:
-        raise NoModelError(f"such a {x.name}")
+        raise NoModelError(f"this form of {x.name}")
     if x.name == "tg4" and b.gfx <= Gfx.GFX8 and "int" in x.indices["dest_type"]:
         raise NoModelError("tg4 of integers before GFX9")
     if is_level_zero := "lod" in given and b.known(given["lod"][0]) == 0:
@@ -135,7 +135,7 @@ def coordinates_for_whole_quads(b: Builder, x: Instr) -> None:
     """A copy that later branches leave alone, with `base` bytes of room below it for the rest of an address."""
     (parts,), room = b.sources(x, 0), number(x, "base")
     if room not in (0, 4, 8, 12):
-        raise NoModelError(f"such a {x.name}")
+        raise NoModelError(f"this form of {x.name}")
     what = RegClass(True, room + sum(map(size_of, parts)), linear=True)
     b.values[result_of(x).index] = [b.make("p_start_linear_vgpr", what, *[undefined(room)] * bool(room), *parts)]
     b.crossed_lanes()

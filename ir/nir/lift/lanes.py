@@ -210,7 +210,7 @@ def swizzle(b: Builder, x: Instr) -> None:
         else:
             _moved(b, x, _swizzle(b, kept | set_ << 5 | flipped << 10))
     else:
-        raise NoModelError(f"such a {x.name}")
+        raise NoModelError(f"this form of {x.name}")
 
 
 @intrinsic("rotate")
@@ -242,7 +242,7 @@ def derivative(b: Builder, x: Instr) -> None:
     (parts,), result = b.sources(x, 0), result_of(x)
     near, far = (_in_group(b, lanes) for lanes in _DERIVATIVES[x.name if "_" in x.name else f"{x.name}_coarse"])
     if result.bits not in (16, 32) or result.size * len(parts) > 4:
-        raise NoModelError(f"such a {x.name}")
+        raise NoModelError(f"this form of {x.name}")
     flags, name, padding = float_flags(x.words), name_of(result), [undefined(2)] * (result.size * len(parts) == 2)
     is_uniform = not b.defs[x.sources[0].index].is_divergent
     others = parts if is_uniform else b.split(near(b.vector([*parts, *padding]), None), [result.size] * len(parts))

@@ -186,7 +186,7 @@ def _structured(b: Builder, x: Instr, sources: Sequence[Sequence[Operand]], verb
 def load_structured(b: Builder, x: Instr) -> None:
     address, result, access = _structured(b, x, b.sources(x, 4, 1, 1, 1), "load"), result_of(x), x.flags("access")
     if "sparse" in access or ("uses-format-amd" in access and (result.bits not in (16, 32) or result.components > 4)):
-        raise NoModelError(f"such a {x.name}")
+        raise NoModelError(f"this form of {x.name}")
     if "uses-format-amd" not in access:
         _load(b, x, address)
         return

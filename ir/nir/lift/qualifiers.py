@@ -92,7 +92,7 @@ def barrier(b: Builder, x: Instr) -> None:
     waits, scope = (_SCOPES.get(x.indices.get(name, "")) for name in ("execution_scope", "memory_scope"))
     words = x.flags("mem_semantics")
     if not (waits and scope) or words & {"ARRIVE", "WAIT"}:
-        raise NoModelError("such a barrier")
+        raise NoModelError("this form of barrier")
     if Scope.WORKGROUP in (waits, scope) and _is_one_wave(b):
         waits, scope = (Scope.SUBGROUP if each == Scope.WORKGROUP else each for each in (waits, scope))
     orders, storage = frozenset(_ORDERS[word] for word in words if word in _ORDERS), storage_of(x) & _reachable(b)

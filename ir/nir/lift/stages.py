@@ -110,7 +110,7 @@ def _interpolated(b: Builder, x: Instr, at: int, name: str | None) -> Operand:
 def interpolated(b: Builder, x: Instr) -> None:
     result = result_of(x)
     if result.bits not in (16, 32) or b.known(b.sources(x, 2, 1)[1][0]) != 0:
-        raise NoModelError(f"such a {x.name}")
+        raise NoModelError(f"this form of {x.name}")
     name = name_of(result) if result.components == 1 else None
     b.define(result, *(_interpolated(b, x, at, name) for at in range(result.components)))
 
@@ -132,7 +132,7 @@ def flat(b: Builder, x: Instr) -> None:
     result, constants = result_of(x), [b.known(value) for value in b.scalars(x, 1 + x.name.endswith("vertex"))]
     vertex = constants[0] if len(constants) > 1 else 0
     if constants[-1] != 0 or vertex is None or vertex > 2 or result.bits < 16:
-        raise NoModelError(f"such a {x.name}")
+        raise NoModelError(f"this form of {x.name}")
     dwords = [_of_vertex(b, x, at, vertex) for at in range(result.components * (1 + (result.bits == 64)))]
     b.define(
         result, *(b.split(dword, [2, 2])["high_16bits" in x.words] if result.bits == 16 else dword for dword in dwords)
