@@ -67,6 +67,7 @@ class _Visit(NamedTuple):
     node: Node
     indices: range
     ages: _Ages
+    is_guess: bool
     previous: "_Visit | None" = None
 
     def path(self, last: int) -> tuple[int, ...]:
@@ -87,8 +88,8 @@ def _has_stale_exec(rules: Rules, node: Node) -> bool:
 def _conflicts(rules: Rules, index: int, nodes: list[Node], is_lane: bool) -> Iterator[tuple[_Visit, int, Conflict]]:
     """Those of one instruction, nearest first, on the paths of a lane or of a wave."""
     issued = dict.fromkeys(rules.issued(index), 0)
-    work = deque(_Visit(node, range(index + 1, node.indices.stop), issued) for node in nodes)
-    seen: dict[Node, _Ages] = {}
+    work = deque(_Visit(node, range(index + 1, node.indices.stop), issued, node.is_guess) for node in nodes)
+    seen: dict[tuple[Node, bool], _Ages] = {}
     while work:
         visit = work.popleft()
         node, ages = visit.node, visit.ages
@@ -107,8 +108,9 @@ def _conflicts(rules: Rules, index: int, nodes: list[Node], is_lane: bool) -> It
             if not ages:
                 break
         for way in node.ways if is_lane else node.wave_ways:
-            if news := {x: age for x, age in ages.items() if _lower(seen.setdefault(way, {}), x, age)}:
-                work.append(_Visit(way, way.indices, news, visit))
+            is_guess = visit.is_guess or way.is_guess
+            if news := {x: age for x, age in ages.items() if _lower(seen.setdefault((way, is_guess), {}), x, age)}:
+                work.append(_Visit(way, way.indices, news, is_guess, visit))
 
 
 def _violations(rules: Rules, index: int, nodes: list[Node]) -> Iterator[Violation]:
@@ -119,16 +121,16 @@ def _violations(rules: Rules, index: int, nodes: list[Node]) -> Iterator[Violati
     is_scalar = rules.steps[index].unit in (Unit.SALU, Unit.SMEM)
     for visit, at, conflict in _conflicts(rules, index, [x for x in nodes if x.leads], is_lane=False):
         if conflict.registers & SCALARS:
-            yield violation(visit, at, conflict, not visit.node.is_guess)
+            yield violation(visit, at, conflict, not visit.is_guess)
         else:
-            reached[at] = reached.get(at, False) or not visit.node.is_guess
+            reached[at] = reached.get(at, False) or not visit.is_guess
     starts = [x for x in nodes if x.is_active or (is_scalar and _has_stale_exec(rules, x))] if reached else []
     for visit, at, conflict in _conflicts(rules, index, starts, is_lane=True):
         node, step = visit.node, rules.steps[at]
-        if at not in reached:
+        if at not in reached or (node.is_borrowed and conflict.registers and not conflict.registers & step.used.writes):
             continue
         if node.is_active or conflict.in_any_lane:
-            yield violation(visit, at, conflict, reached[at] and not node.is_guess)
+            yield violation(visit, at, conflict, reached[at] and not visit.is_guess)
         elif not step.used.reads >> EXEC & 1 and (
             step.used.writes & conflict.registers or _has_stale_exec(rules, node)
         ):

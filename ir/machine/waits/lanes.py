@@ -3,45 +3,39 @@
 The two sides of a divergent `if` run one after the other, on different lanes, so a load on one side does not hold up
 the other; and no lane skips both. Here a segment of code has one node for each thing that may be known of a lane on
 entering it: whether exec has the lane, and which of the masks that will decide exec have it.
+
+Each run of a wave is a path along `ways` for each of its lanes. It is also a path along `wave_ways`, which goes on with
+an active lane wherever there must be one, and so has fewer paths that no wave can take.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import NamedTuple
 
-from ir.aco.program import EXEC, SCC, Instruction, Operand
+from ir.aco.program import EXEC, SCC, VCC
 from ir.machine.code import MachineCode
-from ir.machine.registers import FIRST_VGPR, SCALARS, registers_of
+from ir.machine.registers import SCALARS
+from ir.machine.waits.masks import EXEC_BITS, OWN, SPILLS, Facts, Masks, copied, scalar_number, surviving
 from ir.machine.waits.steps import Step
 
-_EXEC = 3 << EXEC
-_SPILLS = 2 * FIRST_VGPR
-"""From this number on, each lane of each VGPR is a place that may hold a spilled SGPR."""
-_MOST_NODES = 48
+_MOST_NODES = 64
 """Of one segment. Beyond it, only exec is followed."""
-_TABLES = {"and": 0b1000, "or": 0b1110, "xor": 0b0110, "nand": 0b0111, "nor": 0b0001, "xnor": 0b1001}
-_TABLES |= {"andn2": 0b0100, "orn2": 0b1101, "andn1": 0b0010, "orn1": 0b1011, "mov": 0b1100, "not": 0b0011}
-"""Bit 2a + b is the result for the operands a and b."""
-_MASKS = {"0": 0, "-1": 1}
-
-_Facts = dict[int, tuple[int, int | None]]
-"""For a register: the lane's bit, and which half of a mask it is. All bits of a constant are alike, so it has none."""
 
 
 @dataclass(slots=True, eq=False)
 class Node:
     indices: range
     is_active: bool
+    is_borrowed: bool
+    """Whether the lane is active only for a sequence such as a reduction, which ignores what the lane held."""
     is_guess: bool
     """Whether too much has been forgotten to say that a lane can be here."""
     leads: bool = False
     """Whether it is reached by `wave_ways` from the start of the code."""
     ways: list["Node"] = field(default_factory=list)
-    """Where this lane may go on."""
     wave_ways: list["Node"] = field(default_factory=list)
-    """The same, except that a branch that other lanes cause goes on with one of those."""
 
 
 class _Test(NamedTuple):
@@ -60,51 +54,29 @@ def segments(code: MachineCode, steps: Sequence[Step]) -> dict[int, range]:
     for index, (one, step) in enumerate(zip(code.instructions, steps, strict=True)):
         if one.target is not None:
             starts |= {index + 1, one.target}
-        elif step.used.writes & _EXEC or step.leaves or step.instruction.opcode.startswith("s_endpgm"):
+        elif step.used.writes & EXEC_BITS or step.leaves or step.instruction.opcode.startswith("s_endpgm"):
             starts.add(index + 1)
         if one.labels:
             starts.add(index)
     return {start: range(start, stop) for start, stop in pairwise(sorted(starts))}
 
 
-def _number(operand: Operand) -> int | None:
-    register = operand.temp and operand.temp.register
-    return register.number if register and not register.is_vgpr else None
-
-
-def _dword(facts: _Facts, operand: Operand) -> tuple[int, int | None] | None:
-    if (number := _number(operand)) is not None:
-        return facts.get(number)
-    return None if (bit := _MASKS.get(str(operand.source))) is None else (bit, None)
-
-
-def _copy(x: Instruction) -> tuple[int, Operand | int] | None:
-    """The place that it copies a dword to, and from where."""
-    is_spill = x.opcode.startswith("v_writelane")
-    if not (is_spill or x.opcode.startswith(("s_mov_b32", "v_readlane"))):
-        return None
-    result = registers_of(x.writes()).bit_length() - 1
-    if x.opcode == "s_mov_b32":
-        return (result, x.operands[0]) if result >= 0 else None
-    vgpr = (result if is_spill else registers_of(list(x.reads())[:1]).bit_length() - 1) - FIRST_VGPR
-    if not (lane := str(x.operands[1].source)).isdigit() or min(vgpr, result) < 0:
-        return None
-    place = _SPILLS + 64 * vgpr + int(lane) % 64
-    return (place, x.operands[0]) if is_spill else (result, place)
-
-
 class Lanes:
     def __init__(self, code: MachineCode, steps: Sequence[Step], runs: Mapping[int, range]) -> None:
-        self._code, self._steps, self._runs = code, steps, runs
-        self._halves, self._suffix = range(code.wave // 32), f"_b{code.wave}"
+        self._code, self._steps, self._runs, self._masks = code, steps, runs, Masks(code.wave)
+        self._next = {start: code.successors(run[-1]) for start, run in runs.items()}
+        self._joins = {one.target for one in code.instructions}
+        self._scalar = {start: [at for at in run if self._is_scalar(at)] for start, run in runs.items()}
         self._tests = {run[-1]: test for run in runs.values() if (test := self._test(run[-1]))}
         self._makers = {test.maker for test in self._tests.values()}
         self._wanted: set[int] = set()
         """The instructions whose results decide exec or a test."""
-        self._live = self._liveness()
+        self._live, self._filled = self._liveness(), self._with_lanes()
         self._nodes: defaultdict[int, dict[object, Node]] = defaultdict(dict)
+        self._work: list[tuple[Node, Facts]] = []
+        _, active = (self._node(0, facts, is_guess=False) for facts in self._masks.cases({}, [EXEC]))
         self._explore()
-        reached = [node for node in self.nodes_at(0)[:2] if node.is_active]
+        reached = [active]
         while reached:
             if not (node := reached.pop()).leads:
                 node.leads = True
@@ -113,12 +85,9 @@ class Lanes:
     def nodes_at(self, start: int) -> list[Node]:
         return list(self._nodes[start].values())
 
-    def _operation(self, x: Instruction) -> str | None:
-        """Of one that works on each bit of whole masks."""
-        if not (x.opcode.startswith("s_") and x.opcode.endswith(self._suffix)):
-            return None
-        name = x.opcode[2:-4].removesuffix("_saveexec").removesuffix("_wrexec")
-        return name if name in _TABLES or name == "wqm" else None
+    def _is_scalar(self, index: int) -> bool:
+        step = self._steps[index]
+        return bool(step.used.writes & SCALARS) or step.instruction.opcode.startswith(("v_writelane", "s_cbranch"))
 
     def _test(self, index: int) -> _Test | None:
         one = self._code.instructions[index]
@@ -127,153 +96,123 @@ class Lanes:
             return None
         if_empty = one.target if kind in ("execz", "vccz", "scc0") else index + 1
         if kind.startswith(("exec", "vcc")):
-            return _Test(_number(one.instruction.operands[0]) or EXEC, if_empty)
+            return _Test(VCC if kind[0] == "v" else EXEC, if_empty)
         overwritten = 0
         for at in range(index - 1, -1, -1) if kind.startswith("scc") else ():
-            step = self._steps[at]
-            if self._code.instructions[at + 1].labels or self._code.instructions[at].target is not None:
+            if at + 1 in self._joins or self._code.instructions[at].target is not None:
                 break
-            if step.used.writes >> SCC & 1:
-                mask = step.used.writes & _EXEC or step.used.writes & ~(1 << SCC)
-                is_kept = mask and not mask & overwritten and self._operation(step.instruction)
+            if (written := self._steps[at].used.writes) >> SCC & 1:
+                mask = written & EXEC_BITS or written & ~(1 << SCC)
+                is_kept = mask and not mask & overwritten and self._masks.operation(self._steps[at].instruction)
                 return _Test((mask & -mask).bit_length() - 1, if_empty, at) if is_kept else None
-            overwritten |= step.used.writes
+            overwritten |= written
         return None
 
     def _live_above(self, index: int, live: int) -> int:
         step = self._steps[index]
         x, written = step.instruction, step.used.writes & SCALARS
         if test := self._tests.get(index):
-            live |= (1 << len(self._halves)) - 1 << test.register
-        if copy := _copy(x):
+            live |= (1 << self._masks.dwords) - 1 << test.register
+        if x.opcode.startswith("s_cbranch_scc"):
+            live |= 1 << SCC
+        if copy := copied(x):
             written = 1 << copy[0]
         if not written & live:
             return live
         self._wanted.add(index)
-        read = step.used.operands & SCALARS if copy or self._operation(x) or "cselect" in x.opcode else 0
-        return live & ~written | _EXEC | read | (1 << copy[1] if copy and isinstance(copy[1], int) else 0)
+        read = step.used.operands & SCALARS if copy or self._masks.operation(x) else 0
+        return live & ~written | EXEC_BITS | read | (1 << copy[1] if copy and isinstance(copy[1], int) else 0)
 
     def _liveness(self) -> dict[int, int]:
         """The places whose facts are worth keeping at the start of each segment."""
-        live, is_changing = dict.fromkeys(self._runs, _EXEC), True
-        relevant = {
-            start: [at for at in reversed(run) if self._steps[at].used.writes & SCALARS or self._is_special(at)]
-            for start, run in self._runs.items()
-        }
+        live, is_changing = dict.fromkeys(self._runs, 0), True
         while is_changing:
             is_changing = False
-            for start, run in reversed(list(self._runs.items())):
-                now = _EXEC
-                for following in self._code.successors(run[-1]):
+            for start in reversed(list(self._runs)):
+                now = EXEC_BITS | 1 << OWN
+                for following in self._next[start]:
                     now |= live[following]
-                for index in relevant[start]:
+                for index in reversed(self._scalar[start]):
                     now = self._live_above(index, now)
                 is_changing, live[start] = is_changing or now != live[start], now
         return live
 
-    def _is_special(self, index: int) -> bool:
-        return index in self._tests or self._steps[index].instruction.opcode.startswith("v_writelane")
+    def _shown_filled(self, index: int, way: int) -> int:
+        """The masks that have some lane if a branch goes that way."""
+        if not (test := self._tests.get(index)) or way == test.if_empty:
+            return 0
+        above = self._steps[index - 1]
+        is_copy = self._masks.operation(above.instruction) in ("mov", "wqm") and above.used.writes >> test.register & 1
+        source = scalar_number(above.instruction.operands[0]) if is_copy and index not in self._joins else None
+        return 1 << test.register | (0 if source is None else 1 << source)
 
-    def _bit(self, facts: _Facts, register: int | None) -> int | None:
-        known = [facts.get(register + half) for half in self._halves] if register is not None else [None]
-        bits = {fact[0] if fact and fact[1] in (half, None) else None for half, fact in enumerate(known)}
-        return bits.pop() if len(bits) == 1 else None
+    def _with_lanes(self) -> set[int]:
+        """The segments in which exec is never empty."""
+        filled, work = {0: 1 << EXEC}, [0]
+        while work:
+            now = filled[start := work.pop()]
+            for index in self._scalar[start]:
+                now = self._masks.with_lanes(now, self._steps[index])
+            for way in self._next[start]:
+                joined = (now | self._shown_filled(self._runs[start][-1], way)) & filled.get(way, -1)
+                if joined != filled.get(way):
+                    filled[way] = joined
+                    work.append(way)
+        return {start for start, masks in filled.items() if masks >> EXEC & 1}
 
-    def _with(self, facts: _Facts, register: int | None, bit: int | None) -> _Facts:
-        if register is None or bit is None:
-            return facts
-        return facts | {register + half: (bit, half) for half in self._halves}
+    def _through(self, run: range, facts: Facts) -> list[Facts]:
+        cases = [facts]
+        has_spills = max(facts) >= SPILLS or any(self._steps[at].used.writes > SCALARS for at in self._scalar[run[0]])
+        for index in run if has_spills else self._scalar[run.start]:
+            step = self._steps[index]
+            if index in self._wanted:
+                cases = [x for case in cases for x in self._masks.after(case, step, index in self._makers)]
+                cases = list({frozenset(x.items()): x for x in cases}.values()) if len(cases) > 2 else cases
+            elif step.used.writes:
+                cases = [surviving(case, step) for case in cases]
+            if len(cases) > _MOST_NODES:
+                cases = [dict(set.intersection(*(set(case.items()) for case in cases)))]
+        return [split for case in cases for split in self._masks.cases(case, [EXEC])]
 
-    def _value(self, facts: _Facts, operand: Operand) -> int | None:
-        return self._bit(facts, _number(operand)) if operand.temp else _MASKS.get(str(operand.source))
+    def _ways(self, facts: Facts, run: range) -> Iterator[tuple[int, bool]]:
+        """Where the lane may go from a segment, and whether a mask that then has some lane lacks this one."""
+        one, test = self._code.instructions[run[-1]], self._tests.get(run[-1])
+        bit, ways = self._masks.bit(facts, test.register) if test else None, self._next[run.start]
+        if one.instruction.opcode.startswith("s_cbranch_scc") and SCC in facts:
+            taken = one.target if one.instruction.opcode.endswith(str(facts[SCC].bit)) else run.stop
+            ways = tuple(way for way in ways if way == taken)
+        for way in ways:
+            if test and way != test.if_empty:
+                yield way, bit == 0
+            elif bit != 1:
+                yield way, way in self._filled and not self._masks.bit(facts, EXEC)
 
-    def _cases(self, facts: _Facts, registers: set[int | None]) -> Iterator[_Facts]:
-        """One for each value of those that are unknown."""
-        unknown = [x for x in registers if x is not None and self._bit(facts, x) is None]
-        for bits in product((0, 1), repeat=len(unknown)):
-            case = facts
-            for register, bit in zip(unknown, bits, strict=True):
-                case = self._with(case, register, bit)
-            yield case
-
-    def _result(self, facts: _Facts, x: Instruction) -> int | None:
-        if x.opcode.startswith("v_cmp"):
-            return 0 if self._bit(facts, EXEC) == 0 else None
-        if not (name := self._operation(x)) and x.opcode != f"s_cselect{self._suffix}":
-            return None
-        a, b, *_ = *(self._value(facts, operand) for operand in x.operands[:2]), None
-        if name in (None, "wqm"):
-            return a if a == (1 if name else b) else None
-        rows = product(*((0, 1) if bit is None else (bit,) for bit in (a, b)))
-        results = {_TABLES[name or ""] >> 2 * first + second & 1 for first, second in rows}
-        return results.pop() if len(results) == 1 else None
-
-    def _after(self, facts: _Facts, index: int) -> Iterator[_Facts]:
-        x, written = self._steps[index].instruction, self._steps[index].used.writes
-        copy = _copy(x)
-
-        def rest(known: _Facts) -> _Facts:
-            if copy and copy[0] >= _SPILLS:
-                return {at: fact for at, fact in known.items() if at != copy[0]}
-            places = ((at, at if at < _SPILLS else FIRST_VGPR + (at - _SPILLS) // 64) for at in known)
-            return {at: known[at] for at, register in places if not written >> register & 1}
-
-        if index not in self._wanted:
-            yield rest(facts)
-        elif copy and not (self._operation(x) and written & _EXEC):
-            place, source = copy
-            fact = facts.get(source) if isinstance(source, int) else _dword(facts, source)
-            yield rest(facts) | ({place: fact} if fact else {})
-        else:
-            decides = (written & _EXEC or index in self._makers) and self._operation(x)
-            for case in self._cases(facts, set(map(_number, x.operands[:2])) if decides else set()):
-                bit, after = self._result(case, x), rest(case)
-                for at, temp in enumerate(x.writes()):
-                    if (register := _number(Operand(temp))) != SCC and temp.reg_class.size == 4 * len(self._halves):
-                        is_saved = at == 0 and "saveexec" in x.opcode
-                        after = self._with(after, register, self._bit(case, EXEC) if is_saved else bit)
-                yield after
-
-    def _through(self, run: range, facts: _Facts) -> list[_Facts]:
-        cases, has_spills = [facts], max(facts) >= _SPILLS
-        for index in run:
-            if index in self._wanted or self._steps[index].used.writes & (-1 if has_spills else SCALARS):
-                cases = [after for case in cases for after in self._after(case, index)]
-                has_spills = has_spills or self._is_special(index)
-        return [split for case in cases for split in self._cases(case, {EXEC})]
+    def _node(self, start: int, facts: Facts, is_guess: bool) -> Node:
+        """Conditions are forgotten at a label, or there would be a node for each combination of them."""
+        nodes, live, keeps_all = self._nodes[start], self._live[start], not self._code.instructions[start].labels
+        is_active = self._masks.bit(facts, EXEC)
+        alone = self._masks.given({}, EXEC, is_active)
+        facts = {at: x for at, x in facts.items() if live >> at & 1 and (keeps_all or x.is_saved)} | alone
+        key = frozenset(facts.items()), is_guess
+        if key not in nodes and (is_guess or len(nodes) >= _MOST_NODES):
+            facts, key = alone, (frozenset(alone.items()), True)
+        if key not in nodes:
+            nodes[key] = Node(self._runs[start], bool(is_active), OWN in facts and not facts[OWN].bit, key[1])
+            self._work.append((nodes[key], facts))
+        return nodes[key]
 
     def _explore(self) -> None:
-        work: list[tuple[Node, _Facts]] = []
-
-        def node_of(start: int, facts: _Facts, is_guess: bool) -> Node:
-            nodes, live = self._nodes[start], self._live[start]
-            facts = {at: fact for at, fact in facts.items() if live >> at & 1}
-            key = frozenset(facts.items()), is_guess
-            if key not in nodes and (is_guess or len(nodes) >= _MOST_NODES):
-                facts = self._with({}, EXEC, self._bit(facts, EXEC))
-                key = frozenset(facts.items()), True
-            if key not in nodes:
-                nodes[key] = Node(self._runs[start], bool(self._bit(facts, EXEC)), key[1])
-                work.append((nodes[key], facts))
-            return nodes[key]
-
-        for facts in self._cases({}, {EXEC}):
-            node_of(0, facts, False)
-        causes: defaultdict[tuple[int, int], list[Node]] = defaultdict(list)
-        carried = []
-        while work:
-            node, facts = work.pop()
-            last = node.indices[-1]
-            for case, following in product(self._through(node.indices, facts), self._code.successors(last)):
-                test = self._tests.get(last)
-                bit = self._bit(case, test.register) if test else None
-                if test and following == test.if_empty and bit == 1:
-                    continue
-                node.ways.append(way := node_of(following, case, node.is_guess))
-                if test and following != test.if_empty and bit == 0:
-                    carried.append((node, causes[last, following]))
-                else:
-                    node.wave_ways.append(way)
-                    causes[last, following].append(way)
-        for node, ways in carried:
-            node.wave_ways = list(dict.fromkeys(node.wave_ways + ways))
+        leaders: defaultdict[tuple[int, int], dict[Node, None]] = defaultdict(dict)
+        carried: set[tuple[Node, int]] = set()
+        while self._work:
+            node, facts = self._work.pop()
+            for case in self._through(node.indices, facts):
+                for start, is_carried in self._ways(case, node.indices):
+                    node.ways.append(way := self._node(start, case, node.is_guess))
+                    if is_carried:
+                        carried.add((node, start))
+                    else:
+                        node.wave_ways.append(way)
+                        leaders[node.indices.start, start][way] = None
+        for node, start in sorted(carried, key=lambda edge: edge[1]):
+            node.wave_ways += leaders[node.indices.start, start]
