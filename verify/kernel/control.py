@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from emu.isa.machine import IllegalError, UnsupportedError
 from ir.aco.flow import Flow, is_phi
+from ir.aco.interface import is_exec
 from ir.aco.program import SCC, Instruction
 from verify.kernel.deadline import seconds_left
 from verify.kernel.loops import Iteration, Loop
@@ -120,7 +121,12 @@ class Control:
             raise UnsupportedError(f"{instruction.opcode} on anything but one scalar condition")
         if not self._is_lane_mask(instruction):
             return graph.truth(graph.resolved(value, graph.has_undefined(value)))
-        if walk.has_masks and value.op not in ("mask", "const") and graph.wave == 32:
+        if (
+            walk.has_masks
+            and value.op not in ("mask", "const")
+            and graph.wave == 32
+            and not any(map(is_exec, instruction.reads()))
+        ):
             return graph.truth(value)
         tests_every_bit = walk.has_masks or self.leads_nowhere
         return state.any(graph.bits(value) if tests_every_bit else graph.both(graph.bits(value), state.exec))

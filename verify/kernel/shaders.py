@@ -30,7 +30,8 @@ class Kernel:
     def __init__(self, source: Source, machine: Machine, guide: Callable[[Graph], Guide], settings: Settings) -> None:
         liberties = (NAN_BITS,) if settings.strict else LIBERTIES
         self.source, self.graph = source, Graph(machine.wave)
-        self.equality = Equality(WaveFacts(self.graph), guide(self.graph), liberties, source.before.dialect, settings)
+        facts = WaveFacts(self.graph, source.span == "asm")
+        self.equality = Equality(facts, guide(self.graph), liberties, source.before.dialect, settings)
         self.events, self.loops = Events(self.equality), list[Loop]()
         self.before, self.after = (Walk(source, machine, x, self.events, self.loops) for x in (True, False))
 

@@ -299,6 +299,8 @@ class Graph(Masks):
         if value not in self._bits:
             if value.op in ("undefined", "dead") or value is self.mask(NONE) or value is self.mask(ALL):
                 found = int(value is self.mask(ALL))
+            elif value.op == "const" and value.size * 8 == self.wave and value.param >> self.wave - 1:
+                found = self.without(ALL, self.bits(self.const(~value.param, value.size)))
             elif value.op == "select":
                 found = self.either(*[self.both(m, self.bits(x)) for m, x in zip(value.param, value.args, strict=True)])
             elif value.op == "join" and (halves := self._halves(value)):

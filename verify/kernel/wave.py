@@ -4,16 +4,21 @@ Each gets a new variable, inside a formula that is equal to the fact whenever th
 is known of the fact where the diagrams can see it.
 """
 
+from collections import deque
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import islice, permutations
 
 from verify.kernel.masks import ALL, NONE, Mask
 from verify.kernel.values import Graph, Value
 
+_REMEMBERED = 16
+
 
 class WaveFacts:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, skips_less: bool = False) -> None:
+        """`skips_less`: one side runs blocks with no lanes that the other jumps over."""
         self.graph = graph
+        self._recent = deque[Mask](maxlen=_REMEMBERED * skips_less)
         self._any: dict[Mask, Mask] = {NONE: NONE, ALL: ALL}
         self._uniform_parts: dict[Mask, Mask] = {}
         self._uniform = {NONE, ALL}
@@ -31,10 +36,10 @@ class WaveFacts:
         return self.graph.truth(self.graph.make(op, 0, (self.graph.mask(mask),), None, varying))
 
     def _is_constant(self, mask: Mask) -> bool:
-        """Whether it is the lanes of a number, which has some since it is not the empty mask."""
+        """Whether it is the lanes of a number, or the other lanes. There are some, as such a number has both."""
         variable, yes, no = self.graph.nodes[mask]
         atom = self.graph.atoms[variable]
-        number = atom.args[0] if (yes, no) == (ALL, NONE) and atom.op == "lane_bit" else None
+        number = atom.args[0] if {yes, no} == {ALL, NONE} and atom.op == "lane_bit" else None
         return bool(number and number.op == "const" and number.size * 8 == self.graph.wave and number.param)
 
     def any(self, mask: Mask, reach: Mask, beside: Mask = NONE) -> Mask:
@@ -54,8 +59,14 @@ class WaveFacts:
                 some, whole = self._new("any", core, False), graph.either(core, beside)
                 if whole in known and beside in known:
                     some = graph.both(known[whole], graph.choose(known[beside], some, ALL))
+                for wider in islice((x for x in reversed(self._recent) if graph.within(core, x)), 1):
+                    some = graph.both(some, known[wider])
                 known[core] = graph.either(core, some)
+                self._recent.append(core)
             known[key] = graph.both(graph.both(known[core], uniform), reach)
+            part, whole = graph.both(beside, reach), graph.both(graph.either(mask, beside), reach)
+            if uniform != ALL and whole in known and part in known and whole != part:
+                known[key] = graph.both(known[whole], graph.choose(known[part], known[key], ALL))
         return uniform if known[key] == graph.both(uniform, reach) else known[key]
 
     def combined(self, mask: Mask, operands: Sequence[Value]) -> None:

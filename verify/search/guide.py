@@ -70,6 +70,7 @@ class Search:
             try:
                 return kernel.check()
             except RejectedError:
+                self.invariants.strengthen()
                 if not self.invariants.has_learnt:
                     raise
         raise RejectedError("no invariants were found that relate the loops of the two sides")

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 
 from ir.aco.flow import Flow, is_phi
 from ir.aco.interface import is_exec
-from ir.aco.program import Instruction, Source
+from ir.aco.program import Instruction, Source, Undef
 from verify.kernel.certificate import Invariant, Relation
 from verify.kernel.helpers import DISCARDS
 from verify.kernel.loops import Iteration
@@ -44,6 +44,12 @@ class Invariants:
         )
         self._booleans, theirs = booleans
         self._lowers_booleans = bool(self._booleans) and not theirs
+        self._has_partial = self._relates_partial = False
+
+    def strengthen(self) -> None:
+        """After a walk that failed, say more of the registers that a loop writes only in part."""
+        if self._has_partial and not (self._relates_partial or self.has_learnt):
+            self._relates_partial = self.has_learnt = True
 
     def _parts(self, loop: Iteration, phi: Instruction) -> Iterator[Part]:
         """A lane mask is one part. Anything else has one for each dword."""
@@ -106,6 +112,16 @@ class Invariants:
             for at in range(offset_of(temp), offset_of(temp) + temp.reg_class.size)
             for place in [state.places(temp)[at // 4]]
         }
+        # What an instruction or a phi leaves as it was, in some lanes or waves, may be the same on both sides.
+        partial = {
+            place
+            for x in (instructions if loop.walk.span == "asm" else ())
+            if x.masks or (is_phi(x) and any(isinstance(operand.source, Undef) for operand in x.operands))
+            for temp in x.writes()
+            for place in state.places(temp)
+        }
+        self._has_partial |= bool(partial)
+        partial = partial if self._relates_partial else set()
         for place in loop.written:
             is_slot = not isinstance(place, int) and place[0].startswith((" slot", " spill"))
             if is_slot or (isinstance(place, int) and place not in state.exec_places):
@@ -114,7 +130,9 @@ class Invariants:
                 for low, high in pairwise(sorted({0, 4, *edges, *(edge for span in spans for edge in span)})):
                     is_defined = any(a <= low < b for a, b in spans) and (place, low) not in needed
                     # In the compiler's output, a register that a loop changes and carries has a phi.
-                    if (place, low) not in covered and (is_slot or not is_defined or not loop.walk.is_logged):
+                    if (place, low) not in covered and (
+                        is_slot or not is_defined or not loop.walk.is_logged or place in partial
+                    ):
                         yield ((place,), low, high - low), is_defined
 
     def _choose(self, loop: Iteration, part: Part, guesses: list[Relation]) -> Relation:
@@ -322,9 +340,13 @@ class Invariants:
             relations += same if loop.walk.has_masks else [own]
         by_part = {_part(relation): relation for relation in invariant.relations}
         for part, is_defined in self._other_parts(loop, relations):
-            relations += (
-                [by_part[part]]
-                if part in by_part and is_defined
-                else [Relation(*part, loop.written[part[0][0]], "kept")] * (not is_defined)
-            )
+            other = by_part.get(part)
+            if other and other.kind == "variable" and matcher.registers:
+                entry = graph.resolved(loop.read(other, loop.loop.first_lanes, state.reach))
+                is_slot = not isinstance(part[0][0], int)
+                relations += [other] * ((is_defined or is_slot) and (entry is theirs.entries[other] or entry.is_open))
+            elif is_defined:
+                relations += filter(None, [other])
+            else:
+                relations.append(Relation(*part, loop.written[part[0][0]], "kept"))
         return Invariant(tuple(relations))

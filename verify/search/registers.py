@@ -67,8 +67,7 @@ class Registers:
             atoms = (graph.atoms[graph.nodes[x.param][0]] for x in masks)
             free = [x for x in dict.fromkeys(atoms) if x.op == "apply" and x not in claimed and self._is_near(site, x)]
             for atom in free[:_MOST_GUESSES]:
-                yield atom
-                yield from [graph.bit(graph.without(ALL, graph.truth(atom)), False)] * (not site.varying)
+                yield from (atom, graph.bit(graph.without(ALL, graph.truth(atom)), site.varying))
             return
         values = (x.value for x in writes if x.value.op == site.op and x.value.size >= site.size)
         parts = {x: graph.cut(x, start % 4 * (x.size > site.size), site.size) for x in values}

@@ -9,7 +9,7 @@ from ir.aco.program import EXEC, VCC, Block, Instruction, Program, RegClass, Tem
 from ir.isa.target import Gfx
 from ir.machine.lift.build import BARE_SCC, bare, build, dwords, numbers
 from ir.machine.lift.modes import Fields, fields_at_starts, read_fields, written_fields
-from ir.machine.lift.pseudo import SHARES_VGPRS, spill_moves, without_last_exit
+from ir.machine.lift.pseudo import SHARES_VGPRS, SPARE, spill_moves, with_other_lane, without_last_exit
 from ir.machine.lift.stretches import Stretch, Stretches, is_idle
 
 _TESTS = {"scc0": "z", "scc1": "nz", "vccz": "z", "vccnz": "nz", "execz": "z", "execnz": "nz"}
@@ -18,7 +18,7 @@ _END_MARKERS = 20
 _FLAT_SCRATCH = {31 << 11 | 20: 0, 31 << 11 | 21: 1}
 """The hardware registers for its halves, on GFX10. Up to GFX9 it is a pair of SGPRs."""
 _FLAT_SCRATCH_SGPR = 102
-_SHADOWS = 256
+_SHADOWS = SPARE + 4
 """From this VGPR on, each shared VGPR has a copy of what it held before its last write."""
 
 
@@ -131,7 +131,7 @@ class Lifter:
             yield from [x] * bool(x.definitions)
             yield build(x, "p_init_scratch", [], *half)
         else:
-            yield x
+            yield from with_other_lane(x)
 
     def _spill(self, x: Instruction) -> Instruction | None:
         """`p_spill` and `p_reload` are `v_writelane_b32` and `v_readlane_b32`, with each lane followed by itself."""

@@ -8,12 +8,15 @@ from dataclasses import replace
 
 from ir.aco.interface import is_exec
 from ir.aco.memory import MemoryFields
-from ir.aco.program import Block, Instruction, Operand, Program, RegClass, Temp, Undef
+from ir.aco.program import EXEC, Block, Instruction, Operand, Program, RegClass, Temp, Undef
 from ir.isa.dpp import Dpp
 from ir.isa.target import Gfx, Target
 from ir.machine.lift.build import BARE_SCC, bare, build, dwords, numbers
 from ir.machine.lift.stretches import is_idle, is_null_export
+from ir.machine.memory import DUAL_SOURCE_TARGETS
 
+SPARE = 256
+"""The VGPRs from here on are not the hardware's."""
 _SCRATCH_ADDRESS = 0x7FFF0000
 """Added to the high dword of a scratch descriptor, it drops the swizzle bit and extends the address's sign."""
 SHARES_VGPRS = ("p_bpermute_shared_vgpr", "p_bpermute_gfx10w64", "p_permlane64_shared_vgpr")
@@ -60,6 +63,42 @@ def _permute(x: Instruction, program: Program, target: Target) -> Iterator[Instr
         yield build(x, "v_lshrrev_b32", [result], 8 * byte, result)
 
 
+def _export_dual_source(x: Instruction, program: Program, target: Target) -> Iterator[Instruction]:
+    """Of two lanes side by side, the first export has both colours of the even one, and the second those of the odd."""
+    first, second, saved, odd, even, _ = x.writes()
+    bits, exec_ = program.wave, bare(False, EXEC, program.wave // 32)
+    if not x.masks:
+        yield build(x, "p_parallelcopy", [saved], exec_)
+        yield build(x, f"s_wqm_b{bits}", [exec_, BARE_SCC], exec_)
+    yield from (build(x, "s_mov_b32", [half], 0x55555555) for half in dwords(even))
+    yield build(x, f"s_not_b{bits}", [odd, BARE_SCC], even)
+    colours = [(a, b) if a.temp or b.temp else None for a, b in zip(x.operands[:4], x.operands[4:8], strict=True)]
+    exports = []
+    for name, results, own, step in (("mrt21", dwords(first), even, -1), ("mrt22", dwords(second), odd, 1)):
+        data = [Operand(results.pop(0) if pair else Undef(RegClass(True, 4))) for pair in colours]
+        for pair, result in zip(colours, data, strict=True):
+            if pair and result.temp:
+                choice = build(x, "v_cndmask_b32", [result.temp], *pair[::step], own)
+                yield replace(choice, dpp=Dpp("row_xmask", (1,)), bound_ctrl=True, fetch_inactive=True)
+        en = sum(1 << at for at, pair in enumerate(colours) if pair) % 15 or None
+        exports.append(replace(build(x, "exp", [], *data), masks=x.masks, memory=MemoryFields(target=name, en=en)))
+    yield from [build(x, "p_parallelcopy", [exec_], saved)] * (not x.masks)
+    for export in exports:
+        yield from with_other_lane(export)
+
+
+def with_other_lane(export: Instruction) -> Iterator[Instruction]:
+    """A pixel's colour for dual-source blending lies partly in the lane beside it, which exec may lack."""
+    if export.opcode == "exp" and export.memory.target in DUAL_SOURCE_TARGETS.values():
+        data = [Operand(bare(True, SPARE + at)) if x.temp else x for at, x in enumerate(export.operands)]
+        for copy, own in zip(data, export.operands, strict=True):
+            if copy.temp:
+                move = build(export, "v_mov_b32", [copy.temp], own)
+                yield replace(move, dpp=Dpp("quad_perm", (1, 0, 3, 2)), bound_ctrl=True, fetch_inactive=True)
+        yield replace(export, operands=tuple(data), memory=replace(export.memory, done=False))
+    yield export
+
+
 def _barrier(x: Instruction, program: Program, target: Target) -> Iterator[Instruction]:
     is_split = target.gfx >= Gfx.GFX12 and x.memory.exec_scope and x.memory.exec_scope.name == "WORKGROUP"
     yield from (replace(x, opcode=name) for name in ("p_barrier_signal", "p_barrier_wait")) if is_split else [x]
@@ -69,6 +108,7 @@ _MEANINGS: dict[str, Callable[[Instruction, Program, Target], Iterator[Instructi
     "p_init_scratch": _init_scratch,
     "p_interp_gfx11": _interpolate,
     "p_barrier": _barrier,
+    "p_dual_src_export_gfx11": _export_dual_source,
     **{f"p_bpermute{how}": _permute for how in ("", "_permlane", "_shared_vgpr", "_gfx10w64", "_gfx11w64")},
 }
 
