@@ -143,6 +143,7 @@ def _families() -> str:
     for n in (2, 3, 4, 5, 8, 16):
         rows += [f"ux{n} <- {'ux1 ' * n}: vec{n}", f"fx1 <- fx{n} fx{n} : | fdot{n}"]
         rows += [f"f <- fx{n} fx{n} : | fdot{n}_replicated", *[f"fx1 <- fx{n} : fsum{n}"] * (n <= 4)]
+        rows += [f"u16x1 <- u16x{n} u16x{n} : | bfdot{n}"]
         for output, stem in (("b1", "b"), ("b32", "b32")):
             rows += [f"{output}x1 <- {t}x{n} {t}x{n} : | {stem}all_{t}equal{n} {stem}any_{t}nequal{n}" for t in "fi"]
     return "\n".join(rows)

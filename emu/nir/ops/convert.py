@@ -87,20 +87,20 @@ def from_bfloat(alu: NirAlu, a: Term) -> Term:
     return alu.flushed(as_float(a, "bf16"))
 
 
-def _nearest_bfloat(a: Term) -> Term:
+def nearest_bfloat(a: Term) -> Term:
     return to_bfloat(floats.quiet(a))
 
 
 @defines("f2bf")
 def float_to_bfloat(alu: NirAlu, a: Term) -> Term:
-    return _nearest_bfloat(a)
+    return nearest_bfloat(a)
 
 
 @defines("bfmul bffma")
 def bfloat_arithmetic(alu: NirAlu, *operands: Term) -> Term:
     """Rounded to f32, and then again."""
     a, b, *c = (as_float(x, "bf16") for x in operands)
-    return _nearest_bfloat(floats.fma(a, b, c[0], Rounding()) if c else floats.fmul(a, b, Rounding()))
+    return nearest_bfloat(floats.fma(a, b, c[0], Rounding()) if c else floats.fmul(a, b, Rounding()))
 
 
 @defines("{e4m3fn,e5m2}2f", approximate=True)

@@ -1,16 +1,17 @@
 """Every opcode, at every bit size and in three modes, against Mesa's constant folding. Each difference has a reason."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
-from ir.isa.opcodes import Opcode
+from ir.isa.opcodes import Opcode, find_opcode
 from ir.isa.types import FORMATS
 from ir.nir.opcodes import NIR_OPS
 from tests.emu.nir.folding import FLUSH, RTZ, Folding
-from tests.emu.nir.running import run, sample
+from tests.emu.nir.running import WAVE, run, sample
 from tests.mesa import nir_opcodes
 
 MODES = {
@@ -180,12 +181,33 @@ def cases(fold, opcode):
         yield from (Case(opcode, mode, operands, *pair, defined, poison) for pair in zip(ours, theirs, strict=True))
 
 
+@pytest.fixture(scope="module")
+def fold(tmp_path_factory):
+    return Folding(tmp_path_factory.mktemp("folding"))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "operands", "ours", "theirs"),
+    [
+        ("bfdot2", 0, (0x3F80, 0x4000, 0x4040, 0x4080), 0x4130, 0xB),  # 1 * 3 + 2 * 4 is 11, not the bits 11
+        ("fmadz", RTZ, (0x3F800000,) * 3, 0x40000000, 0x40400000),  # 1 * 1 + 1 is 2, not 3
+        ("ldexp_f32", 0, (0x7F800000, 0), 0x7F800000, 0),  # an infinity, not 0
+        ("ubitfield_extract_u64", 0, (0xAB << 32, 32, 8), 0xAB, 0),
+    ],
+)
+def test_a_fault_of_the_folding_is_not_copied(fold, name, mode, operands, ours, theirs):
+    opcode, columns = find_opcode(f"nir_{name}"), [np.full(WAVE, x, np.uint64) for x in operands]
+    assert (run(opcode, columns, MODES[mode])[0][0][0], fold(opcode, mode, columns)[0][0][0]) == (ours, theirs)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_values_agree_with_constant_folding(tmp_path):
-    fold, unexplained, unused = Folding(tmp_path), [], set(range(len(REASONS)))
-    ops = [op for op in NIR_OPS.values() if op.name in nir_opcodes()]
+def test_values_agree_with_constant_folding(fold):
+    unexplained, unused, counts = [], set(range(len(REASONS))), Counter()
+    # The folding of a bfloat dot product takes the value of each product for its bits.
+    ops = [op for op in NIR_OPS.values() if op.name in nir_opcodes() and not re.fullmatch(r"bfdot\d+", op.name)]
     for case in (case for op in ops for bits in op.bit_sizes or (0,) for case in cases(fold, op.opcode(bits))):
         name, differs = case.opcode.name.removeprefix("nir_"), case.differs
+        counts.update(results=differs.size, different=int(differs.sum()))
         if case.mode and re.match(NOT_COMPARED[case.mode], name):
             differs &= ~case.is_wild & bool(re.match(f"{SUMS}|ffract|cube", name))
         for index, (names, excuses) in enumerate(REASONS):
@@ -197,5 +219,6 @@ def test_values_agree_with_constant_folding(tmp_path):
             ours = hex(case.ours[row]) if case.defined[row] else "undefined"
             theirs = "poison" if case.poison[row] else hex(case.theirs[row])
             unexplained.append(f"{name} {inputs} in mode {case.mode}: {ours}, not {theirs} ({differs.sum()} inputs)")
+    print(f"{len(ops)} opcodes, {sum(len(op.bit_sizes) or 1 for op in ops)} with their bit sizes: {dict(counts)}")
     assert not unexplained, "\n".join(unexplained)
     assert [REASONS[index][0] for index in unused] == []

@@ -76,6 +76,9 @@ REWRITTEN = {
     "contraction through fneg": ("gfx9", "(SzInfNaNPreserve)%t = nir_fmul_f32 %a, %b; !%n = nir_fneg_f32 %t; "
                                  "(SzInfNaNPreserve)%r = nir_fadd_f32 %n, %b",
                                  "!%n = nir_fneg_f32 %a; !%r = nir_ffma_f32 %n, %b, %b", {"fneg": "fabs"}),
+    "a bfloat dot": ("gfx9", "%l, %h = nir_unpack_32_2x16 %a; %r = nir_bfdot2 %l, %h, %h, %h",
+                     "%l, %h = nir_unpack_32_2x16 %a; %t = nir_bfmul %l, %h; %r = nir_bffma %h, %h, %t",
+                     {"nir_bfmul %l": "nir_bfmul %h"}),
     "division": ("gfx9", "%r = nir_udiv_u32 %a, 8", "%r = nir_ushr_u32 %a, 3", {"ushr_u32": "ishr_i32"}),
 }  # fmt: skip
 PAIRS = SELECTED | REWRITTEN

@@ -104,7 +104,6 @@ def test_table_agrees_with_mesa():
 def test_only_other_vendors_opcodes_are_left_out():
     missing = nir_opcodes().keys() - NIR_OPS.keys()
     vendors = re.compile(r"_(agx|dxil|etna|intel|ir3|mdg|nv|pan|pco|v3d|vc4)$|^imadsh_mix16$")
-    # The folding of these takes the value of each product for the bits of a bfloat, so it defines nothing.
-    assert {name for name in missing if not vendors.search(name)} == set(expand("bfdot{2,3,4,5,8,16}"))
+    assert [name for name in missing if not vendors.search(name)] == []
     selection = mesa_source() / "src/amd/compiler/instruction_selection/aco_select_nir_alu.cpp"
     assert not missing & set(re.findall(r"case nir_op_(\w+)", selection.read_text()))
