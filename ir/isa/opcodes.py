@@ -38,6 +38,13 @@ class Opcode:
         return "v_fma_mix" in self.name
 
     @property
+    def float_widths(self) -> set[int]:
+        """Of the floats that it reads or writes."""
+        return {type_.bits for type_ in (*self.results, *self.operands) if type_.is_float} | (
+            {16} if self.is_mix else set()
+        )
+
+    @property
     def writes_sgpr(self) -> bool:
         """Whether its first result is one value for the whole wave."""
         return self.is_salu or self.format == "VOPC" or self.name.startswith(("v_read", "v_s_"))

@@ -92,10 +92,7 @@ class Match:
 
     def widths(self, name: str) -> set[int]:
         """The float widths of the instruction that defines a temporary. A permit is asked of it at each."""
-        opcode = find_opcode(self.producers[name].opcode)
-        return {t.bits for t in (*opcode.results, *opcode.operands) if t.is_float} | (
-            {16} if opcode.is_mix else set()
-        ) or {32}
+        return find_opcode(self.producers[name].opcode).float_widths or {32}
 
     def _constants_pass(self, guard: Guard) -> bool:
         """Where a constant is left open, what the guard says of it is an assumption of the proof."""

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 import click
 from rich.text import Text
 
+from ir.aco.program import Source
 from ir.aco.reader import Overrides, load, load_pair
 from ir.isa.mode import format_settings
 from verify.cli import common
 from verify.reports import terminal
-from verify.reports.text import counted, headline
+from verify.reports.text import counted, headline, labelled, shell_command
 from verify.rules import preconditions
+from verify.rules.failures import prove_command
 from verify.rules.preconditions import Explanation
 from verify.rules.preconditions.modifiers import ModifierTrial
 from verify.rules.preconditions.space import FIELDS
@@ -47,6 +49,19 @@ def _table(explanation: Explanation) -> Iterator[Text]:
         yield Text.assemble(line, verdict)
 
 
+def _guard_lines(explanation: Explanation, source: Source, settings: Settings) -> Iterator[Text | str]:
+    if not (guard := explanation.guard):
+        return
+    yield from ("", labelled("guard", guard.text or "none is needed"))
+    if guard.unusual:
+        yield labelled("", f"ACO selects no mode that fails {' or '.join(guard.unusual)}, but prove covers all modes.")
+    if not guard.is_exact:
+        yield labelled("", "A weaker guard may do: this one also keeps out cases that were not refuted.")
+    if explanation.rule:
+        command = prove_command(explanation.rule, guard.text, settings, Overrides(assume=source.answers))
+        yield labelled("try", shell_command(command))
+
+
 def _what(trial: ModifierTrial) -> str:
     return trial.modifier + f" on {trial.operand}" * bool(trial.operand) + " (tested)" * (trial.verdict == "tested")
 
@@ -64,7 +79,7 @@ def _modifier_lines(explanation: Explanation) -> Iterator[Text]:
     yield from (Text.assemble((row.rstrip(), s)) for row, s in zip(_aligned(rows), styles, strict=True))
 
 
-def _lines(explanation: Explanation) -> Iterator[Text | str]:
+def _lines(explanation: Explanation, source: Source, settings: Settings) -> Iterator[Text | str]:
     for target, verdict in explanation.written.items():
         yield headline(verdict, explanation.file, f"as written, on {target}")
     yield from ("", Text.assemble((explanation.sentence, "bold")), "")
@@ -72,11 +87,13 @@ def _lines(explanation: Explanation) -> Iterator[Text | str]:
     for doubt in explanation.doubts:
         case = " ".join(filter(None, (str(doubt.target), format_settings(doubt.case))))
         yield f"  under --assume {doubt.question}={doubt.answer}, {case} is {doubt.verdict} instead"
+    yield from _guard_lines(explanation, source, settings)
     if explanation.modifiers:
         yield ""
         yield from _modifier_lines(explanation)
     covered = " ".join(f"{field}={','.join(explanation.covered.get(field, ['as written']))}" for field in FIELDS)
-    remark = f"{counted(explanation.checks, 'check')} in {explanation.seconds:.1f} s, over {covered}"
+    remark = f"{counted(explanation.checks, 'check')} in {explanation.seconds:.1f} s"
+    remark += f", with the flags of Mesa {explanation.mesa}, over {covered}"
     yield from ("", Text.assemble((remark, "dim")))
 
 
@@ -113,5 +130,5 @@ def explain(
     if as_json:
         terminal.emit(explanation.to_json())
     else:
-        terminal.show(*_lines(explanation))
+        terminal.show(*_lines(explanation, source, settings))
     sys.exit(common.exit_status(list(explanation.written.values()), [], require_proof))

@@ -13,7 +13,7 @@ import click
 from click.core import ParameterSource
 from rich.text import Text
 
-from ir.aco.reader import Overrides
+from ir.aco.reader import NO_OVERRIDES, Overrides
 from ir.errors import InputError, LocatedError, unknown
 from opt.language.declaration import Rule
 from opt.language.one_line import is_one_line, parse_rule
@@ -28,7 +28,7 @@ from verify.reports.files import make_folder, save_case
 from verify.reports.text import counted, headline, labelled, result_lines, shell_command, summary
 from verify.results import Verdict
 from verify.rules import proofs as rule_proofs
-from verify.rules.failures import diagnose
+from verify.rules.failures import diagnose, prove_command
 from verify.rules.proofs import RuleResult
 from verify.settings import Settings
 
@@ -117,7 +117,9 @@ def lost(task: tuple[Any, ...], cause: str) -> LocatedError:
     return faults.InternalError(f"{rules_in(file)[position].name}: {cause}", file)
 
 
-def rule_lines(rule: Rule, result: RuleResult, settings: Settings) -> Iterator[Text]:
+def rule_lines(
+    rule: Rule, result: RuleResult, settings: Settings, overrides: Overrides = NO_OVERRIDES
+) -> Iterator[Text]:
     """The condition comes last, and takes a few seconds."""
     remark = f"{counted(result.cases, 'case')} as {counted(len(result.verdicts), 'obligation')}, {result.seconds:.1f} s"
     yield headline(result.verdict, result.name, remark)
@@ -131,17 +133,16 @@ def rule_lines(rule: Rule, result: RuleResult, settings: Settings) -> Iterator[T
         yield from list(result_lines(result.failure, None))[1:]
     elif result.cause:
         yield labelled("next", result.cause.next_step)
-    if diagnosis := diagnose(rule, result, settings):
-        yield labelled("this pair ", diagnosis.explanation.sentence)
+    if diagnosis := diagnose(rule, result, settings, overrides):
+        yield labelled("pair", diagnosis.explanation.sentence)
         if diagnosis.guard and is_one_line(rule.name):
-            guarded = f"{rule.name}{',' if ' if ' in rule.name else ' if'} {diagnosis.guard}"
-            yield labelled("try", shell_command(["wavecheck", "prove", guarded]))
+            yield labelled("try", shell_command(prove_command(rule.name, diagnosis.guard, settings, overrides)))
         elif diagnosis.guard:
             yield labelled("try", f"guards for {diagnosis.guard}")
 
 
-def _record(rule: Rule, result: RuleResult, settings: Settings) -> dict[str, Any]:
-    diagnosis = diagnose(rule, result, settings)
+def _record(rule: Rule, result: RuleResult, settings: Settings, overrides: Overrides) -> dict[str, Any]:
+    diagnosis = diagnose(rule, result, settings, overrides)
     condition = diagnosis and diagnosis.explanation.to_json() | {"guard": diagnosis.guard}
     return result.to_json() | {"condition": condition}
 
@@ -220,9 +221,9 @@ def prove(
                 with status.writing():
                     saved = save_case(save_failing, result.failing_pair, result.failure, settings.strict, taken)
             if as_json:
-                terminal.emit(_record(rule, result, settings) | {"saved": saved})
+                terminal.emit(_record(rule, result, settings, overrides) | {"saved": saved})
             else:
-                for line in rule_lines(rule, result, settings):
+                for line in rule_lines(rule, result, settings, overrides):
                     terminal.show(line)
                 if saved:
                     terminal.show(labelled("saved", saved))

@@ -1,22 +1,30 @@
 """Under what condition a refuted rule would hold."""
 
-from dataclasses import dataclass
-from math import prod
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from ir.aco.program import Source
-from ir.aco.reader import parse
-from ir.isa.mode import field_suffix
+from ir.aco.dialects import MESA_26_2
+from ir.aco.liberties import FLOAT_FLAGS, Permit
+from ir.aco.reader import NO_OVERRIDES, Overrides, parse
+from ir.isa.mode import FloatMode, field_suffix, format_settings
 from ir.isa.opcodes import find_opcode
-from ir.isa.target import Gfx
-from opt.language.declaration import Rule
+from ir.isa.target import Target
+from opt.language.declaration import Rewrite, Rule
 from opt.language.expressions import CONSTANT_PREFIX
+from opt.language.guards import Case, Guard
+from opt.language.one_line import is_one_line, parse_rule
 from verify.results import Verdict
-from verify.rules.preconditions import Explanation, explain
-from verify.rules.preconditions.regions import Row
-from verify.rules.preconditions.space import FUSED_GFX9
-from verify.rules.proofs import RuleResult
-from verify.rules.verdicts import HOLDS
+from verify.rules.preconditions import Explanation, explain_within
+from verify.rules.preconditions.guards import Scope, everywhere
+from verify.rules.preconditions.oracle import Flags
+from verify.rules.preconditions.space import FLAGS, Point
+from verify.rules.proofs import RuleResult, prove
 from verify.settings import Settings
+
+_ROUNDS = 4
+_TIMEOUT = 2.0
+"""For a query about a guarded rule. Only a refutation is waited for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,60 +32,64 @@ class Diagnosis:
     explanation: Explanation
     """Of the pair that was refuted, which is one of the rule's cases."""
     guard: str | None
-    """Conditions under which it holds, as a one-line rule spells them."""
+    """Conditions to add, as a one-line rule spells them. With them, no case of such a rule was refuted."""
 
 
-def diagnose(rule: Rule, result: RuleResult, settings: Settings) -> Diagnosis | None:
+def diagnose(
+    rule: Rule, result: RuleResult, settings: Settings, overrides: Overrides = NO_OVERRIDES
+) -> Diagnosis | None:
     """None if the rule is not refuted, or if it ties its constants in a way that the text of a pair cannot say."""
+    first = explanation = _explained(rule, result, settings, overrides)
+    if not first or not is_one_line(rule.name):
+        return first and Diagnosis(first, (first.guard and first.guard.text) or None)
+    # Another member of a family, or an operand with modifiers, may need more than that pair did.
+    guards: list[str] = []
+    overrides = Overrides(assume=overrides.assume, mesa=overrides.mesa)
+    while explanation and explanation.guard and explanation.guard.text and len(guards) < _ROUNDS:
+        guards.append(explanation.guard.text)
+        mended = parse_rule(_with_guard(rule.name, ", ".join(guards)))
+        result = prove(mended, replace(settings, timeout=min(settings.timeout, _TIMEOUT)), overrides)
+        if result.cases and result.verdict != Verdict.REFUTED:
+            return Diagnosis(first, ", ".join(guards))
+        explanation = _explained(mended, result, settings, overrides)
+    return Diagnosis(first, None)
+
+
+def _with_guard(line: str, guard: str) -> str:
+    return f"{line}{',' if re.search(' (if|when|on) ', line) else ' if'} {guard}" if guard else line
+
+
+def prove_command(line: str, guard: str, settings: Settings, overrides: Overrides) -> list[str]:
+    """With the options on which the guard depends."""
+    options = {"--mesa-version": overrides.mesa, "--assume": format_settings(overrides.assume)}
+    words = [word for option, value in options.items() if value for word in (option, value)]
+    return ["wavecheck", "prove", _with_guard(line, guard), *words, *["--strict"] * settings.strict]
+
+
+def _explained(rule: Rule, result: RuleResult, settings: Settings, overrides: Overrides) -> Explanation | None:
     if result.verdict != Verdict.REFUTED or not result.failing_pair:
         return None
     ties = any("$(" in r.text or any(g.bounds or g.condition for g in r.guards) for r in rule.rewrites)
     if ties and CONSTANT_PREFIX in result.failing_pair:
         return None
-    source = parse(result.failing_pair, file=rule.name)
-    # With two sets of fields there are 256 modes, which would take minutes.
-    explanation = explain(source, settings, all_modes=len(_field_groups(source)) < 2, modifiers=False)
-    row = _best_row(explanation)
-    return Diagnosis(explanation, ", ".join(_conditions(row, explanation) if row else ()) or None)
+    source = parse(result.failing_pair, Overrides(mesa=overrides.mesa or str(MESA_26_2)), rule.name)
+    return explain_within(_scope(rule) if is_one_line(rule.name) else everywhere, source, settings, False, False)
 
 
-def _best_row(explanation: Explanation) -> Row | None:
-    """What the targets' widest conditions have in common, if that leaves ACO's default mode; or else the widest."""
-    holding = [row for row in explanation.rows if row.verdict in HOLDS]
-    ranked = sorted(holding, key=lambda row: _worth(row, explanation))
-    widest = {row.targets: row for row in ranked}.values()
-    if not widest:
-        return None
-    targets = tuple(target for target in explanation.targets if any(target in row.targets for row in widest))
-    shared = {
-        axis: tuple(value for value in values if all(value in row.condition.get(axis, values) for row in widest))
-        for axis, values in explanation.covered.items()
-        if any(axis in row.condition for row in widest)
-    }
-    common = Row(targets, shared, Verdict.PROVED)
-    return common if _worth(common, explanation)[0] else ranked[-1]
+def _scope(rule: Rule) -> Scope:
+    """What its guards let through, so that they are not suggested again. In one line, none looks at operands."""
+    ways = {tuple(guard.name for guard in rewrite.guards): rewrite for rewrite in rule.rewrites}.values()
+    allowed = [(r.guards, frozenset(FLAGS).difference(*(_forbidden(g, r) for g in r.guards))) for r in ways]
+
+    def scope(target: Target, mode: Point) -> Sequence[Flags]:
+        case = Case(target, FloatMode().updated(mode), {}, False)
+        return [flags for guards, flags in allowed if all(guard.permit or guard.test(case) for guard in guards)]
+
+    return scope
 
 
-def _field_groups(source: Source) -> set[str]:
-    opcodes = [find_opcode(i.opcode) for program in source.programs for i in program.instructions()]
-    widths = {type_.bits for opcode in opcodes for type_ in (*opcode.results, *opcode.operands) if type_.is_float}
-    return set(map(field_suffix, widths | {16 for opcode in opcodes if opcode.is_mix}))
-
-
-def _worth(row: Row, explanation: Explanation) -> tuple[bool, float]:
-    """A row that takes in ACO's default mode comes first."""
-    defaults = {"denorm32": "flush", "denorm16_64": "keep", "round32": "ne", "round16_64": "ne"}
-    is_usual = all(defaults.get(axis, "0") in values for axis, values in row.condition.items())
-    return is_usual, len(row.targets) * prod(len(v) / len(explanation.covered[a]) for a, v in row.condition.items())
-
-
-def _conditions(row: Row, explanation: Explanation) -> list[str]:
-    """Targets that lack the instructions need no guard."""
-    checked = [target for target in explanation.targets if any(target in other.targets for other in explanation.rows)]
-    first, last = row.targets[0], row.targets[-1]
-    conditions = []
-    if FUSED_GFX9 in checked and len({target.fused_mad_mix for target in row.targets}) == 1:
-        conditions.append(f"fused_mad_mix={int(first.fused_mad_mix)}")
-    elif (first, last) != (checked[0], checked[-1]):
-        conditions.append(f"{first.gfx}+" if last.gfx == max(Gfx) else f"{first.gfx}-{last.gfx}")
-    return conditions + [f"{axis}={'|'.join(values)}" for axis, values in row.condition.items()]
+def _forbidden(guard: Guard, rewrite: Rewrite) -> set[str]:
+    if guard.permit is not Permit.DENORMAL:
+        return {name for name, flag in FLOAT_FLAGS.items() if guard.permit and flag in guard.permit.forbidden_by}
+    opcodes = [find_opcode(rewrite.pattern(64).defining[name].opcode) for name in guard.temps]
+    return {f"must_flush_denorms{field_suffix(bits)}" for opcode in opcodes for bits in opcode.float_widths}

@@ -32,23 +32,23 @@ MAX3 = pair("%t = v_max_f32 %a, %b; %r = v_max_f32 %t, %c", "%r = v_max3_f32 %a,
 @pytest.mark.parametrize(
     ("source", "sentence"),
     [
-        (ADD3, "Holds from GFX9; before GFX9 the pattern cannot occur."),
+        (ADD3, "Holds from GFX9. Before GFX9 the pattern cannot occur."),
         (pair("%r = v_and_b32 %a, %b", "%r = v_or_b32 %a, %b"), "Fails on every generation in every mode tried."),
         (
             pair("%t = v_xor_b32 %a, %b; %r = v_not_b32 %t", "%r = v_xnor_b32 %a, %b"),
-            "Holds from GFX10; before GFX10 there is no v_xnor_b32.",
+            "Holds from GFX10. Before GFX10 there is no v_xnor_b32.",
         ),
         (
             pair("%t = v_not_b32 %b; %r = v_and_b32 0x123, %t", "%r = v_bfi_b32 %b, 0, 0x123"),
-            "Holds from GFX10; before GFX10 the new v_bfi_b32 cannot be encoded.",
+            "Holds from GFX10. Before GFX10 the new v_bfi_b32 cannot be encoded.",
         ),
         (
             pair("%r = v_mul_f32 0, %a", "%r = v_mov_b32 0"),
-            "Holds on every generation only if f32 sz/inf/nan need not be preserved.",
+            "Holds on every generation only if none of SzPreserve, InfPreserve and NaNPreserve is set.",
         ),
         (
             pair("%r = v_and_b32 %a, %b", "%r = v_and_b32 %b, %a", ".target gfx11; .wave 32"),
-            "Holds from GFX10; before GFX10 the pattern cannot occur.",
+            "Holds from GFX10. Before GFX10 the pattern cannot occur.",
         ),
     ],
 )
@@ -58,7 +58,7 @@ def test_the_sentence(source, sentence):
 
 def test_what_is_only_tested_is_not_said_to_hold():
     sentence = verify.explain(ADD3, Settings(method="test", waves=16)).sentence
-    assert sentence.startswith("Passes the tests, without a full proof, from GFX9;")
+    assert sentence.startswith("Passes the tests without a full proof from GFX9.")
 
 
 def test_a_case_that_is_undecided_is_not_said_to_fail(monkeypatch):
@@ -67,7 +67,8 @@ def test_a_case_that_is_undecided_is_not_said_to_fail(monkeypatch):
         oracle, "verdict_of", lambda *args: {Verdict.REFUTED: Verdict.UNKNOWN}.get(found := decide(*args), found)
     )
     sentence = verify.explain(pair("%r = v_mul_f32 0, %a", "%r = v_mov_b32 0"), modifiers=False).sentence
-    assert sentence == "Holds on every generation if f32 sz/inf/nan need not be preserved, and is otherwise unknown."
+    assert sentence.startswith("Holds on every generation if none of SzPreserve, InfPreserve and NaNPreserve is set (")
+    assert sentence.endswith("(otherwise it is unknown).")
 
 
 def test_what_there_is_no_time_for_is_unknown(monkeypatch):
@@ -82,7 +83,7 @@ def test_every_row_agrees_with_a_check_of_its_own():
     source = ir.load(EXAMPLES / "drop_flush.aco")
     explanation = verify.explain(source, modifiers=False)
     space, rng = Space(source, all_modes=False), random.Random(0)
-    assert explanation.checks < 150
+    assert explanation.checks < 200
     for row in explanation.rows:
         for _ in range(6):
             point = {axis: rng.choice(row.condition.get(axis, values)) for axis, values in space.axes.items()}

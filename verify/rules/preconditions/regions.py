@@ -25,6 +25,11 @@ def meets(point: Point, condition: Condition) -> bool:
     return all(point[axis] in values for axis, values in condition.items())
 
 
+def opposite(condition: Condition, axes: Axes) -> Condition:
+    """The other values of each of its axes. A point fails the condition just if it has any of them."""
+    return {axis: tuple(value for value in axes[axis] if value not in values) for axis, values in condition.items()}
+
+
 class Region:
     """Targets on which the pair has the same verdicts. A set of points is an integer, with one bit for each."""
 
@@ -45,7 +50,7 @@ class Region:
         while left:
             seed = self.cases[(left & -left).bit_length() - 1][0]
             options = (self._widened(seed, wanted, order) for order in (self.axes, reversed(list(self.axes))))
-            found.append(max(options, key=lambda condition: (self._points(condition).bit_count(), -len(condition))))
+            found.append(max(options, key=lambda condition: (self.size(condition), -len(condition))))
             left &= ~self._points(found[-1])
         for condition in list(found):
             rest = self._points(condition)
@@ -54,6 +59,9 @@ class Region:
             if not rest:
                 found.remove(condition)
         return sorted(found, key=len)
+
+    def size(self, condition: Condition) -> int:
+        return self._points(condition).bit_count()
 
     def _widened(self, seed: Point, wanted: int, order: Iterable[str]) -> Condition:
         condition: dict[str, tuple[str, ...]] = {axis: (seed[axis],) for axis in self.axes}

@@ -4,25 +4,21 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
-from ir.aco.program import PRECISE, PRESERVED, Instruction, Program, Source
-from ir.isa.mode import DENORM_MODES, ROUND_MODES, FloatMode
+from ir.aco.liberties import FLOAT_FLAGS
+from ir.aco.program import PRESERVED, Instruction, Program, Source
+from ir.isa.mode import DENORM_MODES, ROUND_MODES, FloatMode, field_suffix
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import GENERATIONS, Gfx, Target, parse_target
 from ir.legality import problems
 
-FIELDS = ("denorm32", "denorm16_64", "round32", "round16_64")
+FIELDS = {"denorm32": DENORM_MODES, "denorm16_64": DENORM_MODES, "round32": ROUND_MODES, "round16_64": ROUND_MODES}
 """What the hardware does."""
-FLAGS = (
-    "must_flush_denorms32",
-    "must_flush_denorms16_64",
-    "preserve_signed_zero_inf_nan32",
-    "preserve_signed_zero_inf_nan16_64",
-    "precise",
-)
-"""Each of these only takes liberties from `before`. `precise` stands for `(precise)` on all its instructions."""
+FLAGS = ("must_flush_denorms32", "must_flush_denorms16_64", *FLOAT_FLAGS)
+"""Each of these only takes liberties from `before`. A definition's flag is set on all its instructions, or on none."""
+PRESERVE_FIELDS = ("preserve_signed_zero_inf_nan32", "preserve_signed_zero_inf_nan16_64")
+"""Each acts as the three Preserve flags do, for its widths. It is 0 unless a point names it."""
 FUSED_GFX9 = parse_target("vega20")
 _ACO_SELECTS = ("flush", "keep", "ne", "tz")
-_FLOAT_FLAGS = PRECISE | frozenset(PRESERVED)
 
 Point = Mapping[str, str]
 """A value for each field and flag, spelt as in `.mode`."""
@@ -53,25 +49,26 @@ class Space:
         modes = [block.mode for program in source.programs for block in program.blocks]
         self.axes: dict[str, tuple[str, ...]] = {}
         """The values of each field and flag. A field that changes along the pair stays as it is written."""
-        for field in FIELDS:
+        for field, values in FIELDS.items():
             if len(written := {getattr(mode, field) for mode in modes}) == 1:
-                values = DENORM_MODES if field.startswith("denorm") else ROUND_MODES
                 self.axes[field] = tuple(v for v in values if all_modes or v in _ACO_SELECTS or v in written)
         self.fields = tuple(self.axes)
         self.axes |= dict.fromkeys(FLAGS, ("0", "1"))
+        widths = {
+            bits for i in source.before.instructions() for p in i.parts for bits in find_opcode(p.opcode).float_widths
+        }
+        self.preserve_fields = [f for f in PRESERVE_FIELDS if f.endswith(tuple(map(field_suffix, widths)))]
+        """Those that speak of an instruction of `before`."""
         self.written = self._as_written(modes[0])
         self.targets, self.obstacles = self._targets()
-        self._befores = {
-            precise: with_instructions(source.before, _flagging(PRECISE if precise == "1" else frozenset()))
-            for precise in self.axes["precise"]
-        }
 
     def _as_written(self, mode: FloatMode) -> Point:
         flags = {flag for i in self.source.before.instructions() for d in i.definitions for flag in d.flags}
         point = {axis: getattr(mode, axis) for axis in self.fields}
+        if any(getattr(mode, field) for field in self.preserve_fields):
+            flags.update(PRESERVED)
         for flag in FLAGS:
-            on_definitions = PRECISE if flag == "precise" else PRESERVED if flag.startswith("preserve") else ()
-            point[flag] = str(int(getattr(mode, flag, False) or not flags.isdisjoint(on_definitions)))
+            point[flag] = str(int(FLOAT_FLAGS[flag] in flags if flag in FLOAT_FLAGS else getattr(mode, flag)))
         return point
 
     def hardware_modes(self) -> Iterator[Point]:
@@ -80,12 +77,14 @@ class Space:
 
     def mode(self, written: FloatMode, point: Point) -> FloatMode:
         """Whether a mix is fused is left to the target."""
-        return replace(written.updated({k: v for k, v in point.items() if k != "precise"}), fused_mad_mix=None)
+        settings = dict.fromkeys(PRESERVE_FIELDS, "0") | {k: v for k, v in point.items() if k not in FLOAT_FLAGS}
+        return replace(written.updated(settings), fused_mad_mix=None)
 
     def pair(self, target: Target, point: Point) -> Source:
+        flags = frozenset(flag for name, flag in FLOAT_FLAGS.items() if point[name] == "1")
         before, after = (
             replace(side, blocks=tuple(replace(block, mode=self.mode(block.mode, point)) for block in side.blocks))
-            for side in (self._befores[point["precise"]], self.source.programs[-1])
+            for side in (with_instructions(self.source.before, _flagging(flags)), self.source.programs[-1])
         )
         return replace(self.source, before=before, after=after, targets=(target,))
 
@@ -113,6 +112,10 @@ class Space:
         return targets, obstacles
 
 
+def with_flags(mode: Point, flags: frozenset[str]) -> Point:
+    return {**mode, **{flag: "1" if flag in flags else "0" for flag in FLAGS}}
+
+
 def is_possible(point: Point) -> bool:
     """No shader is promised a flush in a mode that keeps all denormals."""
     return not any(
@@ -122,7 +125,9 @@ def is_possible(point: Point) -> bool:
 
 def _flagging(flags: frozenset[str]) -> Callable[[Instruction], Instruction]:
     def flagged(instruction: Instruction) -> Instruction:
-        definitions = tuple(replace(d, flags=d.flags - _FLOAT_FLAGS | flags) for d in instruction.definitions)
+        definitions = tuple(
+            replace(d, flags=d.flags.difference(FLOAT_FLAGS.values()) | flags) for d in instruction.definitions
+        )
         return replace(instruction, definitions=definitions, dual=instruction.dual and flagged(instruction.dual))
 
     return flagged

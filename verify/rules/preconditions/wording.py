@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from ir.aco.liberties import FLOAT_FLAGS
 from ir.isa.target import Gfx, Target
 from verify.results import Verdict
-from verify.rules.preconditions.regions import Axes, Condition, Region
+from verify.rules.preconditions.guards import NOT_PRECISE
+from verify.rules.preconditions.regions import Axes, Condition, Region, opposite
 from verify.rules.preconditions.space import FUSED_GFX9, Obstacle
 from verify.rules.verdicts import HOLDS
 
-_LONGEST_CONDITION = 5
+_LONGEST_CONDITION = 7
 _WIDTHS = {"32": "f32", "16_64": "f16/f64"}
-_PHRASES = {("precise", "0"): "(precise) is not set"} | {
+_PHRASES = {
     (f"{field}{suffix}", value): phrase.format(width)
     for suffix, width in _WIDTHS.items()
     for field, value, phrase in (
@@ -24,7 +26,6 @@ _PHRASES = {("precise", "0"): "(precise) is not set"} | {
         ("round", "ne", "{} rounds to nearest even"),
         ("round", "tz", "{} rounds toward zero"),
         ("must_flush_denorms", "0", "{} denormals need not be flushed"),
-        ("preserve_signed_zero_inf_nan", "0", "{} sz/inf/nan need not be preserved"),
     )
 }
 
@@ -57,7 +58,9 @@ def _where(targets: Sequence[Target], among: Sequence[Target]) -> str:
         return f"from {_name(run[0], run, among)}"
     if not others and len(run) > 1 and run[0] == among[0] and among[len(run)] != FUSED_GFX9:
         return f"before {str(among[len(run)].gfx).upper()}"
-    return f"on {listed(spans(targets, among))}"
+    dashes = ((run, "," if len(run) == 2 else " to ") for run in (run, *others))
+    names = [name for run, dash in dashes for name in spans(run, among, dash)[0].split(",")]
+    return f"on {listed(names)}"
 
 
 def _phrase(axis: str, values: Sequence[str], axes: Axes) -> str:
@@ -66,23 +69,38 @@ def _phrase(axis: str, values: Sequence[str], axes: Axes) -> str:
     return _PHRASES.get((axis, " ".join(values)), plain)
 
 
-def _joined(groups: Sequence[Sequence[str]], inner: str, outer: str) -> str:
-    parts = [f" {inner} ".join(group) for group in groups]
-    return f" {outer} ".join(f"({p})" if len(g) > 1 < len(groups) else p for p, g in zip(parts, groups, strict=True))
+def _all_of(condition: Condition, axes: Axes) -> list[str]:
+    """The flags of definitions share a phrase."""
+    flags = [axis for axis in condition if axis in FLOAT_FLAGS and condition[axis] == ("0",)]
+    phrases = [_phrase(axis, values, axes) for axis, values in condition.items() if axis not in flags]
+    if len(flags) > 2:
+        return [*phrases, f"none of {listed(flags)} is set"]
+    return phrases + ([f"neither {flags[0]} nor {flags[1]} is set"] if flags[1:] else _unset(flags))
+
+
+def _unset(flags: Iterable[str]) -> list[str]:
+    return [f"{flag} is not set" for flag in flags]
+
+
+def _any_of(clause: Condition, axes: Axes) -> str:
+    is_precise = all(clause.get(axis) == values for axis, values in NOT_PRECISE.items())
+    rest = [{axis: values} for axis, values in clause.items() if not (is_precise and axis in NOT_PRECISE)]
+    return " or ".join([*(_all_of(part, axes)[0] for part in rest), *_unset(["(precise)"] * is_precise)])
 
 
 def _condition(region: Region) -> str | None:
     """Where the pair holds: by the cases in which it does, or by those in which it does not, whichever is shorter."""
     axes = region.axes
     holding = region.cover(HOLDS)
-    failing: list[Condition] = [
-        {axis: tuple(value for value in axes[axis] if value not in values) for axis, values in condition.items()}
-        for condition in region.cover([verdict for verdict in Verdict if verdict not in HOLDS])
-    ]
-    conditions, inner, outer = min((holding, "and", "or"), (failing, "or", "and"), key=lambda f: sum(map(len, f[0])))
-    if sum(map(len, conditions)) > _LONGEST_CONDITION:
+    clauses = [opposite(failing, axes) for failing in region.cover([v for v in Verdict if v not in HOLDS])]
+    as_holding, as_clauses = (sum(map(len, conditions)) for conditions in (holding, clauses))
+    if min(as_holding, as_clauses) > _LONGEST_CONDITION:
         return None
-    return _joined([[_phrase(axis, values, axes) for axis, values in c.items()] for c in conditions], inner, outer)
+    if as_holding < as_clauses or len(holding) == 1:
+        return ", or ".join(f"if {listed(_all_of(condition, axes))}" for condition in holding)
+    plain = {axis: clause[axis] for axis in axes for clause in clauses if list(clause) == [axis]}
+    parts = [listed(_all_of(plain, axes))] if plain else []
+    return ", and ".join(f"if {part}" for part in parts + [_any_of(c, axes) for c in clauses if len(c) > 1])
 
 
 def _claim(region: Region) -> tuple[int, str, str]:
@@ -93,27 +111,32 @@ def _claim(region: Region) -> tuple[int, str, str]:
     rest = listed([*["refuted"] * is_refuted, *undecided], "or") if undecided else ""
     if not holding:
         return (3, f"is {rest}", "") if undecided else (2, "fails", " in every mode tried")
-    verb = "passes the tests, without a full proof," if Verdict.TESTED in holding else "holds"
+    verb = "passes the tests without a full proof" if Verdict.TESTED in holding else "holds"
     if holding == region.verdicts:
         return 0, verb, ""
-    condition = _condition(region)
-    when = f"if {condition}" if condition else "in some modes"
-    return 1, verb, f" {when}, and is otherwise {rest}" if undecided else f" only {when}"
+    when = _condition(region) or "in some modes"
+    return 1, verb, f" {when} (otherwise it is {rest})" if undecided else f" only {when}"
 
 
 def sentence(regions: Sequence[Region], obstacles: Sequence[Obstacle], among: Sequence[Target]) -> str:
     claims: dict[tuple[int, str, str], list[Target]] = {}
     for region in regions:
         claims.setdefault(_claim(region), []).extend(region.targets)
-    parts, last_verb = [], None
-    for (_, verb, rest), targets in sorted(claims.items(), key=lambda item: (item[0][0], -item[1][-1].gfx)):
-        parts.append(f"{verb} " * (verb != last_verb) + _where(targets, among) + rest)
-        last_verb = verb
+    parts: list[str] = []
+    last = None
+    for (rank, verb, rest), targets in sorted(claims.items(), key=lambda item: (item[0][0], -item[1][-1].gfx)):
+        where = _where(targets, among)
+        if not last:
+            parts.append(f"{'it ' * verb.startswith('is ')}{verb} {where}{rest}")
+        elif last == (0, verb) and rest.startswith(" only"):
+            parts[-1] += f"; {where}{rest}"
+        else:
+            parts.append(f"{where} it {verb}{rest}")
+        last = rank, verb
     for obstacle in obstacles:
         if obstacle.side == "after" or not regions:
-            reason = obstacle.reason.replace("its ", "the new ", 1) if obstacle.side == "after" else obstacle.reason
+            reason = obstacle.reason.replace("its ", "the new " if obstacle.side == "after" else "the old ", 1)
             parts.append(f"{_where(obstacle.targets, among)} {reason}")
     if regions and (absent := [t for obstacle in obstacles if obstacle.side == "before" for t in obstacle.targets]):
         parts.append(f"{_where(absent, among)} the pattern cannot occur")
-    text = "; ".join(parts)
-    return f"{text[0].upper()}{text[1:]}."
+    return " ".join(f"{part[0].upper()}{part[1:]}." for part in parts)
