@@ -137,14 +137,15 @@ class Lanes:
                 is_changing, live[start] = is_changing or now != live[start], now
         return live
 
-    def _shown_filled(self, index: int, way: int) -> int:
+    def _shown_filled(self, index: int, way: int, filled: int) -> int:
         """The masks that have some lane if a branch goes that way."""
         if not (test := self._tests.get(index)) or way == test.if_empty:
             return 0
         above = self._steps[index - 1]
         is_copy = self._masks.operation(above.instruction) in ("mov", "wqm") and above.used.writes >> test.register & 1
         source = scalar_number(above.instruction.operands[0]) if is_copy and index not in self._joins else None
-        return 1 << test.register | (0 if source is None else 1 << source)
+        is_kept = test.maker is not None and filled >> SCC & 1
+        return 1 << test.register | (0 if source is None else 1 << source) | is_kept << EXEC
 
     def _with_lanes(self) -> set[int]:
         """The segments in which exec is never empty."""
@@ -154,7 +155,7 @@ class Lanes:
             for index in self._scalar[start]:
                 now = self._masks.with_lanes(now, self._steps[index])
             for way in self._next[start]:
-                joined = (now | self._shown_filled(self._runs[start][-1], way)) & filled.get(way, -1)
+                joined = (now | self._shown_filled(self._runs[start][-1], way, now)) & filled.get(way, -1)
                 if joined != filled.get(way):
                     filled[way] = joined
                     work.append(way)
@@ -182,10 +183,9 @@ class Lanes:
             taken = one.target if one.instruction.opcode.endswith(str(facts[SCC].bit)) else run.stop
             ways = tuple(way for way in ways if way == taken)
         for way in ways:
-            if test and way != test.if_empty:
-                yield way, bit == 0
-            elif bit != 1:
-                yield way, way in self._filled and not self._masks.bit(facts, EXEC)
+            is_empty = test is not None and way == test.if_empty
+            if not (is_empty and bit == 1):
+                yield way, not self._masks.bit(facts, EXEC) if way in self._filled else bit == 0 and not is_empty
 
     def _node(self, start: int, facts: Facts, is_guess: bool) -> Node:
         """Conditions are forgotten at a label, or there would be a node for each combination of them."""

@@ -150,11 +150,16 @@ class Masks:
             yield after
 
     def with_lanes(self, filled: int, step: Step) -> int:
-        """The masks that have some lane below an instruction, from those above it, each by its first SGPR."""
+        """The masks that have some lane below an instruction, from those above it, each by its first SGPR.
+
+        The bit of scc says that exec has some lane if scc is set, as after the `s_cselect` of a discard.
+        """
         x, written = step.instruction, step.used.writes
-        after = filled & ~(written | written >> self.dwords - 1)
+        after = filled & ~(written | written >> self.dwords - 1 | bool(written & EXEC_BITS) << SCC)
         if not (name := self.operation(x)):
             return after
+        if name == "cselect" and written >> EXEC & 1 and scalar_number(x.operands[0]) == EXEC:
+            return after | (filled >> EXEC & 1) << SCC
         numbers = ((scalar_number(y), str(y.source)) for y in x.operands[:2])
         has_lanes = any(text == "-1" if number is None else filled >> number & 1 for number, text in numbers)
         for at, temp in enumerate(x.writes()):
