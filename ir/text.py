@@ -103,7 +103,7 @@ def read_text(path: str | Path) -> str:
     return "".join(read_lines(path))
 
 
-def _cleaned(lines: Iterator[str]) -> Iterator[Line]:
+def cleaned_lines(lines: Iterator[str]) -> Iterator[Line]:
     number = last = 0
     for number, line in enumerate(lines, 1):
         if "\x1b" in line or "\ufeff" in line:
@@ -119,12 +119,12 @@ def _cleaned(lines: Iterator[str]) -> Iterator[Line]:
 
 def file_lines(path: str | Path) -> Iterator[Line]:
     """The lines of a file that are not blank, without colours, quoting or time stamps."""
-    return _cleaned(read_lines(path))
+    return cleaned_lines(read_lines(path))
 
 
 def text_lines(text: str) -> Iterator[Line]:
     """As `file_lines`, of a text."""
-    return _cleaned(io.StringIO(text, newline=None))
+    return cleaned_lines(io.StringIO(text, newline=None))
 
 
 class Excerpt:

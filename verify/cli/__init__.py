@@ -12,6 +12,7 @@ import click
 
 _COMMANDS = {
     "check": ("check", "Test and prove pairs, shaders and drivers' logs."),
+    "watch": ("watch", "Run a Vulkan program, and check the shaders that it compiles."),
     "explain": ("explain", "Say on which targets, and in which modes, a pair holds."),
     "run": ("run", "Run a program and show its values."),
     "lint": ("lint", "Check that programs can be encoded."),

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import struct
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,7 +84,7 @@ def test_the_driver_and_its_shim_are_found(driver, shim, tmp_path, monkeypatch):
 def test_a_launcher_chooses_the_driver(tmp_path):
     Path("my launcher").touch(0o755)
     launch = plan_launch(Build.named(launcher="'./my launcher' run"), tmp_path)
-    assert (launch.words, launch.variables) == ((os.path.abspath("my launcher"), "run", sys.executable), {})
+    assert (launch.words, launch.variables) == ((os.path.abspath("my launcher"), "run"), {})
 
 
 @pytest.mark.parametrize(

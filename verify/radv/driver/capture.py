@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Callable, Collection, Iterable
@@ -48,6 +47,7 @@ class Compiler:
     build: Build = Build()  # noqa: RUF009
     color_format: str | None = None
     seconds: float = SECONDS
+    prefers_shim: bool = False
 
     def __post_init__(self) -> None:
         if self.wave == 32 and self.target.gfx < Gfx.GFX10:
@@ -55,13 +55,13 @@ class Compiler:
 
     @property
     def driver(self) -> Driver:
-        return _driver(os.getpid(), self.target, self.wave, self.build)
+        return _driver(os.getpid(), self.target, self.wave, self.build, self.prefers_shim)
 
 
 @cache
-def _driver(pid: int, target: Target, wave: int | None, build: Build) -> Driver:
+def _driver(pid: int, target: Target, wave: int | None, build: Build, prefers_shim: bool) -> Driver:
     """By process, since a forked worker must not talk to its parent's driver."""
-    driver = Driver(target, wave, build)
+    driver = Driver(target, wave, build, prefers_shim)
     atexit.register(driver.close)
     return driver
 
@@ -123,8 +123,7 @@ def capture(shader: Shader, compiler: Compiler, spans: Collection[Span] = IR_ONL
         if not compiled.is_from_outside:
             _reject_if_invalid(shader)
         return compiled
-    banner = driver.device.version
-    version = found[1] if (found := re.match(r"Mesa (\d\d\.\d)\b", banner)) else None
+    version, banner = driver.device.mesa, driver.device.version
     pairs = []
     for dumps in find_shaders(text_lines(compiled.log), spans):
         stages = (dumps.name if isinstance(dumps, DumpPair) else dumps[0]).partition("-")[0].split("_")

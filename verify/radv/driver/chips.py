@@ -79,14 +79,15 @@ def _spellings(chip: str) -> list[str]:
     return next((names for names in _SPELLINGS if chip in names), [chip])
 
 
-def selections(chip: Target) -> list[dict[str, str]]:
+def selections(chip: Target, prefers_shim: bool = False) -> list[dict[str, str]]:
     """Settings of `CHIP_VARIABLES` to try in turn.
 
     Mesa 26 obeys only the drm-shim's AMDGPU_GPU_ID. Older versions obey RADV_FORCE_FAMILY first, and know chips by it
-    that would make their shim abort.
+    that would make their shim abort. It gives a device that can do little but compile, so a whole program needs the shim.
     """
     names = _spellings(chip.name)
-    return [dict.fromkeys(CHIP_VARIABLES, name) for name in names] + [{"RADV_FORCE_FAMILY": name} for name in names]
+    choices = [*[("AMDGPU_GPU_ID",)] * prefers_shim, CHIP_VARIABLES, ("RADV_FORCE_FAMILY",)]
+    return [dict.fromkeys(variables, name) for variables in choices for name in names]
 
 
 def is_device_of(device_name: str, chip: Target) -> bool:

@@ -5,7 +5,6 @@ import os
 import platform
 import shlex
 import shutil
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,26 +59,25 @@ def launcher_words(launcher: str, flag: str = "--launcher") -> tuple[str, ...]:
 
 @dataclass(frozen=True, slots=True)
 class Launch:
-    """How to start a Python that finds the driver."""
+    """How to start a program so that it finds the driver."""
 
     words: tuple[str, ...]
+    """What stands before the program."""
     variables: dict[str, str] = field(default_factory=dict)
+    has_own_loader: bool = False
 
 
 def plan_launch(build: Build, scratch: Path) -> Launch:
     """A manifest may be written in `scratch`, which must last until the driver is loaded."""
-    python = (*build.launcher, sys.executable)
     if build.mesa:
         return _launch_from(Path(build.mesa), build.launcher, scratch)
     if build.icd:
-        return Launch(python, dict.fromkeys(_DRIVER_VARIABLES, _manifest_for(build.icd, scratch)))
-    if build.launcher:
-        return Launch(python)
-    if any(map(os.environ.get, _DRIVER_VARIABLES)):
-        return Launch(python)
+        return Launch(build.launcher, dict.fromkeys(_DRIVER_VARIABLES, _manifest_for(build.icd, scratch)))
+    if build.launcher or any(map(os.environ.get, _DRIVER_VARIABLES)):
+        return Launch(build.launcher)
     # A shim belongs to one version of Mesa, so the installed one is used only with the installed driver.
     shim = _find(_SHIM, [Path("/", folder) for folder in _LIBRARY_FOLDERS])
-    return Launch(python, dict.fromkeys(_DRIVER_VARIABLES, _installed_manifest()) | _preloading(shim))
+    return Launch(build.launcher, dict.fromkeys(_DRIVER_VARIABLES, _installed_manifest()) | _preloading(shim))
 
 
 def _folders(root: Path) -> list[Path]:
@@ -102,10 +100,11 @@ def _launch_from(root: Path, launcher: tuple[str, ...], scratch: Path) -> Launch
     shim, loader = _find(_SHIM, folders), _find("ld-linux*.so.*", folders)
     if not loader:
         libraries = _prepended("LD_LIBRARY_PATH", driver.parent)
-        return Launch((*launcher, sys.executable), variables | libraries | _preloading(shim))
+        return Launch(launcher, variables | libraries | _preloading(shim))
     # The folder has a C library of its own, and what needs that can be loaded by its own loader alone.
-    own = (str(loader), "--library-path", os.pathsep.join(map(str, folders)), *("--preload", str(shim)) * bool(shim))
-    return Launch((*(launcher or own), sys.executable), variables)
+    search = os.pathsep.join(filter(None, (*map(str, folders), os.environ.get("LD_LIBRARY_PATH"))))
+    own = (str(loader), "--library-path", search, *("--preload", str(shim)) * bool(shim))
+    return Launch(launcher or own, variables, not launcher)
 
 
 def _find(pattern: str, folders: list[Path]) -> Path | None:

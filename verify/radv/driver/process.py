@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from verify.radv.driver.request import NOT_OFFERED, Device, Message, Pipeline, R
 
 _START_SECONDS = 60.0
 _GRACE_SECONDS = 5.0
+_FORCED = "RADV_FORCE_FAMILY"
 _ROOT = str(Path(__file__).parents[3])
 _UNKNOWN_CHIP = re.compile(r"Unknown family|Failed to find (AMDGPU_GPU_ID|amdgpu GPU named)")
 _NO_CAPABILITY = re.compile(r"Un\w+ed SPIR-V capability: (?:SpvCapability)?(\w+)(?: \((\d+)\))?")
@@ -136,10 +138,12 @@ class _Child:
 class Driver:
     """RADV, compiling for one chip. Raises InputError if it is missing or cannot."""
 
-    def __init__(self, target: Target, wave: int | None, build: Build) -> None:
+    def __init__(self, target: Target, wave: int | None, build: Build, prefers_shim: bool = False) -> None:
         self.wave, self.build, self._asked = wave, build, target
-        self._choices = [(chip, selection) for chip in chips_for(target) for selection in selections(chip)]
+        self._choices = [(chip, selection) for chip in chips_for(target) for selection in selections(chip, prefers_shim)]
         self._child: _Child | None = None
+        self.variables: dict[str, str] = {}
+        """The environment in which it compiles for its chip and prints, less what loads it."""
         self.target, self.device = self._start()
 
     def _start(self) -> tuple[Target, Device]:
@@ -149,16 +153,20 @@ class Driver:
         with tempfile.TemporaryDirectory(prefix="wavecheck-") as scratch:
             launch = plan_launch(self.build, Path(scratch))
             for chip, selection in self._choices:
-                self._child = _Child(launch.words, inherited | launch.variables | selection)
+                self._child = _Child((*launch.words, sys.executable), inherited | launch.variables | selection)
                 reply, log = self._child.reply(_START_SECONDS)
                 if isinstance(reply, Device) and is_device_of(reply.name, chip):
-                    self._choices = [(chip, selection)]
+                    self._choices, self.variables = [(chip, selection)], inherited | selection
                     return chip, reply
                 self.close()
                 failures.append((reply, log))
-                if not isinstance(reply, Device) and not _UNKNOWN_CHIP.search(log):
+                if _FORCED in selection and not isinstance(reply, Device) and not _UNKNOWN_CHIP.search(log):
                     break
         raise InputError(self._explained(failures), self.build.place)
+
+    @property
+    def can_only_compile(self) -> bool:
+        return _FORCED in self.variables
 
     def _explained(self, failures: list[tuple[Device | Refusal | Crash, str]]) -> str:
         reply, log = failures[-1]

@@ -1,5 +1,6 @@
 """What passes between wavecheck and the process that has the driver loaded."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -76,6 +77,11 @@ class Device:
     """Changes with the driver's code, and with the variables that change what it compiles."""
     features: frozenset[str]
     """Which of `FEATURES` it has."""
+
+    @property
+    def mesa(self) -> str | None:
+        """As `.mesa` spells it."""
+        return found[1] if (found := re.match(r"Mesa (\d\d\.\d)\b", self.version)) else None
 
 
 FEATURES = ("shaderFloat16", "shaderFloat64", "shaderInt8", "shaderInt16", "shaderInt64")
