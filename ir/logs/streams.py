@@ -23,6 +23,7 @@ _WITHIN = {
 }
 _ANYWHERE = re.compile(
     r"BB\d+:?$|/\* logical preds:|\( *\d+ (?:clk|vgpr)|\s+(?:[vsp]_\w+(?: |$)|.*(?:%\d|\bssa_\d|; [0-9a-f]{8}\b))"
+    r"|\s+(?:block block_\d+:|/[*/] (?:preds|succs):)"
 )
 """Where threads print at once, a dump's lines can stand outside it."""
 _LONGEST_OPENING = 200

@@ -31,7 +31,8 @@ def _note_losses(program: Watched) -> None:
     if program.mixed:
         terminal.complain(
             f"{counted(program.mixed, 'shader')} of {program.name} cannot be read, as when several are printed at "
-            "once. Run it as one process with one compiler thread, as with fossilize-replay --num-threads 1.",
+            "once, and others may have lost lines. Run it as one process with one compiler thread, as with "
+            "fossilize-replay --num-threads 1.",
             "note",
         )
 

@@ -83,7 +83,7 @@ def selections(chip: Target, prefers_shim: bool = False) -> list[dict[str, str]]
     """Settings of `CHIP_VARIABLES` to try in turn.
 
     Mesa 26 obeys only the drm-shim's AMDGPU_GPU_ID. Older versions obey RADV_FORCE_FAMILY first, and know chips by it
-    that would make their shim abort. It gives a device that can do little but compile, so a whole program needs the shim.
+    that would make their shim abort. Its device can do little but compile, so a whole program needs the shim.
     """
     names = _spellings(chip.name)
     choices = [*[("AMDGPU_GPU_ID",)] * prefers_shim, CHIP_VARIABLES, ("RADV_FORCE_FAMILY",)]

@@ -140,7 +140,9 @@ class Driver:
 
     def __init__(self, target: Target, wave: int | None, build: Build, prefers_shim: bool = False) -> None:
         self.wave, self.build, self._asked = wave, build, target
-        self._choices = [(chip, selection) for chip in chips_for(target) for selection in selections(chip, prefers_shim)]
+        self._choices = [
+            (chip, selection) for chip in chips_for(target) for selection in selections(chip, prefers_shim)
+        ]
         self._child: _Child | None = None
         self.variables: dict[str, str] = {}
         """The environment in which it compiles for its chip and prints, less what loads it."""
