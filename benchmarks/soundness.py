@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ir import InputError, Overrides, Source, format_source, read_sources
+from ir.limits import deep_recursion
 from verify import Settings, Verdict
 from verify.kernel.deadline import within
 from verify.kernel.fragments import Pair, machine_for, sharing_choices
-from verify.kernel.lanes import deep_recursion
 from verify.results import Outcome
 from verify.routes.shaders import attempt_proof
 from verify.search.refinement import Refinement

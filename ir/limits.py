@@ -1,5 +1,9 @@
 """How much input is read. Each limit is far above what a real shader needs."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 LINE = 65_536
 """Characters in a line of a program."""
 FOREIGN_LINE = 16 << 20
@@ -13,3 +17,14 @@ COPIES = 1024
 EXPANSION = 100
 FREE_EXPANSION = 4 << 20
 """A compressed file may grow to more than `EXPANSION` times its size only if it has a dump every so many bytes."""
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Some walks recurse as deep as the longest chain of terms, or the deepest branch, in a program."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, 100_000))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

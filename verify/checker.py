@@ -13,13 +13,13 @@ from ir.aco.program import Source
 from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
+from ir.limits import deep_recursion
 from ir.machine.lift import MachinePair
 from ir.nir.lift import NirPair
 from verify.causes import Cause
 from verify.certificates.files import file_name, load
 from verify.kernel.deadline import OutOfTimeError, watching, within
 from verify.kernel.fragments import Pair, machine_for
-from verify.kernel.lanes import deep_recursion
 from verify.results import Obligation, Outcome, Result, Verdict
 from verify.routes import fragments, shaders
 from verify.routes.logs import unless_the_log_leaves_a_way

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from verify.kernel.bounds import Bounds
 from verify.kernel.certificate import Cut, Plan
 from verify.kernel.lemmas import Proof, Step
 from verify.kernel.masks import ALL, Mask
@@ -57,8 +58,10 @@ class Cone:
         lanes: Mask,
         equal: Callable[[Value, Value, Mask, Mask], bool],
         is_nonzero: Callable[[Value], bool],
+        bounds: Bounds | None,
     ) -> None:
         self.graph, self.plan, self.lanes, self.equal, self.is_nonzero = graph, plan, lanes, equal, is_nonzero
+        self.bounds = bounds
         self.steps: list[Step] = []
         self._values: dict[int, Value] = {}
         self._numbers: dict[Value, int] = {}
@@ -139,7 +142,8 @@ class Cone:
             return self._add("join", None, *map(self._visit, parts))
         if not value.is_open and op != "join" and not (can_open and self.plan.cut(value) == Cut.OPENED):
             is_flushed = op == "apply" and value.param.flushed
-            return self._add("variable", (value.size, value.varying, is_flushed, self.is_nonzero(value)))
+            width = self.bounds.width(value) if self.bounds and op != "const" else None
+            return self._add("variable", (value.size, value.varying, is_flushed, self.is_nonzero(value), width))
         if op == "const":
             return self._add(op, (value.size, value.param))
         if op in ("bit", "flag", "mask"):
@@ -160,7 +164,7 @@ class Cone:
             yield from [parts] * any(part in self._numbers for part in parts)
 
     def _cases(self, value: Value) -> int:
-        graph, found = self.graph, self._add("variable", (value.size, value.varying, False, False))
+        graph, found = self.graph, self._add("variable", (value.size, value.varying, False, False, None))
         for mask, case in zip(value.param, value.args, strict=True):
             found = self._add(
                 "case", None, self._formula(graph.constrained(mask, self._care), {}), self._visit(case), found

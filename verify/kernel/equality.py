@@ -11,6 +11,7 @@ from itertools import accumulate, pairwise
 
 from emu.terms.term import Term
 from ir.aco.dialects import Dialect
+from verify.kernel.bounds import Bounds
 from verify.kernel.certificate import Cut, Guide
 from verify.kernel.cones import Cone, NoLemmaError, copied
 from verify.kernel.deadline import seconds_left
@@ -49,6 +50,8 @@ class Equality:
     ) -> None:
         self.graph: Graph = facts.graph
         self.facts, self.guide, self.liberties, self.dialect, self.settings = facts, guide, liberties, dialect, settings
+        self.bounds: Bounds | None = None
+        """If set, lemmas know how large their variables can be."""
         self.free: list[Site] = []
         self.closed_loops: dict[int, Mask] = {}
         """Those that `before` has left, each with the lanes and waves that there cannot be below it."""
@@ -246,7 +249,7 @@ class Equality:
                 wrong = graph.truth(before)
                 ignored = {v for v in sorted(set(graph.variables(wrong))) if plan.cut(graph.atoms[v]) == Cut.IGNORED}
                 old = graph.bit(graph.for_some(wrong, ignored.__contains__, {}), True)
-            cone = Cone(graph, plan, lanes, self.equal, is_nonzero)
+            cone = Cone(graph, plan, lanes, self.equal, is_nonzero, self.bounds)
             try:
                 lemma = Lemma(cone.state(old, after, reach), graph.wave, self.liberties, self.dialect)
             except NoLemmaError:

@@ -1,24 +1,10 @@
 """One lane's view of a term. A VGPR is a function of the lane, and a cross-lane read is a change of argument."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import reduce
 
 from emu.terms.term import FALSE, TRUE, Term, const, make, rebuild, variable
 
 _NO_LANE = const(0, 8)
-
-
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """A lane's view recurses as deep as the longest chain of terms in a program."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, 100_000))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 class LaneView:

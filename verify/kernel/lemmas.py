@@ -105,10 +105,11 @@ class Lemma:
     def _step(self, name: str, kind: str, param: Any, args: list[Any], freedom: _Once, assumed: list[Term]) -> Any:
         match kind:
             case "variable":
-                size, varying, is_flushed, is_nonzero = param
+                size, varying, is_flushed, is_nonzero, width = param
                 if not size:
                     return variable(name, 1, varying)
                 terms = input_terms(name, size, varying)
+                terms = [terms[0] & (1 << width) - 1] if width else terms
                 assumed += [terms[0].ne(0)] * is_nonzero
                 return bytes_of(*(map(flush, terms) if is_flushed else terms))
             case "const":

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from emu.isa.machine import Machine
 from ir.aco.liberties import LIBERTIES, NAN_BITS
 from ir.aco.program import Source
+from verify.kernel.bounds import Bounds
 from verify.kernel.certificate import Guide, MismatchError
 from verify.kernel.constraints import check_constraints
 from verify.kernel.equality import Equality
@@ -32,6 +33,7 @@ class Kernel:
         self.source, self.graph = source, Graph(machine.wave)
         facts = WaveFacts(self.graph, source.span == "asm")
         self.equality = Equality(facts, guide(self.graph), liberties, source.before.dialect, settings)
+        self.equality.bounds = Bounds() if source.span == "isel" else None
         self.events, self.loops = Events(self.equality), list[Loop]()
         self.before, self.after = (Walk(source, machine, x, self.events, self.loops) for x in (True, False))
 

@@ -11,12 +11,12 @@ from ir.aco.printer import format_source
 from ir.aco.program import Program, Source
 from ir.aco.reader import Overrides
 from ir.api import public
+from ir.limits import deep_recursion
 from opt.language.declaration import Rewrite, Rule
 from opt.language.guards import when
 from verify.causes import Cause
 from verify.checker import DEFAULTS, check_pair
 from verify.kernel.fragments import Pair, sharing_choices
-from verify.kernel.lanes import deep_recursion
 from verify.results import Result, Verdict, cause_fields, cause_for, tally, worst
 from verify.rules.cases import Cases, Instance, RuleCase
 from verify.search.choices import Strategy

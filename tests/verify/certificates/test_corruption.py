@@ -11,13 +11,13 @@ import msgspec
 import pytest
 
 from emu.isa.machine import UnsupportedError
+from ir.limits import deep_recursion
 from tests.verify.kernel import test_judge_branches, test_judge_choices, test_judge_divergent_loops, test_judge_helpers
 from tests.verify.kernel.twins import SETTINGS, Twins
 from verify import Settings, Verdict, check
 from verify.certificates.files import Certificate
 from verify.certificates.guides import Recorder
 from verify.kernel.fragments import machine_for
-from verify.kernel.lanes import deep_recursion
 from verify.kernel.refinement import RejectedError
 from verify.routes.proofs import replayed
 from verify.search.guide import Search

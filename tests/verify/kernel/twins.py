@@ -9,9 +9,9 @@ import pytest
 
 from emu.isa.machine import UnsupportedError
 from ir import InputError
+from ir.limits import deep_recursion
 from tests.pairs import block, edited, pair
 from verify.kernel.fragments import Pair, accept, machine_for, sharing_choices
-from verify.kernel.lanes import deep_recursion
 from verify.kernel.refinement import RejectedError
 from verify.search.choices import Behaviours, Strategy
 from verify.search.direct import find

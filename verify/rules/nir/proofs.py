@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from emu.terms.term import TRUE, Term
 from ir.aco.liberties import LIBERTIES
+from ir.limits import deep_recursion
 from ir.nir.algebraic.notation import Rule, UnmodelledError, rule_of
 from ir.nir.algebraic.options import Options
 from ir.nir.algebraic.sizes import bit_sizes
 from ir.nir.algebraic.text import tuples_of
 from verify.causes import Cause
 from verify.kernel.deadline import OutOfTimeError, watching, within
-from verify.kernel.lanes import deep_recursion
 from verify.kernel.prover import Prover
 from verify.results import Verdict, worst
 from verify.rules.nir.cases import WAVE, Case, Instance
