@@ -317,7 +317,7 @@ PSEUDO 6-12 ? <- ? : p_{startpgm,unit_test,parallelcopy,as_uniform,extract,inser
 PSEUDO 10-10.3 b32 <- b32 : p_permlane64_shared_vgpr
 PSEUDO 10-10.3 b32 b32 <- b32 b32 : p_shared_vgpr
 PSEUDO 10-11.7 b32 <- b32 b32 mask : p_bpermute_wave64
-PSEUDO 6-12 b32 <- b32 b32 : p_read_lane
+PSEUDO 6-12 b32 <- b32 b32 b32 : p_{swizzle,rotate}_lanes
 VOP3 6-12 f64 <- f64 f64 : p_v_add_f64_rtne
 VOP1 6-12 f64 <- f64 : p_v_fract_f64_rtne
 VOP3P 9-12 f16 <- f32 f32 f32 : p_v_fma_mix{lo,hi}_f16_rtz

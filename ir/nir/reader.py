@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from ir.errors import InputError
+from ir.limits import deep_recursion
 from ir.nir.shader import BasicBlock, Body, Def, If, Instr, Loop, Shader, Src
 from ir.text import Line
 
-_MOST_NESTING = 100
+_MOST_NESTING = 2000
 _MARK = r"(?:(?:con|div) )?"
 _BLOCK = re.compile(rf"{_MARK}block (b\d{{1,9}}):")
 _IF = re.compile(r"if %(\d{1,9})(?: \(\w+\))? *(?://.*)?\{")
@@ -144,6 +145,7 @@ def _unreadable(line: Line) -> InputError:
     return InputError(f"cannot read this line of NIR: {line[1][:100]}", line=line[0])
 
 
+@deep_recursion()
 def read_nir(lines: Sequence[Line], line: int) -> Shader:
     """The lines below a title, which is on `line`. Only the first function is read."""
     head = list(takewhile(lambda x: not x[1].startswith("impl "), lines))

@@ -84,12 +84,11 @@ class Shader:
 
 def nodes_of(body: Body) -> Iterator[BasicBlock | If | Loop]:
     """In the order of the text."""
-    for node in body:
-        yield node
-        if isinstance(node, If):
-            yield from nodes_of((*node.then, *node.otherwise))
-        elif isinstance(node, Loop):
-            yield from nodes_of(node.body)
+    pending = list(reversed(body))
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, BasicBlock):
+            pending += reversed((*node.then, *node.otherwise) if isinstance(node, If) else node.body)
 
 
 def instructions_of(body: Body) -> Iterator[Instr]:

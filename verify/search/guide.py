@@ -143,6 +143,8 @@ class Search:
                 (before, after),
             )
         cutter, is_guess, is_hard = Cutter(self.kernel.graph, before, after, lanes), matcher.is_guess, False
+        if self.source.span == "isel":
+            cutter.open_all_but(matcher.claimed)
         for old, new in cutter.widenings(1 if is_guess else 4):
             mismatches = sum(site in matcher.mismatched for site in old.unsettled)
             if not (old.is_possible and new.is_possible) or mismatches >= _MOST_MISMATCHES:

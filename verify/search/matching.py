@@ -68,7 +68,7 @@ class Matcher:
         self._phis: defaultdict[int, list[Value]] = defaultdict(list)
         self._in_order: defaultdict[int, list[Computed]] = defaultdict(list)
         self._last_rank: dict[int, int] = {}
-        self._claimed: set[Value] = set()
+        self.claimed: set[Value] = set()
         self._loads: defaultdict[object, list[Value]] = defaultdict(list)
         self._structures: dict[Value, int] = {}
         self._numbers: dict[object, int] = {}
@@ -182,7 +182,7 @@ class Matcher:
     def settled(self, site: Site) -> None:
         if site.same is None:
             return
-        self._claimed.add(site.same)
+        self.claimed.add(site.same)
         computed = self.computed.get(site.same)
         if computed and computed.node == self.kernel.before.control.node:
             self._last_rank[computed.node] = max(computed.rank, self._last_rank.get(computed.node, 0))
@@ -218,7 +218,7 @@ class Matcher:
         same = self._found.get(structure) or self._identical(site, site.args)
         # Of two equal sums, one may have been fused and the other not.
         is_doubtful = (
-            same in self._claimed and not self.keeps_names and self.computed[same].node != self._node
+            same in self.claimed and not self.keeps_names and self.computed[same].node != self._node
             if same in self.computed and not self.registers
             else False
         )
@@ -237,7 +237,7 @@ class Matcher:
         if named:
             self.mismatched[site] = named
         elif self.registers:
-            yield from self.registers.for_site(site, name, offset, self._claimed)
+            yield from self.registers.for_site(site, name, offset, self.claimed)
         elif not self.keeps_names:
             yield from self._next_in_order(site)
 
@@ -245,7 +245,7 @@ class Matcher:
         node = self.kernel.before.control.node
         order = self._in_order[node]
         start = bisect_right(order, self._last_rank.get(node, -1) - 1, key=lambda computed: computed.rank)
-        free = (x.value for x in islice(order, start, start + 4 * _WINDOW) if x.value not in self._claimed)
+        free = (x.value for x in islice(order, start, start + 4 * _WINDOW) if x.value not in self.claimed)
         near: set[Value] | None = None
         self.is_guess = True
         for other in islice(free, _WINDOW):
@@ -270,7 +270,7 @@ class Matcher:
             return True
         if value.op == "variable":
             return isinstance(value.param[0], int)
-        is_new = value.op == "apply" and value not in self._claimed and depth > 0
+        is_new = value.op == "apply" and value not in self.claimed and depth > 0
         return is_new and all(self._is_near(leaf, near, cutter, depth - 1) for leaf in cutter.beneath(value))
 
     def _for_join(self, value: Value, lanes: Mask, name: str | None, offset: int) -> Iterator[Value]:
@@ -295,7 +295,7 @@ class Matcher:
             yield from (
                 x for x in (*masks, *above) if graph.differing(graph.bits(resolved), graph.bits(x), lanes) == NONE
             )
-            yield from (x for x in masks if x not in self._claimed and resolved.op == "mask" and not self.keeps_names)
+            yield from (x for x in masks if x not in self.claimed and resolved.op == "mask" and not self.keeps_names)
         elif resolved.op == "select":
             known = {x for x in resolved.args if not x.is_open}
             yield from islice((x for x in phis if x.op == "select" and known <= {*x.args} and known), _WINDOW)

@@ -160,6 +160,18 @@ class Cutter:
         atoms = {x for value in self.opened if value.op != "apply" for x in graph.below(value)}
         self.opened |= {x for x in atoms if x.op == "lane_bit" and x.args[0].op == "const"}
 
+    def open_all_but(self, matched: Set[Value]) -> None:
+        """Instruction selection turns one instruction into several, which read only what has been matched."""
+        shared = self.cone(self.before).leaves
+        while (cone := self.cone(self.after)).is_possible:
+            own = {
+                x for x in cone.leaves if x.op in _OPENABLE and not (x in matched or x in shared or x in self.opened)
+            }
+            if not (own := {x for x in own if x.param is not self._first_lane}):
+                return
+            self.opened |= own
+        self.opened.clear()
+
     def widenings(self, most: int) -> Iterator[tuple[Cone, Cone]]:
         graph, is_formula = self.graph, self.after is self.graph.bit(NONE, False) and not isinstance(self.before, Site)
         if self.is_wide:

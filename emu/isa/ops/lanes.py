@@ -90,10 +90,19 @@ def permute_across_halves(alu: Alu, address: Term, data: Term, is_same_half: Ter
     return PartialResult(select(read_lane(active, source, wave), read_lane(data, source, wave), nothing), active)
 
 
-@implements("p_read_lane", whole_wave=True)
-def read_any_lane(alu: Alu, data: Term, source: Term) -> PartialResult:
-    """wavecheck's own, for NIR's shuffles. Each lane names another, and an inactive one has no value."""
-    wave, active = alu.machine.wave, lane_bit(alu.exec)
+@implements("p_{swizzle,rotate}_lanes", whole_wave=True)
+def read_by_pattern(alu: Alu, data: Term, mask: Term, change: Term) -> PartialResult:
+    """wavecheck's own, for NIR. The bits of a lane's number that are in the mask are kept and the others cleared, and
+    then some are flipped; or those bits are added to. An inactive lane has no value.
+    """
+    wave, active, lane, mask, change = (
+        alu.machine.wave,
+        lane_bit(alu.exec),
+        _lane(alu),
+        mask.resize(8),
+        change.resize(8),
+    )
+    source = lane & mask ^ change if "swizzle" in alu.opcode.name else lane & ~mask | lane + change & mask
     value = read_lane(data, source, wave)
     nothing = alu.freedom.undefined(value, data.like(0), varying=True)
     return PartialResult(select(read_lane(active, source, wave), value, nothing), active)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 from ir.aco.program import Source
+from ir.limits import deep_recursion
 from ir.nir.lift import images, lanes, memory, qualifiers, stages
 from ir.nir.lift.arithmetic import translate_alu
 from ir.nir.lift.builder import INTRINSICS, Builder, NoModelError, result_of
 from ir.nir.lift.control import Control
+from ir.nir.lift.limits import with_limits
 from ir.nir.shader import Instr, Shader
 
 __all__ = ["NirPair", "images", "lanes", "memory", "paired", "qualifiers", "stages"]
@@ -35,6 +37,7 @@ def _translate(b: Builder, x: Instr) -> None:
         raise NoModelError(f"NIR's {x.name}")
 
 
+@deep_recursion()
 def paired(source: Source, shaders: Sequence[Shader]) -> NirPair:
     """`source` has the program after instruction selection."""
     after, obstacles = source.before, dict[str, int]()
@@ -57,6 +60,8 @@ def paired(source: Source, shaders: Sequence[Shader]) -> NirPair:
         before = replace(after, blocks=Control(b, translate).run(after.blocks[0].mode), language="NIR")
     except NoModelError as error:
         obstacles.setdefault(str(error), b.line)
-    pair = replace(source, before=before, after=after)
+    if limits := {temp: most for temp, most in b.limits.items() if most < stages.NO_LIMIT}:
+        b.assumed["that each argument is within the bound that NIR gives it"] = None
+    pair = replace(source, before=with_limits(before, limits), after=with_limits(after, limits))
     shared = {x.name: getattr(pair, x.name) for x in fields(Source)}
     return NirPair(**shared, obstacles=tuple((line, why) for why, line in obstacles.items()), assumed=tuple(b.assumed))

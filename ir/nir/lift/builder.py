@@ -78,6 +78,8 @@ class Builder:
         self.last_across: Instruction | None = None
         """The last instruction whose result may depend on helper lanes."""
         self.assumed: dict[str, None] = {UNIFORM: None}
+        self.limits: dict[Temp, int] = {}
+        """The highest value of some inputs."""
         self.defs = {x.result.index: x.result for x in instructions_of(shader.body) if x.result}
         self.values: dict[int, list[Operand]] = {}
         self.read: defaultdict[int, set[int]] = defaultdict(set)
@@ -187,10 +189,6 @@ class Builder:
     def vote(self, condition: Operand, name: str | None = None) -> Operand:
         """The same as a boolean. Of a uniform condition it is a copy."""
         return self.make(f"s_cselect_b{self.wave}", self.mask, TRUE, FALSE, self.any_lane(condition), name=name)
-
-    def name_for(self, result: Def) -> str | None:
-        """For the VGPRs that an intrinsic's result comes to."""
-        return name_of(result) if not self.hints.is_scalar(result) else self.hints.operand(name_of(result))
 
     def define(self, result: Def, *pieces: Operand) -> None:
         """The pieces lie side by side. A uniform result moves to SGPRs where ACO has it there."""

@@ -7,9 +7,11 @@ search, or picks one of several translations that all mean the same.
 from itertools import takewhile
 
 from ir.aco.memory import MemoryFields, Scope
-from ir.aco.program import Instruction, Program, Temp
+from ir.aco.program import Instruction, Operand, Program, Temp
+from ir.isa.constants import Constant
 from ir.nir.shader import Def
 
+_FIRST_LAYER = (Operand(Constant("0")), Operand(Constant("13")))
 _READS_FIRST_LANE = ("p_as_uniform", "v_readfirstlane_b32")
 
 
@@ -29,7 +31,8 @@ class Hints:
             Scope.WORKGROUP not in (x.memory.scope, x.memory.exec_scope) for x in code
         )
         self.has_global_buffers = False
-        self.has_views_of_layers = True
+        self.has_views_of_layers = any(x.opcode == "v_bfe_u32" and x.operands[1:] == _FIRST_LAYER for x in code)
+        """Whether the driver lets a 2D view show a layer of a 3D image."""
 
     @property
     def prologue(self) -> list[Instruction]:
@@ -52,9 +55,11 @@ class Hints:
 
     def definer(self, name: str | None) -> Instruction | None:
         """The instruction that computes a temporary, or the one that it is a copy or a part of."""
-        for _ in range(4):
+        for _ in range(6):
             found = self._definers.get(name or "")
-            is_copy = found and found.opcode.startswith(("p_parallelcopy", "p_extract_v", "p_split_v", "p_create_v"))
+            is_copy = found and found.opcode.startswith(
+                ("p_parallelcopy", "p_extract_v", "p_split_v", "p_create_v", "p_as_u")
+            )
             name = next((x.name for x in found.operands if x.name), None) if found and is_copy else None
             if not name:
                 break
@@ -63,6 +68,11 @@ class Hints:
     def opcode(self, result: Def) -> str:
         found = self.definer(name_of(result))
         return found.opcode if found else ""
+
+    def origin(self, result: Def) -> str | None:
+        """The temporary that an intrinsic's result first comes to."""
+        found = self.definer(name_of(result))
+        return found.definitions[0].temp.name if found else None
 
     def is_copy(self, result: Def) -> bool:
         found = self._definers.get(name_of(result))

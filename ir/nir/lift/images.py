@@ -30,7 +30,7 @@ def _dimension(word: str, is_array: bool) -> str:
 
 
 def _shaped(fields: MemoryFields, dimension: str, channels: Sequence[int], size: int) -> MemoryFields:
-    """`size` is that of the data, of which ACO prints no `dmask` if it has the first channels, one a dword."""
+    """ACO prints no `dmask` that has one channel for each dword of a result of `size` bytes, or all four if none."""
     mask = sum(1 << channel for channel in channels)
     is_layered = "array" in dimension or dimension == "cube"
     return replace(fields, dim=dimension, da=is_layered, dmask=None if mask == (1 << -(-size // 4)) - 1 else mask)
@@ -49,7 +49,7 @@ def _read(
 ) -> Operand:
     if result.bits not in (16, 32) or result.components > 4:
         raise NoModelError("a sparse or 64-bit texel")
-    name = b.name_for(result) if len(channels) == result.components else None
+    name = b.hints.origin(result)
     return b.make(opcode, RegClass(True, result.size * len(channels)), *operands, name=name, memory=memory)
 
 
@@ -200,7 +200,7 @@ def store_image(b: Builder, x: Instr) -> None:
         return
     dimension, fields, address = _image(b, x, "store", level := _level(b, lod))
     texel = b.vector([data[channel] for channel in channels])
-    fields = _shaped(replace(fields, d16=is_d16), dimension, channels, size_of(texel))
+    fields = _shaped(replace(fields, d16=is_d16), dimension, channels, 16)
     b.emit(
         f"image_store{'_mip' * bool(level)}",
         [],
@@ -225,4 +225,11 @@ def atomic_image(b: Builder, x: Instr) -> None:
     dimension, fields, address = _image(b, x, verb, None)
     sources = b.in_sgprs(*descriptor), undefined(16, False), joined, *address
     opcode = f"image_atomic_{name.replace('_f32', '_flt')}"
-    emit_atomic(b, result, opcode, size, *sources, memory=_shaped(fields, dimension, range(size // 4), size))
+    emit_atomic(
+        b,
+        result,
+        opcode,
+        size,
+        *sources,
+        memory=_shaped(fields, dimension, range(size // 4), size if b.read[result.index] else 16),
+    )

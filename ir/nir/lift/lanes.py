@@ -65,7 +65,7 @@ def _boolean(b: Builder, x: Instr) -> Operand:
 @intrinsic("mbcnt_amd")
 def count_below(b: Builder, x: Instr) -> None:
     mask, base = b.scalars(x, 2)
-    b.define(result_of(x), _count_below(b, mask, base, b.name_for(result_of(x))))
+    b.define(result_of(x), _count_below(b, mask, base, b.hints.origin(result_of(x))))
 
 
 @intrinsic("is_subgroup_invocation_lt_amd")
@@ -181,9 +181,9 @@ def _swizzle(b: Builder, pattern: int) -> Move:
     return lambda dword, name: b.make("ds_swizzle_b32", V1, dword, name=name, memory=fields)
 
 
-def _at_lane(b: Builder, lane: Operand) -> Move:
+def _by_pattern(b: Builder, opcode: str, mask: int, change: Operand) -> Move:
     """What an inactive lane gives is undefined."""
-    return lambda dword, name: b.make("p_read_lane", V1, dword, lane, name=name)
+    return lambda dword, name: b.make(opcode, V1, dword, literal(mask), change, name=name)
 
 
 @intrinsic("quad_swap_{horizontal,vertical,diagonal} quad_broadcast")
@@ -205,8 +205,7 @@ def swizzle(b: Builder, x: Instr) -> None:
     elif found := re.fullmatch(r"\(\(id & (\d\d?)\) \| (\d\d?)\) \^ (\d\d?)", text):
         kept, set_, flipped = (int(part) & 31 for part in found.groups())
         if fetches:
-            lane = b.alu("ior", 32, b.alu("iand", 32, _lane(b), literal(kept | 32)), literal(set_))
-            _moved(b, x, _at_lane(b, b.alu("ixor", 32, lane, literal(flipped))))
+            _moved(b, x, _by_pattern(b, "p_swizzle_lanes", kept & ~set_ | 32, literal(set_ ^ flipped)))
         else:
             _moved(b, x, _swizzle(b, kept | set_ << 5 | flipped << 10))
     else:
@@ -216,10 +215,7 @@ def swizzle(b: Builder, x: Instr) -> None:
 @intrinsic("rotate")
 def rotate(b: Builder, x: Instr) -> None:
     (_, (distance,)), cluster = b.sources(x, 0, 1), min(number(x, "cluster_size") or b.wave, b.wave)
-    lane = _lane(b)
-    _moved(
-        b, x, _at_lane(b, b.alu("bitfield_select", 32, literal(cluster - 1), b.alu("iadd", 32, lane, distance), lane))
-    )
+    _moved(b, x, _by_pattern(b, "p_rotate_lanes", cluster - 1, distance))
 
 
 @intrinsic("lane_permute_{,x}16_amd")
@@ -233,7 +229,7 @@ def permute_in_rows(b: Builder, x: Instr) -> None:
 def write_lane(b: Builder, x: Instr) -> None:
     (rest, value, index), result = b.scalars(x, 3), result_of(x)
     is_own = b.alu("ieq", 32, _lane(b), b.alu("iand", 32, b.in_sgprs(index), literal(b.wave - 1)))
-    b.define(result, b.alu("bcsel", result.bits, is_own, b.in_sgprs(value), rest, name=b.name_for(result)))
+    b.define(result, b.alu("bcsel", result.bits, is_own, b.in_sgprs(value), rest, name=b.hints.origin(result)))
 
 
 @intrinsic("dd{x,y}{,_fine,_coarse}")

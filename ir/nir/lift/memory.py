@@ -18,7 +18,6 @@ from ir.nir.lift.builder import (
     size_of,
     undefined,
 )
-from ir.nir.lift.hints import name_of
 from ir.nir.lift.qualifiers import Verb, fields_of, storage_of
 from ir.nir.shader import Def, Instr
 
@@ -29,7 +28,7 @@ _ATOMICS |= {"inc_wrap": "inc", "dec_wrap": "dec", "fadd": "add_f32", "fmin": "f
 _LDS_ATOMICS = {"iadd": "add_u", "isub": "sub_u", "imin": "min_i", "imax": "max_i", "umin": "min_u", "umax": "max_u"}
 _LDS_ATOMICS |= {"iand": "and_b", "ior": "or_b", "ixor": "xor_b", "xchg": "wrxchg_b", "cmpxchg": "cmpst_b"}
 _LDS_ATOMICS |= {"fadd": "add_f", "fmin": "min_f", "fmax": "max_f"}
-_RAW_FORMATS = {Gfx.GFX11: 0x30014FAC, Gfx.GFX10: 0x31016FAC, Gfx.GFX6: 0x27FAC}
+_RAW_FORMATS = {Gfx.GFX11: 0x30016FAC, Gfx.GFX10: 0x31016FAC, Gfx.GFX6: 0x27FAC}
 """From each generation on, the last dword of a descriptor of plain dwords."""
 
 
@@ -73,7 +72,7 @@ def _load(b: Builder, x: Instr, address: Address) -> None:
     # Before GFX12, scalar loads read whole dwords.
     end = -(-total // 4) * 4 if is_scalar and (b.gfx < Gfx.GFX12 or total > 2) else total
     for start, size in _stretches(x, 0, end, 64 if is_scalar else 16):
-        opcode, name = address.opcode("load", size), name_of(result) if is_scalar else b.name_for(result)
+        opcode, name = address.opcode("load", size), b.hints.origin(result)
         if is_scalar:
             offset = [literal(address.offset + start)] * bool(address.offset + start)
             operands, what, fields = (*address.operands, *offset), RegClass(False, max(size, 4)), address.fields
@@ -109,7 +108,7 @@ def atomic_name(x: Instr, names: dict[str, str] = _ATOMICS) -> str:
 def emit_atomic(b: Builder, result: Def, opcode: str, size: int, *operands: Operand, memory: MemoryFields) -> None:
     """`size` bytes come back, of which the first are the old value."""
     if b.read[result.index]:
-        b.define(result, b.make(opcode, RegClass(True, size), *operands, name=b.name_for(result), memory=memory))
+        b.define(result, b.make(opcode, RegClass(True, size), *operands, name=b.hints.origin(result), memory=memory))
     else:
         b.emit(opcode, [], *operands, memory=memory)
 
@@ -192,7 +191,7 @@ def load_structured(b: Builder, x: Instr) -> None:
         return
     opcode = f"buffer_load_format_{'d16_' * (result.bits == 16)}{'xyzw'[: result.components]}"
     what = RegClass(True, result.size * result.components)
-    b.define(result, b.make(opcode, what, *address.operands, name=b.name_for(result), memory=address.at(0)))
+    b.define(result, b.make(opcode, what, *address.operands, name=b.hints.origin(result), memory=address.at(0)))
 
 
 @intrinsic("store_buffer_amd")

@@ -11,6 +11,9 @@ from ir.nir.lift.hints import name_of
 from ir.nir.shader import Instr, instructions_of
 
 _FIRST_TTMP = 108
+_MOST_WORKGROUPS = 0xFFFF
+"""RADV's limit in y and z."""
+NO_LIMIT = (1 << 32) - 1
 _TARGETS = {8: "mrtz", 9: "null", 20: "prim"} | {n: f"mrt{n}" for n in range(8)}
 _TARGETS |= {12 + n: f"pos{n}" for n in range(4)} | {32 + n: f"param{n}" for n in range(32)}
 _COMPRESSED, _DONE = 1, 2
@@ -30,6 +33,12 @@ def _fragment_input(b: Builder, x: Instr) -> list[Temp]:
     return [inputs[sorted(loads).index(number(x, "base"))]] if len(loads) == len(inputs) else []
 
 
+def _note_limit(b: Builder, x: Instr, temp: Temp) -> None:
+    """A bound of 0 stands for none. Should two reads differ, the wider holds."""
+    if (result_of(x).bits, result_of(x).components) == (32, 1):
+        b.limits[temp] = max(b.limits.get(temp, 0), number(x, "arg_upper_bound_u32_amd", 0) % (1 << 32) or NO_LIMIT)
+
+
 @intrinsic("load_{scalar_arg,scalar_arg_wg_div,vector_arg}_amd")
 def argument(b: Builder, x: Instr) -> None:
     result, base, is_vector = result_of(x), number(x, "base"), "vector" in x.name
@@ -40,16 +49,18 @@ def argument(b: Builder, x: Instr) -> None:
     size = sum(temp.reg_class.size for temp in temps if temp.reg_class.is_vgpr == is_vector)
     if not size or size != result.size * result.components:
         raise NoModelError(f"argument {base}, which could not be found among the inputs")
+    _note_limit(b, x, temps[0])
     b.define(result, *map(Operand, temps))
 
 
-def _trap_register(b: Builder, index: int) -> Operand:
-    return b.make("p_parallelcopy", S1, Operand(Temp(None, S1, Register(False, 4 * (_FIRST_TTMP + index), 4))))
+def _trap_register(index: int) -> Temp:
+    return Temp(None, S1, Register(False, 4 * (_FIRST_TTMP + index), 4))
 
 
 @intrinsic("load_ttmp_register{,_wg_div}_amd")
 def trap_register(b: Builder, x: Instr) -> None:
-    b.define(result_of(x), _trap_register(b, number(x, "base") & 15))
+    _note_limit(b, x, register := _trap_register(number(x, "base") & 15))
+    b.define(result_of(x), b.make("p_parallelcopy", S1, Operand(register)))
 
 
 @intrinsic("load_workgroup_id")
@@ -57,14 +68,15 @@ def workgroup(b: Builder, x: Instr) -> None:
     """The hardware gives those of the three that the shader reads."""
     result, read = result_of(x), sorted(b.read[result_of(x).index])
     if b.gfx >= Gfx.GFX12:
-        both = _trap_register(b, 7)
-        b.values[result.index] = [_trap_register(b, 9), *(b.alu("extract_u16", 32, both, literal(n)) for n in (0, 1))]
+        first, both = (b.make("p_parallelcopy", S1, Operand(_trap_register(index))) for index in (9, 7))
+        b.values[result.index] = [first, *(b.alu("extract_u16", 32, both, literal(n)) for n in (0, 1))]
         return
     copied = b.hints.copied_inputs(result)
     given = [temp for temp in copied if temp]
     if len(copied) != 3 or not all(copied[at] for at in read) or given != [t for t in b.hints.inputs if t in given]:
         raise NoModelError(f"{x.name}, which could not be found among the inputs")
     b.assumed[_INPUTS] = None
+    b.limits |= {temp: _MOST_WORKGROUPS for temp in copied[1:] if temp}
     b.values[result.index] = [Operand(temp) if temp else undefined() for temp in copied]
 
 

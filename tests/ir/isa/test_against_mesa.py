@@ -66,7 +66,9 @@ def test_names_and_formats(mesa):
         assert find_opcode(name).format == ("MEMORY" if is_memory else re.sub("(?<=PSEUDO).*", "", row.format.name))
     extra = {name for name, opcode in OPCODES.items() if name not in mesa and opcode.format != "SOURCE"}
     older = expand("p_{wqm,exit_early_if} p_bpermute{,_gfx6,_gfx10w64,_gfx11w64}")
-    assert extra == {*older, "p_shared_vgpr", "p_bpermute_wave64", "p_read_lane"}, "the last three are ours"
+    assert extra == {*older, "p_shared_vgpr", "p_bpermute_wave64", "p_swizzle_lanes", "p_rotate_lanes"}, (
+        "the last four are ours"
+    )
 
 
 def test_generations(mesa):

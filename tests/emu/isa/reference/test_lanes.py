@@ -19,7 +19,11 @@ WRITES = expand("v_writelane_b32{,_e64}")
 COUNTS = expand("v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32{,_e64}")
 INTERPOLATIONS = expand("v_interp_{p10,p2}_{,f16_,rtz_f16_}f32_inreg")
 ACROSS_HALVES = expand("v_permlane64_b32 p_permlane64_shared_vgpr p_shared_vgpr p_bpermute_wave64")
-COVERED = {*PERMLANES, *READS, *WRITES, *COUNTS, *INTERPOLATIONS, *ACROSS_HALVES, "p_read_lane"}
+PATTERNS = {
+    "p_swizzle_lanes": lambda lane: (lane & 7) ^ 13,
+    "p_rotate_lanes": lambda lane: lane // 8 * 8 + (lane + 13) % 8,
+}
+COVERED = {*PERMLANES, *READS, *WRITES, *COUNTS, *INTERPOLATIONS, *ACROSS_HALVES, *PATTERNS}
 
 A, B, OLD, S, T = "%a:v[0]", "%b:v[1]", "%old:v[2]", "%s:s[0]", "%t:s[1]"
 R = "v1: %r:v[2]"
@@ -274,15 +278,15 @@ def test_bpermute_across_halves_reads_only_active_lanes():
             assert not value.defined[0, lane] or value.bits[0, lane] == data[source]
 
 
-def test_each_lane_reads_the_active_lane_that_it_names():
-    rng = seeded("read lane")
-    text = "v1: %a, v1: %at = p_startpgm\nv1: %r = p_read_lane %a, %at\np_unit_test 0, %r"
+@pytest.mark.parametrize("name", PATTERNS)
+def test_a_pattern_reads_only_active_lanes(name):
+    rng = seeded(name)
     for mask in (2**64 - 1, rng.getrandbits(64)):
-        sources, data = ([rng.getrandbits(bits) for _ in range(64)] for bits in (6, 32))
-        (value,) = Gpu(11).run(text, {"at": sources, "a": data}, mask)
+        data = [rng.getrandbits(32) for _ in range(64)]
+        (value,) = Gpu(11).run(f"v1: %a = p_startpgm\nv1: %r = {name} %a, 7, 13\np_unit_test 0, %r", {"a": data}, mask)
         for lane in (lane for lane in range(64) if mask >> lane & 1):
-            assert value.defined[0, lane] == mask >> sources[lane] & 1
-            assert not value.defined[0, lane] or value.bits[0, lane] == data[sources[lane]]
+            assert value.defined[0, lane] == mask >> PATTERNS[name](lane) & 1
+            assert not value.defined[0, lane] or value.bits[0, lane] == data[PATTERNS[name](lane)]
 
 
 @pytest.mark.parametrize("name", READS)
