@@ -11,8 +11,11 @@ from ir.errors import InputError
 from ir.isa.target import parse_target
 from tests.shared import shared
 from verify.radv.driver.capture import Compiler
-from verify.radv.driver.glsl import find_glslang
+from verify.radv.driver.glsl import compile_glsl, find_glslang, read_file
 from verify.radv.driver.installation import Build
+
+# glslang takes longer than the driver, and many tests use the same shaders.
+compiled, read_once = cache(compile_glsl), cache(read_file)
 
 
 @cache

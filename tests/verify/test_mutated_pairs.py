@@ -6,11 +6,10 @@ from pathlib import Path
 from benchmarks.soundness import pairs_in, run
 from ir.isa.target import parse_target
 from tests.emu.interpreter.lavapipe.shaders import FRAME, SHADERS
-from tests.radv import build_of
+from tests.radv import build_of, compiled
 from tests.shared import ROOT, shared
 from verify.kernel.prover import Attempt, Prover
 from verify.radv.driver.capture import Compiler, capture
-from verify.radv.driver.glsl import compile_glsl
 from verify.testing.mutants import CHANGES
 
 OWN = sorted(ROOT.glob("examples/right/*.aco"))
@@ -31,7 +30,7 @@ def test_no_mutant_of_the_corpus_is_proved_though_it_differs():
 def test_no_mutant_of_a_compiled_shader_is_proved_though_it_differs():
     compiler = Compiler(parse_target("navi21"), 64, build_of(None))
     names = ("if_else", "break_and_continue", "rotating_phis", "boolean_phi", "lds_tree", "subgroup_in_branch")
-    shaders = [compile_glsl((FRAME % SHADERS[name]).encode(), "comp") for name in names]
+    shaders = [compiled((FRAME % SHADERS[name]).encode(), "comp") for name in names]
     pairs = [capture(shader, compiler)[0].source("shader") for shader in shaders]
     tally, unsound = run([*pairs, *(replace(pair, before=pair.after, provenance=None) for pair in pairs)], 50)
     assert not unsound

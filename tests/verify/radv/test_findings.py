@@ -10,10 +10,10 @@ import pytest
 import ir
 import verify
 from ir.isa.target import parse_target
-from tests.radv import build_of, need_radv
+from tests.effort import amount
+from tests.radv import build_of, need_radv, read_once
 from tests.shared import ROOT
 from verify.radv.driver.capture import Compiler, capture
-from verify.radv.driver.glsl import read_file
 from verify.radv.driver.spirv import read_shaders
 from verify.radv.hunt.causes import unencodable
 
@@ -40,7 +40,7 @@ def verdict(source, settings=TESTS_ONLY):
 
 def shader_of(name):
     if (FOLDER / f"{name}.comp").exists():
-        return read_file(FOLDER / f"{name}.comp")[0]
+        return read_once(FOLDER / f"{name}.comp")[0]
     if not shutil.which("spirv-as"):
         pytest.skip("spirv-as is missing: install the package spirv-tools")
     command = ["spirv-as", "--target-env", "vulkan1.2", FOLDER / f"{name}.spvasm", "-o", "-"]
@@ -76,6 +76,10 @@ def test_a_shader_fails_on_the_chips_named_and_no_others(name, version, stated):
     need_radv(version, suite)
     shader, chips = shader_of(name), CHIPS if suite else CHIPS[:-1]
     wrong = {"all": list(chips), "none": []}.get(stated, stated.split(", "))
+    if version != "26.2":
+        # For an old Mesa, the short form tries one chip that fails and one that does not.
+        chips = amount([*wrong[-1:], *[chip for chip in chips if chip not in wrong][-1:]], chips)
+        wrong = amount(wrong[-1:], wrong)
     verdicts = {c: verdict(captured(shader, c, suite), verify.Settings() if c in wrong else TESTS_ONLY) for c in chips}
     assert [chip for chip in chips if verdicts[chip] == "refuted"] == wrong
     assert set(verdicts.values()) <= {"refuted", "tested", "proved"}
@@ -97,5 +101,5 @@ def test_what_a_finding_rests_on(name, overrides, stated):
 
 def test_the_dismissed_lead_needs_a_feature_that_the_chip_lacks():
     need_radv("22.3")
-    assert "does not exist on polaris10" in unencodable(captured(*read_file(FOLDER / "half_clamp.comp"), "polaris10"))
+    assert "does not exist on polaris10" in unencodable(captured(*read_once(FOLDER / "half_clamp.comp"), "polaris10"))
     assert "shaderFloat16" not in Compiler(parse_target("polaris10")).driver.device.features

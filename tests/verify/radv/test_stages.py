@@ -6,10 +6,10 @@ import pytest
 
 from ir.errors import InputError
 from ir.isa.target import parse_target
-from tests.radv import build_of, need_radv
+from tests.radv import build_of, compiled, need_radv, read_once
 from tests.shared import ROOT
 from verify.radv.driver.capture import Compiler, capture
-from verify.radv.driver.glsl import STAGES, compile_glsl, read_file, stage_of
+from verify.radv.driver.glsl import STAGES, stage_of
 from verify.radv.driver.partners import with_partners
 from verify.radv.driver.process import Driver
 from verify.radv.driver.request import Pipeline, Varying
@@ -51,7 +51,7 @@ def test_every_stage_has_a_shader():
 def test_a_pair_holds_the_shaders_own_code(suite, shaders):
     compiler = Compiler(NAVI31, build=build_of(suite))
     for name, instruction in shaders.items():
-        [pair] = capture(*read_file(FOLDER / name), compiler)
+        [pair] = capture(*read_once(FOLDER / name), compiler)
         assert any(instruction in text for _, text in pair.dumps.before.lines), name
 
 
@@ -68,16 +68,16 @@ def test_the_validation_layer_accepts_our_pipelines(suite, shaders, monkeypatch)
 
     try:
         for path in (*(FOLDER / name for name in shaders), ROOT / "examples" / "shaders" / "glow.frag"):
-            assert complaints(with_partners(*read_file(path))) == [], path.name
-        wrong_vertex = with_partners(*read_file(FOLDER / "subpass.frag"))[0]
-        assert complaints((wrong_vertex, *read_file(FOLDER / "dual_source.frag"))), "the layer is not listening"
+            assert complaints(with_partners(*read_once(path))) == [], path.name
+        wrong_vertex = with_partners(*read_once(FOLDER / "subpass.frag"))[0]
+        assert complaints((wrong_vertex, *read_once(FOLDER / "dual_source.frag"))), "the layer is not listening"
     finally:
         driver.close()
 
 
 def test_a_stage_that_the_chip_lacks_is_named():
     with pytest.raises(InputError, match="needs VK_EXT_mesh_shader, which this driver does not offer on this chip"):
-        capture(*read_file(FOLDER / "fan.mesh"), Compiler(parse_target("vega10"), build=build_of(None)))
+        capture(*read_once(FOLDER / "fan.mesh"), Compiler(parse_target("vega10"), build=build_of(None)))
 
 
 def test_blocks_for_each_vertex_and_for_the_patch_are_told_apart():
@@ -88,7 +88,7 @@ def test_blocks_for_each_vertex_and_for_the_patch_are_told_apart():
     layout(location = 4) patch out Patch { uint flags; } patches[2];
     void main() { corners[gl_InvocationID].normal = vec3(1.0), patches[1].flags = 1u; }
     """
-    assert compile_glsl(text, "tesc").outputs == (
+    assert compiled(text, "tesc").outputs == (
         Varying(0, 0, "float", 32, 3),
         Varying(1, 0, "float", 32, 1),
         Varying(2, 0, "float", 32, 1),

@@ -3,11 +3,11 @@
 import pytest
 
 from ir.isa.target import parse_target
+from tests.effort import amount
 from tests.emu.interpreter.lavapipe import shaders as compute
-from tests.radv import build_of
+from tests.radv import build_of, compiled, read_once
 from tests.shared import ROOT
 from verify.radv.driver.capture import Compiler, capture
-from verify.radv.driver.glsl import compile_glsl, read_file
 from verify.testing.differential import compare
 
 FRAME = """#version 450
@@ -51,14 +51,14 @@ def test_compiled_shaders_agree(suite, chip):
     texts = {name: (FRAME % body, "frag") for name, body in SHADERS.items()}
     texts |= {name: (compute.FRAME % compute.SHADERS[name], "comp") for name in ("lds_reverse", "return_from_loops")}
     for name, (text, stage) in texts.items():
-        source = capture(compile_glsl(text.encode(), stage), compiler)[0].source(name)
-        trials[name] = compare(source.before, source.after, source.targets[0], {}, waves=96, explains=False)
+        source = capture(compiled(text.encode(), stage), compiler)[0].source(name)
+        trials[name] = compare(source.before, source.after, source.targets[0], {}, waves=amount(48, 96), explains=False)
     assert {name: trial for name, trial in trials.items() if trial.verdict != "agreed"} == {}
 
 
 @pytest.mark.parametrize("name", ["skin.vert", "levels.tesc", "terrain.tese", "sprites.geom", "dual_source.frag"])
 @pytest.mark.parametrize("suite", [None, "trixie"])
 def test_each_stage_agrees(suite, name):
-    [shader] = read_file(ROOT / "tests/verify/radv/stages" / name)
+    [shader] = read_once(ROOT / "tests/verify/radv/stages" / name)
     source = capture(shader, Compiler(parse_target("navi31"), None, build_of(suite)))[0].source(name)
     assert compare(source.before, source.after, source.targets[0], {}, waves=32, explains=False).verdict == "agreed"

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +11,18 @@ import pytest
 
 import emu
 from ir.isa.target import parse_target
+from tests.effort import amount
 from tests.emu.interpreter.lavapipe.shaders import FRAME, SHADERS
-from tests.radv import build_of, need_radv
+from tests.radv import build_of, compiled, need_radv
 from verify.radv.driver.capture import Compiler, capture
-from verify.radv.driver.glsl import compile_glsl
 
 WORDS = 1024
 DATA = np.random.default_rng(1).integers(0, 1 << 32, WORDS, np.uint32)
 BASES = (0x10000, 0x20000)
 
 
-@cache
 def module(name):
-    return compile_glsl((FRAME % SHADERS[name]).encode(), "comp")
+    return compiled((FRAME % SHADERS[name]).encode(), "comp")
 
 
 @pytest.fixture(scope="module")
@@ -59,19 +57,20 @@ def interpreted(source, after):
 
 
 @pytest.mark.parametrize(
-    ("suite", "chip", "wave"),
+    ("suite", "chip", "wave", "share"),
     [
-        (None, "polaris10", 64),
-        (None, "navi21", 32),
-        ("trixie", "navi21", 64),
-        ("sid", "vega10", 64),
-        ("sid", "navi31", 64),
-        ("sid", "gfx1201", 32),
+        (None, "polaris10", 64, 0),
+        (None, "navi21", 32, 1),
+        ("trixie", "navi21", 64, 2),
+        ("sid", "vega10", 64, 1),
+        ("sid", "navi31", 64, 2),
+        ("sid", "gfx1201", 32, 0),
     ],
 )
-def test_both_dumps_compute_what_lavapipe_does(expected, suite, chip, wave):
+def test_both_dumps_compute_what_lavapipe_does(expected, suite, chip, wave, share):
+    """In the short form, each shader meets an older driver and the newest."""
     compiler, wrong = Compiler(parse_target(chip), wave, build_of(suite)), []
-    for name in SHADERS:
+    for name in amount(list(SHADERS)[share::3], SHADERS):
         [captured] = capture(module(name), compiler)
         source = captured.source(name)
         assert expected[name].any(), name
