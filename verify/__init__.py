@@ -5,22 +5,27 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "Counterexample",
+    "CrashError",
     "Explanation",
     "Fuzzed",
+    "Hunted",
     "Mutant",
     "Result",
     "RuleResult",
     "Settings",
     "Verdict",
+    "capture",
     "check",
     "explain",
     "fuzz",
+    "hunt",
     "mutate",
     "prove",
 ]
 
 if TYPE_CHECKING:
     from verify.checker import check
+    from verify.radv.api import CrashError, Hunted, capture, hunt
     from verify.results import Counterexample, Result, Verdict
     from verify.rules.fuzzing import Fuzzed, fuzz
     from verify.rules.mutation import Mutant, mutate
@@ -37,6 +42,7 @@ else:
         "rules.preconditions",
         "rules.mutation",
         "rules.fuzzing",
+        "radv.api",
     )
 
     def __getattr__(name):

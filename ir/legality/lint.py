@@ -1,8 +1,9 @@
 """Find the instructions of a file that cannot be encoded."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ir.aco.program import Source
+from ir.api import checked
 from ir.legality import problems
 
 
@@ -12,7 +13,11 @@ class Problem:
     target: str
     message: str
 
+    def to_json(self) -> dict[str, object]:
+        return asdict(self)
 
+
+@checked
 def lint(source: Source) -> list[Problem]:
     """Every problem of every program on every target, in the order of the text."""
     return [

@@ -28,6 +28,7 @@ CALLS = [
     (ir.read_sources, {"path": PATH, "overrides": OVERRIDES}),
     (ir.format_source, {"source": SOURCE}),
     (ir.Overrides, {"targets": [], "wave": 32, "mode": {}, "assume": {}}),
+    (ir.lint, {"source": SOURCE}),
     (emu.run, {"source": SOURCE, "inputs": {}, "exec_mask": 1}),
     (emu.Emulator, {"source": SOURCE, "after": True, "trace": True}),
     (emu.Emulator(SOURCE).run, {"inputs": {}, "exec_mask": 1}),
@@ -45,6 +46,8 @@ CALLS = [
     (verify.explain, {"source": SOURCE, "settings": SETTINGS, "all_modes": False, "modifiers": False}),
     (verify.fuzz, {"rules": [RULE], "settings": SETTINGS, "seconds": 1, "programs": 1, "focus": []}),
     (verify.mutate, {"rule": RULE, "settings": SETTINGS, "edits": 1}),
+    (verify.capture, {"shader": PATH, "overrides": OVERRIDES, "mesa": PATH, "launcher": "env"}),
+    (verify.hunt, {"targets": [], "settings": SETTINGS, "seconds": 1, "shaders": 1, "shrink": True, "mesa": None}),
     (verify.Settings, {name: getattr(SETTINGS, name) for name in SETTINGS.__slots__}),
 ]
 

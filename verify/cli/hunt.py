@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,11 +13,9 @@ from verify.cli.capture import with_build
 from verify.radv.driver.installation import Build
 from verify.reports import terminal
 from verify.reports.files import claim, make_folder
-from verify.settings import Settings
 
 _TARGETS = ("polaris10", "vega10", "navi21", "navi31")
 _SECONDS = 60.0
-_WAVES = 512
 
 
 @click.command()
@@ -57,26 +56,25 @@ def hunt(
     """
     # These bring numpy with them, which --help should not wait for.
     from verify.jobs.store import open_store
-    from verify.radv.hunt.campaign import Hunt, compilers_by_chip
-    from verify.reports.groups import Tally
+    from verify.radv.hunt.campaign import QUICK, Hunt, compilers_by_chip
+    from verify.reports.groups import Hunted
 
     with common.reporting(as_json):
-        settings = Settings(timeout=timeout, time_limit=time_limit, waves=_WAVES)
+        settings = replace(QUICK, timeout=timeout, time_limit=time_limit)
         chips = compilers_by_chip(common.words(targets) or _TARGETS, build)
         make_folder(out)
         if store:
             claim(store, set())
         with open_store(store, "hunt", settings) as kept:
-            run, tally = Hunt(chips, settings, jobs, scheduler, kept), Tally(Path(out))
+            run = Hunt(chips, settings, jobs, scheduler, kept)
+            tally = Hunted(run.driver_version, seed, Path(out))
             try:
                 for case, trial in run.search(seed, seconds or (math.inf if shaders else _SECONDS), shaders):
                     tally.add(case, trial)
-                groups = [] if no_shrink else tally.findings
-                for example, group in zip(run.shrink([group.smallest for group in groups]), groups, strict=True):
-                    if example:
-                        group.save(example)
+                if not no_shrink:
+                    tally.shrink(run)
             except (KeyboardInterrupt, LocatedError):
-                tally.report(run.driver_version, seed, as_json)
+                tally.report(as_json)
                 raise
-    tally.report(run.driver_version, seed, as_json)
+    tally.report(as_json)
     sys.exit(terminal.FAILED if tally.findings else terminal.OK if tally.decided else terminal.UNDECIDED)

@@ -1,7 +1,6 @@
 """`wavecheck lint`."""
 
 import sys
-from dataclasses import asdict
 
 import click
 from rich.text import Text
@@ -41,7 +40,7 @@ def lint(paths: tuple[str, ...], overrides: Overrides, as_json: bool) -> None:
         shader = {"name": pair.name} if sources[0].provenance else {}
         illegal = illegal or bool(problems)
         if as_json:
-            terminal.emit({"file": file, **shader, "legal": not problems, "problems": list(map(asdict, problems))})
+            terminal.emit({"file": file, **shader, "legal": not problems, "problems": [p.to_json() for p in problems]})
         else:
             verdict = ("illegal ", "bold red") if problems else ("legal   ", "bold green")
             terminal.show(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from verify.radv.hunt.campaign import Assignment
+from verify.radv.hunt.campaign import Assignment, Hunt
 from verify.radv.hunt.shrink import size
 from verify.radv.hunt.tree import to_glsl
 from verify.radv.hunt.trial import CRASH, DECIDED, FINDINGS, ShaderTrial, Shrunk
@@ -26,13 +26,33 @@ class Group:
 
     outcome: str
     cause: str
-    stem: Path
+    stem: Path | None
+    """Of its files, if any are written."""
     smallest: Assignment
     shaders: int = 0
     example: Shrunk | None = None
 
+    @property
+    def _example(self) -> Shrunk:
+        assert self.example
+        return self.example
+
+    @property
+    def stage(self) -> str:
+        return self._example.stage
+
+    @property
+    def glsl(self) -> str:
+        return self._example.glsl
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self._example.fails_on
+
     def save(self, example: Shrunk) -> None:
         trial, self.example = example.trial, example
+        if not self.stem:
+            return
         heading = terminal.printable(f"{self.outcome} on {example.fails_on[0]}: {self.cause}")
         texts = {
             ".comp": "",
@@ -49,30 +69,28 @@ class Group:
                     Path(f"{self.stem}{suffix}").unlink(missing_ok=True)
 
     def to_json(self) -> dict[str, object]:
-        assert self.example
         return {
             "outcome": self.outcome,
             "cause": self.cause,
             "shaders": self.shaders,
-            "targets": list(self.example.fails_on),
-            "lifted_by": list(self.example.trial.lifted_by),
-            "files": sorted(map(str, self.stem.parent.glob(f"{self.stem.name}.*"))),
+            "targets": list(self.targets),
+            "lifted_by": list(self._example.trial.lifted_by),
+            "files": sorted(map(str, self.stem.parent.glob(f"{self.stem.name}.*"))) if self.stem else [],
         }
 
     def lines(self) -> Iterator[Text]:
-        assert self.example
         style = "bold red" if self.outcome in FINDINGS else "bold yellow"
         yield Text.assemble((f"{self.outcome:<8} ", style), self.cause, (f"  {counted(self.shaders, 'shader')}", "dim"))
-        yield labelled("example", f"{self.stem}.{self.example.stage} on {', '.join(self.example.fails_on)}")
-        if self.example.trial.lifted_by:
-            yield labelled("unless", " or ".join(self.example.trial.lifted_by))
+        yield labelled("example", f"{self.stem}.{self.stage} on {', '.join(self.targets)}")
+        if lifted_by := self._example.trial.lifted_by:
+            yield labelled("unless", " or ".join(lifted_by))
 
 
-class Tally:
-    """Each group's files are written as it is found, so that a run that is stopped leaves them."""
+class Hunted:
+    """With a folder, each group's files are written as it is found, so that a run that is stopped leaves them."""
 
-    def __init__(self, out: Path) -> None:
-        self.out = out
+    def __init__(self, driver: str, seed: int, out: Path | None = None) -> None:
+        self.driver, self.seed, self.out = driver, seed, out
         self.start, self.seconds = time.monotonic(), 0.0
         self.outcomes: Counter[str] = Counter()
         self.groups: dict[tuple[str, str], Group] = {}
@@ -85,7 +103,7 @@ class Tally:
         case.trial, key = trial, (trial.outcome, trial.cause)
         if key not in self.groups:
             self.groups[key] = Group(*key, self._stem(trial), case)
-            if trial.outcome in FINDINGS:
+            if trial.outcome in FINDINGS and self.out:
                 status.note_failure()
                 terminal.show(f"shader {case.number}: {trial.outcome}: {trial.cause}", stderr=True)
         group = self.groups[key]
@@ -94,7 +112,15 @@ class Tally:
             group.smallest = case
             group.save(Shrunk(to_glsl(case.tree), case.tree.stage, trial, (case.compiler.driver.target.name,)))
 
-    def _stem(self, trial: ShaderTrial) -> Path:
+    def shrink(self, run: Hunt) -> None:
+        groups = self.findings
+        for example, group in zip(run.shrink([group.smallest for group in groups]), groups, strict=True):
+            if example:
+                group.save(example)
+
+    def _stem(self, trial: ShaderTrial) -> Path | None:
+        if not self.out:
+            return None
         folder = self.out if trial.outcome in FINDINGS else self.out / "unproved"
         with status.writing():
             make_folder(str(folder))
@@ -110,18 +136,28 @@ class Tally:
     def decided(self) -> int:
         return sum(self.outcomes[outcome] for outcome in DECIDED)
 
-    def report(self, driver: str, seed: int, as_json: bool) -> None:
+    @property
+    def shaders(self) -> int:
+        return self.outcomes.total()
+
+    @property
+    def _worst_last(self) -> list[Group]:
+        return sorted(self.groups.values(), key=lambda group: (group.outcome in FINDINGS, group.shaders))
+
+    def to_json(self) -> dict[str, object]:
+        totals = {"driver": self.driver, "seed": self.seed, "shaders": self.shaders, "seconds": round(self.seconds, 3)}
+        return totals | {"outcomes": self.outcomes, "groups": [group.to_json() for group in self._worst_last[::-1]]}
+
+    def report(self, as_json: bool) -> None:
         """The text has the findings last, where they stay on the screen."""
-        groups = sorted(self.groups.values(), key=lambda group: (group.outcome in FINDINGS, group.shaders))
-        total = self.outcomes.total()
         if as_json:
-            totals = {"driver": driver, "seed": seed, "shaders": total, "seconds": round(self.seconds, 3)}
-            terminal.emit(totals | {"outcomes": self.outcomes, "groups": [group.to_json() for group in groups[::-1]]})
+            terminal.emit(self.to_json())
             return
+        groups, total = self._worst_last, self.shaders
         outcomes = ", ".join(f"{number:,} {outcome}" for outcome, number in self.outcomes.most_common())
         undecided = (total - self.decided) / (total or 1)
         terminal.show(
             *(line for group in groups for line in group.lines()),
-            f"{driver}, {counted(total, 'shader')} in {self.seconds:.0f} s: {outcomes or 'none finished'}; "
+            f"{self.driver}, {counted(total, 'shader')} in {self.seconds:.0f} s: {outcomes or 'none finished'}; "
             f"{undecided:.1%} undecided; {counted(len(self.findings), 'group')} of findings",
         )

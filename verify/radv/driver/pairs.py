@@ -27,6 +27,10 @@ _compiling = threading.Lock()
 os.register_at_fork(before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release)
 
 
+class CrashError(LocatedError):
+    """The driver died or hung on a shader."""
+
+
 def with_shaders(inputs: Sequence[str]) -> list[str]:
     """`inputs` has a folder only where that holds no pair or log. Then it stands for the shaders under it."""
     files: list[str] = []
@@ -73,7 +77,7 @@ def _pairs(file: str, name: str, shader: Shader, compiler: Compiler, given: Over
     with _compiling:
         found = capture(shader, compiler, given.spans)
     if isinstance(found, Crash):
-        raise LocatedError(f"{found.cause}; wavecheck capture saves what it printed")
+        raise CrashError(f"{found.cause}; wavecheck capture saves what it printed")
     for pair in found:
         dumps = replace(pair.dumps, name=name + Path(pair.dumps.name).suffix)
         pair = replace(pair, dumps=dumps, target=pair.target if is_generation(compiler.target) else compiler.target)

@@ -19,6 +19,8 @@ from verify.radv.hunt.tree import ShaderTree, to_glsl
 from verify.radv.hunt.trial import CRASH, ERROR, ShaderTrial, Shrunk, shrunk, try_tree
 from verify.settings import Settings
 
+QUICK = Settings(timeout=2.0, time_limit=60.0, waves=512)
+
 
 @dataclass(slots=True)
 class Assignment:
