@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from ir.aco.reader import Overrides
 from ir.errors import LocatedError
 from verify.cli import common
 from verify.cli.capture import with_build
@@ -28,6 +29,7 @@ _SECONDS = 60.0
 @click.option("--timeout", type=float, default=2.0, show_default=True, help="Seconds a solver query.")
 @click.option("--time-limit", type=float, default=60, show_default=True, metavar="SECONDS", help="For one pair.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Processes to use.  [default: one a core]")
+@common.span_option
 @with_build
 @common.with_scale
 @common.json_option
@@ -41,6 +43,7 @@ def hunt(
     timeout: float,
     time_limit: float,
     jobs: int | None,
+    span: str | None,
     build: Build,
     scheduler: str | None,
     store: str | None,
@@ -52,7 +55,7 @@ def hunt(
 
     \b
     Example:
-      wavecheck hunt --seconds 600 --target navi31 --store hunt.db
+      wavecheck hunt --seconds 600 --span all --target navi31 --store hunt.db
     """
     # These bring numpy with them, which --help should not wait for.
     from verify.jobs.store import open_store
@@ -66,7 +69,7 @@ def hunt(
         if store:
             claim(store, set())
         with open_store(store, "hunt", settings) as kept:
-            run = Hunt(chips, settings, jobs, scheduler, kept)
+            run = Hunt(chips, settings, jobs, scheduler, kept, Overrides(span=span).spans)
             tally = Hunted(run.driver_version, seed, Path(out))
             try:
                 for case, trial in run.search(seed, seconds or (math.inf if shaders else _SECONDS), shaders):

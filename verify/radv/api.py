@@ -39,6 +39,7 @@ def hunt(
     *,
     seconds: float | None = None,
     shaders: int | None = None,
+    span: str = "ir",
     shrink: bool = True,
     mesa: str | Path | None = None,
     launcher: str | None = None,
@@ -48,7 +49,8 @@ def hunt(
         raise InputError("a hunt needs a target, and a limit: seconds or shaders")
     if (shaders or 0) < 0 or not (seconds or 0) >= 0:
         raise InputError("a limit on a hunt must not be negative")
-    run = Hunt(compilers_by_chip(targets, _build(mesa, launcher)), replace(settings, seed=0), 1, None, None)
+    chips = compilers_by_chip(targets, _build(mesa, launcher))
+    run = Hunt(chips, replace(settings, seed=0), 1, None, None, Overrides(span=span).spans)
     found = Hunted(run.driver_version, settings.seed)
     for case, trial in run.search(settings.seed, math.inf if seconds is None else seconds, shaders):
         found.add(case, trial)

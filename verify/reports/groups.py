@@ -54,11 +54,12 @@ class Group:
         if not self.stem:
             return
         heading = terminal.printable(f"{self.outcome} on {example.fails_on[0]}: {self.cause}")
+        kind = ".crash" if self.outcome == CRASH else ".aco" if trial.span == "ir" else ".log"
         texts = {
             ".comp": "",
             ".frag": "",
             f".{example.stage}": example.glsl.replace("\n", f"\n// {heading}\n", 1),
-            ".crash" if self.outcome == CRASH else ".aco": trial.pair and f"# {heading}\n{trial.pair}",
+            kind: trial.pair and f"# {heading}\n{trial.pair}",
             ".min.aco": trial.excerpt and f"# {heading}\n{trial.excerpt}",
         }
         for suffix, text in texts.items():
@@ -93,10 +94,12 @@ class Hunted:
         self.driver, self.seed, self.out = driver, seed, out
         self.start, self.seconds = time.monotonic(), 0.0
         self.outcomes: Counter[str] = Counter()
+        self.features: set[str] = set()
         self.groups: dict[tuple[str, str], Group] = {}
 
     def add(self, case: Assignment, trial: ShaderTrial) -> None:
         self.outcomes[trial.outcome] += 1
+        self.features.update(trial.features)
         self.seconds = time.monotonic() - self.start
         if trial.outcome == Verdict.PROVED:
             return
@@ -146,6 +149,7 @@ class Hunted:
 
     def to_json(self) -> dict[str, object]:
         totals = {"driver": self.driver, "seed": self.seed, "shaders": self.shaders, "seconds": round(self.seconds, 3)}
+        totals["features"] = len(self.features)
         return totals | {"outcomes": self.outcomes, "groups": [group.to_json() for group in self._worst_last[::-1]]}
 
     def report(self, as_json: bool) -> None:
@@ -159,5 +163,6 @@ class Hunted:
         terminal.show(
             *(line for group in groups for line in group.lines()),
             f"{self.driver}, {counted(total, 'shader')} in {self.seconds:.0f} s: {outcomes or 'none finished'}; "
+            f"{len(self.features):,} opcodes and rewrites seen; "
             f"{undecided:.1%} undecided; {counted(len(self.findings), 'group')} of findings",
         )

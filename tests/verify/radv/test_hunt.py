@@ -54,7 +54,7 @@ def _in_a_new_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def trees():
-    return [generate(str(seed), set(FEATURES)) for seed in range(600)]
+    return [generate(str(seed), set(FEATURES))[0] for seed in range(600)]
 
 
 def templates(tree):
@@ -62,7 +62,7 @@ def templates(tree):
 
 
 def test_the_generator_reaches_its_vocabulary(trees):
-    assert generate("7", set(FEATURES)) == trees[7]
+    assert generate("7", set(FEATURES))[0] == trees[7]
     seen = set().union(*map(templates, trees))
     assert {step.group for step in STEPS} == {step.group for step in STEPS if step.template in seen}
     assert sum(step.template in seen for step in STEPS) > 0.9 * len(STEPS)
@@ -72,7 +72,9 @@ def test_the_generator_reaches_its_vocabulary(trees):
 
 
 def test_no_type_is_used_that_the_device_lacks():
-    assert not any(re.search(r"float16_t|f16vec|double", to_glsl(generate(str(n), {"shaderInt16"}))) for n in range(60))
+    assert not any(
+        re.search(r"float16_t|f16vec|double", to_glsl(generate(str(n), {"shaderInt16"})[0])) for n in range(60)
+    )
 
 
 def test_every_step_and_constant_is_valid_glsl():

@@ -6,20 +6,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, islice
+from itertools import count, islice
 
+from ir.aco.program import Span
 from ir.isa.target import Gfx, parse_target
 from verify.jobs.store import Store, Stored
 from verify.jobs.workers import in_parallel
 from verify.radv.driver.capture import Compiler, start_compilers
 from verify.radv.driver.glsl import find_glslang
 from verify.radv.driver.installation import Build
-from verify.radv.hunt.generate import generate
+from verify.radv.hunt.generate import Aim, generate
+from verify.radv.hunt.steering import Steering
 from verify.radv.hunt.tree import ShaderTree, to_glsl
 from verify.radv.hunt.trial import CRASH, ERROR, ShaderTrial, Shrunk, shrunk, try_tree
 from verify.settings import Settings
 
 QUICK = Settings(timeout=2.0, time_limit=60.0, waves=512)
+ROUND = 256
+"""Shaders are steered by the rounds before theirs, and so do not depend on the number of workers."""
 
 
 @dataclass(slots=True)
@@ -27,16 +31,17 @@ class Assignment:
     number: int
     tree: ShaderTree
     compiler: Compiler
+    spans: tuple[Span, ...] = ("ir",)
     trial: ShaderTrial | None = None
     """What came of it, perhaps in an earlier run with another build of the driver."""
 
     @property
     def content(self) -> str:
-        return f"{self.compiler.target} {self.compiler.wave}\n{to_glsl(self.tree)}"
+        return f"{self.compiler.target} {self.compiler.wave} {self.spans}\n{to_glsl(self.tree)}"
 
 
 def _try(case: Assignment, settings: Settings) -> ShaderTrial:
-    return try_tree(case.tree, case.compiler, settings, case.trial)
+    return try_tree(case.tree, case.compiler, settings, case.trial, case.spans)
 
 
 def _shrink(case: Assignment, compilers: list[Compiler], settings: Settings) -> Shrunk | None:
@@ -76,26 +81,37 @@ class Hunt:
         jobs: int | None,
         scheduler: str | None,
         store: Store | None,
+        spans: Sequence[Span] = ("ir",),
     ) -> None:
+        self.spans, self.steering = tuple(spans), Steering()
         self.chips, self.settings, self.jobs, self.scheduler, self.store = chips, settings, jobs, scheduler, store
         self.devices = [compilers[0].driver.device for compilers in chips]
         self.driver_version = self.devices[0].version
 
     def search(self, seed: int, seconds: float, shaders: int | None) -> Iterator[tuple[Assignment, ShaderTrial]]:
-        deadline = time.monotonic() + seconds
-        started: deque[Assignment] = deque()
+        deadline, numbers = time.monotonic() + seconds, islice(count(), shaders)
+        while time.monotonic() < deadline and (batch := list(islice(numbers, ROUND))):
+            yield from self._round(seed, batch, deadline)
+
+    def _round(self, seed: int, numbers: list[int], deadline: float) -> Iterator[tuple[Assignment, ShaderTrial]]:
+        aim, started = (
+            Aim(self.spans != ("ir",), self.steering.next_round()),
+            deque[tuple[Assignment, frozenset[str]]](),
+        )
 
         def cases() -> Iterator[Assignment]:
-            for number, (compilers, device) in enumerate(cycle(zip(self.chips, self.devices, strict=True))):
+            for number in numbers:
                 if time.monotonic() > deadline:
                     return
-                compiler = compilers[number // len(self.chips) % len(compilers)]
-                started.append(Assignment(number, generate(f"{seed} {number}", device.features), compiler))
-                yield started[-1]
+                turn, chip = divmod(number, len(self.chips))
+                tree, ingredients = generate(f"{seed} {number}", self.devices[chip].features, aim)
+                case = Assignment(number, tree, self.chips[chip][turn % len(self.chips[chip])], self.spans)
+                started.append((case, ingredients))
+                yield case
 
         trials = in_parallel(
             partial(_try, settings=self.settings),
-            islice(cases(), shaders),
+            cases(),
             self.jobs,
             "hunting",
             lambda _, cause: ShaderTrial(ERROR, cause),
@@ -104,7 +120,9 @@ class Hunt:
         )
         with closing(trials):
             for trial in trials:
-                yield started.popleft(), trial
+                case, ingredients = started.popleft()
+                self.steering.record(ingredients, trial.features)
+                yield case, trial
 
     def shrink(self, cases: list[Assignment]) -> Iterator[Shrunk | None]:
         """None where the worker died."""

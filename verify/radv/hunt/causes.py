@@ -31,7 +31,7 @@ def _described(instruction: Instruction) -> str:
 
 
 def _at(program: Program, line: int) -> Instruction:
-    return next(instruction for instruction in program.instructions() if instruction.line == line)
+    return min(program.instructions(), key=lambda instruction: abs(instruction.line - line))
 
 
 def general(text: str) -> str:
@@ -41,8 +41,11 @@ def general(text: str) -> str:
 
 
 def refutation(source: Source, result: Result) -> str:
-    """The instructions at which the sides part."""
-    assert source.after and result.counterexample
+    """The instructions at which the sides part, or the rule of the hardware that is broken."""
+    assert source.after
+    if not result.counterexample:
+        broken = next(o for o in result.obligations if o.verdict == Verdict.REFUTED)
+        return general(f"{broken.output}: {broken.detail.partition(': line')[0]}")
     before = _described(_at(source.before, result.counterexample.before_line))
     after = _described(_at(source.after, result.counterexample.after_line))
     return after if after.startswith(before) else f"{before} became {after}"

@@ -1,13 +1,16 @@
 """Random shaders. They are small, and each keeps to a few types and kinds of operation, so that these combine."""
 
-from collections import defaultdict
-from collections.abc import Set
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
 from random import Random
+from typing import Literal, TypeVar
 
 from verify.radv.driver.request import Stage
 from verify.radv.hunt.tree import STORE, Define, Expression, Name, Nest, Operation, ShaderTree, Statement, Use, parts
-from verify.radv.hunt.vocabulary import GROUPS, NEEDS, STEPS, THEMES, Production, constants
+from verify.radv.hunt.vocabulary import GROUPS, LOWERED_GROUPS, NEEDS, STEPS, THEMES, Production, constants
 
+_Choice = TypeVar("_Choice")
 _UNIFORM_TYPES = ("float", "int", "uint")
 _CONTROL_CHOICES = (
     {"SignedZeroInfNanPreserve": 0.55},
@@ -19,18 +22,34 @@ _LOOP = "for (uint n = 0u, end = uint({0}) & 7u; n < end; n++)"
 _KILLS = ("if ({0}) discard;", "if ({0}) demote;")
 
 
-def generate(seed: str, features: Set[str]) -> ShaderTree:
-    """The same for the same seed, on any device with these features."""
-    return _Generator(Random(seed), features).tree()
+_STYLES = {"plain": 5, "divergent": 3, "swaps": 2, "pressure": 0.3}
+"""Reductions among branches, a loop that moves its variables round, and one with more of them than registers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Aim:
+    is_wide: bool = False
+    """Whether to press on the passes above and below the optimiser too."""
+    favour: Mapping[str, float] = field(default_factory=dict)
+    """A factor for the chance of each ingredient."""
+
+
+def generate(seed: str, features: Set[str], aim: Aim | None = None) -> tuple[ShaderTree, frozenset[str]]:
+    """A shader and its ingredients. They are the same for the same seed and aim, on any device with these features."""
+    generator = _Generator(Random(seed), features, aim or Aim())
+    return generator.tree(), frozenset(generator.ingredients)
 
 
 class _Generator:
-    def __init__(self, random: Random, features: Set[str]) -> None:
-        self.random = random
+    def __init__(self, random: Random, features: Set[str], aim: Aim) -> None:
+        self.random, self.favour, self.ingredients = random, aim.favour, set[str]()
         themes = [theme for theme in THEMES if all(NEEDS[name] in features for name in theme if name in NEEDS)]
-        self.types = random.choices(themes, [THEMES[theme] for theme in themes])[0]
+        self.types = self._draw({theme: THEMES[theme] for theme in themes})
+        self.style = self._draw(_STYLES) if aim.is_wide else "plain"
+        self.groups = GROUPS | LOWERED_GROUPS if aim.is_wide else GROUPS
         self.stage: Stage = "frag" if self._chance(0.15) else "comp"
-        groups = {group for group, (_, chance) in GROUPS.items() if self._chance(chance)}
+        groups = {group for group, (_, chance) in self.groups.items() if self._chance(chance)}
+        groups |= {"reductions"} if self.style == "divergent" else set()
         groups -= {"derivatives"} if self.stage == "comp" else set()
         self.steps: dict[str, dict[str, list[Production]]] = defaultdict(lambda: defaultdict(list))
         for step in STEPS:
@@ -38,7 +57,7 @@ class _Generator:
                 self.steps[step.result][step.group].append(step)
         self.uniformity = random.choice((0.0, 0.0, 0.15, 0.15, 0.3, 0.95))
         self.precision = random.choice((0.0, 0.3, 0.7)) * any(name.startswith(("f", "d")) for name in self.types)
-        self.flow = random.choice((0.0, 0.0, 0.0, 0.2))
+        self.flow = 0.4 if self.style == "divergent" else random.choice((0.0, 0.0, 0.0, 0.2))
         self.visible: list[Name] = []
         self.unread: list[Name] = []
         self.count = 0
@@ -46,12 +65,37 @@ class _Generator:
     def _chance(self, chance: float) -> bool:
         return self.random.random() < chance
 
+    def _draw(self, weights: Mapping[_Choice, float]) -> _Choice:
+        favoured = [weight * self.favour.get(str(choice), 1) for choice, weight in weights.items()]
+        [choice] = self.random.choices(list(weights), favoured)
+        self.ingredients.add(str(choice))
+        return choice
+
+    def _carousel(self, count: int) -> tuple[Statement, ...]:
+        """Variables of mixed sizes that change places in a loop, which makes cycles of copies."""
+        random, names = self.random, [Name(self.random.choice(self.types), "local", n) for n in range(count)]
+        origins: tuple[Literal["lane", "uniform"], ...] = ("lane", "uniform")
+        is_scalar = (name.type in _UNIFORM_TYPES and self._chance(self.uniformity) for name in names[:24])
+        firsts = [Name(x.type, origins[next(is_scalar, False)], x.number) for x in names]
+        self.visible, self.count, loop = list(names), count, list[Statement]()
+        for kind in self.types:
+            if len(alike := [name for name in names if name.type == kind]) > 1:
+                ring, spare = random.sample(alike, len(alike)), Name(kind, "local", self.count)
+                self.count += 1
+                moves = (Use("{name} = {0};", *pair) for pair in zip((*ring[1:], spare), ring, strict=True))
+                turn = (Define(spare, ring[0]), *moves)
+                loop += [Nest("if ({0})", self._expression("bool", 1), turn)] if self._chance(0.4) else turn
+            loop += self._body(random.randint(0, 2), 1, True)
+        starts, ends = map(Define, names, firsts), (Use(STORE, name) for name in names)
+        return *starts, Nest(_LOOP, self._input("uint"), tuple(loop)), *ends
+
     def tree(self) -> ShaderTree:
-        body = self._body(self.random.randint(6, 12), 0)
+        counts = {"swaps": (3, 10), "pressure": (50, 80)}.get(self.style)
+        body = self._carousel(self.random.randint(*counts)) if counts else self._body(self.random.randint(6, 12), 0)
         if self.stage == "frag":
             color = self._leaf(self.types[0])
             body += (Use("color = vec4({0}" + ", 0.0, 1.0" * ("vec2" in color.type) + ");", color),)
-        return ShaderTree(self.stage, self._controls(), body)
+        return ShaderTree(self.stage, self._controls(), body, 1024 if self.style == "pressure" else 64)
 
     def _controls(self) -> tuple[tuple[str, int], ...]:
         """f16 and f64 share their mode bits, so no theme has both. glslang keeps each control for one width."""
@@ -105,13 +149,14 @@ class _Generator:
             return self._leaf(kind)
         if depth <= 0 and (flags := [name for name in self.visible if name.type == kind]) and self._chance(0.7):
             return self._read(self.random.choice(flags))
-        [group] = self.random.choices(list(groups), [GROUPS[group][0] for group in groups])
+        group = self._draw({group: self.groups[group][0] for group in groups})
         steps = groups[group]
         if depth <= 0:
             steps = [step for step in groups["compare"] if "bool" not in step.arguments]
         if not steps:
             return self._leaf(kind)
-        step = self.random.choice(steps)
+        step = self._draw(Counter(steps)) if self.favour else self.random.choice(steps)
+        self.ingredients.add(str(step))
         arguments = [self._expression(name, depth - self.random.choice((1, 1, 2))) for name in step.arguments]
         # One constant is enough: the front end folds an operation that has nothing else.
         for index in range(1, len(arguments)):

@@ -48,7 +48,7 @@ def size(tree: ShaderTree) -> int:
     every = list(statements(tree.body))
     operations = sum(2 + isinstance(part, Operation) for statement in every for part in parts(statement.value))
     extras = sum(s.is_precise if isinstance(s, Define) else isinstance(s, Nest) or s.template != STORE for s in every)
-    return operations + len(every) + extras + len(tree.controls) + (tree.stage != "comp")
+    return operations + len(every) + extras + len(tree.controls) + (tree.stage != "comp") + (tree.threads != 64)
 
 
 def _edits(tree: ShaderTree) -> Iterator[ShaderTree]:
@@ -66,6 +66,7 @@ def _edits(tree: ShaderTree) -> Iterator[ShaderTree]:
             if isinstance(part, Operation) and part.arguments:
                 yield replace(tree, body=(*tree.body[:index], _stored(part)))
     yield replace(tree, stage="comp")
+    yield replace(tree, threads=64)
 
 
 def _index(body: Body, wanted: Statement) -> int:

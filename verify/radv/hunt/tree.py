@@ -73,6 +73,8 @@ class ShaderTree:
     controls: tuple[tuple[str, int], ...]
     """Each float control with its width."""
     body: tuple[Statement, ...]
+    threads: int = 64
+    """The more a workgroup has, the fewer registers each gets."""
 
 
 def statements(body: tuple[Statement, ...]) -> Iterator[Statement]:
@@ -99,7 +101,9 @@ _EXTENSIONS = {
     "subgroupShuffle": ("KHR_shader_subgroup_shuffle",),
     r"subgroup(Ballot|Broadcast|InverseBallot)": ("KHR_shader_subgroup_ballot",),
     r"subgroup(Any|All)": ("KHR_shader_subgroup_vote",),
-    r"subgroup(Inclusive|Exclusive)?(Add|Min|Max|Xor)": ("KHR_shader_subgroup_arithmetic",),
+    "subgroupShuffle(Up|Down)": ("KHR_shader_subgroup_shuffle_relative",),
+    r"subgroup(Inclusive|Exclusive)?(Add|Mul|Min|Max|And|Or|Xor)": ("KHR_shader_subgroup_arithmetic",),
+    "subgroupClustered": ("KHR_shader_subgroup_clustered",),
     r"subgroupElect|gl_Subgroup": ("KHR_shader_subgroup_basic",),
     r"(?s)16_t.*subgroup|16vec.*subgroup": tuple(f"EXT_shader_subgroup_extended_types_{t}16" for t in ("float", "int")),
     r"(?s)8_t.*subgroup": ("EXT_shader_subgroup_extended_types_int8",),
@@ -111,7 +115,7 @@ _EXTENSIONS = {
 _SATURATING = {"iaddSat": 5589, "uaddSat": 5590, "isubSat": 5595, "usubSat": 5596}
 """GLSL has no saturating arithmetic, but SPV_INTEL_shader_integer_functions2 has, and Mesa accepts it."""
 _DECLARATIONS = {
-    "gl_LocalInvocationIndex": "layout(local_size_x = 64) in;",
+    "gl_LocalInvocationIndex": "layout(local_size_x = {threads}) in;",
     "= index;": "layout(location = 0) flat in uint index;",
     "carry": "uint carry, low;",
     "varying0": "layout(location = 1) in vec2 varying0;",
@@ -180,7 +184,10 @@ def to_glsl(tree: ShaderTree) -> str:
         f"{CONTROLS[control][0]}, {bits}); // {control}"
         for control, bits in tree.controls
     ]
-    lines += [*writer.prototypes, *(line for word, line in _DECLARATIONS.items() if word in main)]
+    lines += [
+        *writer.prototypes,
+        *(line.format(threads=tree.threads) for word, line in _DECLARATIONS.items() if word in main),
+    ]
     if members := writer.members("uniform"):
         lines.append(f"layout(push_constant) uniform Constants {{ {members} }};")
     if members := writer.members("lane"):

@@ -1,9 +1,11 @@
 """One generated shader through the driver and the checker."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ir.aco.printer import format_source
+from ir.aco.program import Source, Span
 from ir.errors import InputError
 from verify.checker import check
 from verify.radv.driver.capture import Captured, Compiler, capture
@@ -12,9 +14,10 @@ from verify.radv.driver.process import Crash
 from verify.radv.driver.request import Shader
 from verify.radv.hunt import causes
 from verify.radv.hunt.shrink import shrink
+from verify.radv.hunt.steering import features
 from verify.radv.hunt.tree import ShaderTree, to_glsl
 from verify.radv.hunt.vocabulary import NEEDS
-from verify.results import Verdict
+from verify.results import Result, Verdict
 from verify.settings import Settings
 
 CRASH, UNENCODABLE, ERROR = "crash", "unencodable", "error"
@@ -39,23 +42,30 @@ class ShaderTrial:
     """Of the driver."""
     is_cut_short: bool = False
     """A limit or a fault may have had a part in it, so that another try may end otherwise."""
+    span: Span = "ir"
+    """The one that had this outcome. For any other than `ir`, `pair` is a log."""
+    features: tuple[str, ...] = ()
 
 
 def try_tree(
-    tree: ShaderTree, compiler: Compiler, settings: Settings, earlier: ShaderTrial | None = None
+    tree: ShaderTree,
+    compiler: Compiler,
+    settings: Settings,
+    earlier: ShaderTrial | None = None,
+    spans: Collection[Span] = ("ir",),
 ) -> ShaderTrial:
     """`earlier` is from another build of the driver, and stands if this one gives the same pair."""
     try:
-        return _try_shader(compile_glsl(to_glsl(tree).encode(), tree.stage), compiler, settings, earlier)
+        return _try_shader(compile_glsl(to_glsl(tree).encode(), tree.stage), compiler, settings, earlier, spans)
     except InputError as error:
         # Only what glslang says of a line is sure to be about the shader.
         return ShaderTrial(ERROR, error.cause, is_cut_short=error.line is None)
 
 
 def _try_shader(
-    shader: Shader, compiler: Compiler, settings: Settings, earlier: ShaderTrial | None = None
+    shader: Shader, compiler: Compiler, settings: Settings, earlier: ShaderTrial | None, spans: Collection[Span]
 ) -> ShaderTrial:
-    found, build = capture(shader, compiler), compiler.driver.device.build
+    found, build = capture(shader, compiler, spans), compiler.driver.device.build
     if isinstance(found, Crash):
         return _crashed(found, shader, compiler, build)
     digest = hashlib.sha256("".join(pair.printed for pair in found).encode()).hexdigest()
@@ -63,7 +73,9 @@ def _try_shader(
         return replace(earlier, build=build)
     trials = [_checked(pair, settings) for pair in found]
     worst = min(trials, key=lambda trial: _WORST_FIRST.index(trial.outcome))
-    return replace(worst, digest=digest, build=build, is_cut_short=any(trial.is_cut_short for trial in trials))
+    seen = tuple(sorted({feature for trial in trials for feature in trial.features}))
+    is_cut_short = any(trial.is_cut_short for trial in trials)
+    return replace(worst, digest=digest, build=build, is_cut_short=is_cut_short, features=seen)
 
 
 def _crashed(crash: Crash, shader: Shader, compiler: Compiler, build: str) -> ShaderTrial:
@@ -79,19 +91,26 @@ def _checked(pair: Captured, settings: Settings) -> ShaderTrial:
     try:
         source = pair.source("<generated>")
         [result] = check(source, settings)
+        trial = replace(_judged(source, result), features=tuple(features(source, result)))
+        text = "" if trial.outcome == Verdict.PROVED else format_source(source) if source.span == "ir" else pair.printed
     except Exception as error:
         # A pair that wavecheck cannot take is worth keeping, and no reason to stop.
-        return ShaderTrial(ERROR, causes.general(f"{type(error).__name__}: {error}"), pair.printed, is_cut_short=True)
-    if example := result.counterexample:
-        cause = causes.refutation(source, result)
-        return ShaderTrial(str(result.verdict), cause, format_source(source), example.excerpt or "", example.lifted_by)
-    if problem := causes.unencodable(source):
-        return ShaderTrial(UNENCODABLE, problem, format_source(source))
+        trial = ShaderTrial(ERROR, causes.general(f"{type(error).__name__}: {error}"), is_cut_short=True)
+        text = pair.printed
+    span = pair.dumps.span
+    return replace(trial, pair=text, span=span, cause=f"{span}: " * (span != "ir" and bool(text)) + trial.cause)
+
+
+def _judged(source: Source, result: Result) -> ShaderTrial:
+    outcome, example = str(result.verdict), result.counterexample
+    if result.verdict == Verdict.REFUTED:
+        trial = ShaderTrial(outcome, causes.refutation(source, result))
+        return replace(trial, excerpt=example.excerpt or "", lifted_by=example.lifted_by) if example else trial
+    if source.span == "ir" and (problem := causes.unencodable(source)):
+        return ShaderTrial(UNENCODABLE, problem)
     if result.verdict == Verdict.PROVED:
-        return ShaderTrial(str(result.verdict))
-    return ShaderTrial(
-        str(result.verdict), causes.doubt(source, result), format_source(source), is_cut_short=result.is_cut_short
-    )
+        return ShaderTrial(outcome)
+    return ShaderTrial(outcome, causes.doubt(source, result), is_cut_short=result.is_cut_short)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +134,7 @@ def shrunk(
 
     def still_fails(smaller: ShaderTree) -> bool:
         nonlocal best
-        tries.append(found := try_tree(smaller, compiler, quick))
+        tries.append(found := try_tree(smaller, compiler, quick, spans=[trial.span]))
         best = found if is_same(found) else best
         return is_same(found)
 
@@ -128,6 +147,6 @@ def shrunk(
     chips = [compiler.driver.target.name]
     for other in others:
         if other != compiler and needs <= other.driver.device.features:
-            tries.append(try_tree(tree, other, quick))
+            tries.append(try_tree(tree, other, quick, spans=[trial.span]))
             chips += [other.driver.target.name] * (tries[-1].outcome == best.outcome)
     return Shrunk(text, tree.stage, best, tuple(dict.fromkeys(chips)), any(each.is_cut_short for each in tries))

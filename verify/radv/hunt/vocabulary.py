@@ -1,5 +1,6 @@
 """The types, constants and operations that shaders are generated from. Each is a single step of GLSL."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -132,6 +133,33 @@ _GENERIC: list[tuple[str, tuple[str, ...], str, str]] = [
     ("swizzle", tuple(_PAIRS), "T T", "{0}.yx; {0}.xx; {0}.yy"),
     ("swizzle", ("f16vec2", "i16vec2"), "T T", "({0} * T(1, -1)); ({0} * T(-1, 1))"),
 ]
+_SCANNED = ("Add", "Mul", "Min", "Max")
+_BELOW_THE_OPTIMISER: list[tuple[str, tuple[str, ...], str, str]] = [
+    *(
+        ("reductions", types, "T T", f"subgroup{how}{name}({{0}}{cluster})")
+        for types, names in ((_SCALARS, _SCANNED), (tuple(t for t in _SCALARS if t in _INTEGERS), ("And", "Or", "Xor")))
+        for name in names
+        for how, cluster in (
+            ("", ""),
+            ("Inclusive", ""),
+            ("Exclusive", ""),
+            *(("Clustered", f", {n}u") for n in (2, 8, 32)),
+        )
+    ),
+    ("shuffles", _NUMBERS, "T T uint", "subgroupShuffle({0}, {1} & 31u); subgroupShuffleXor({0}, {1} & 7u)"),
+    ("shuffles", _NUMBERS, "T T", "subgroupShuffleUp({0}, 1u); subgroupShuffleDown({0}, 3u)"),
+    ("shuffles", _NUMBERS, "T T", "subgroupShuffleXor({0}, 16u); subgroupShuffle({0}, gl_SubgroupInvocationID * 5u)"),
+    ("shuffles", _SCALARS, "T T", "subgroupBroadcastFirst({0}); subgroupBroadcast({0}, 17u)"),
+    ("long", tuple(t for t in _SCALARS if "64" not in t), "T T T", "({0} / {1})"),
+    ("long", _WORDS, "T T T", "({0} % {1})"),
+    ("long", _WORDS, "T T", "bitfieldReverse({0}); ({0} / T(7))"),
+    ("long", ("float", "float16_t"), "T T", "sin({0}); log2({0}); inversesqrt({0}); ceil({0})"),
+    ("long", ("float", "double", *_HALVES), "T T T T", "mix({0}, {1}, {2})"),
+    ("long", ("double",), "T T", "floor({0}); fract({0}); sqrt({0}); sign({0}); roundEven({0})"),
+    ("arrays", _SCALARS, "T T T T uint", "T[]({0}, {1}, {2}, T(3))[{3} & 3u]"),
+]
+"""What instruction selection and lowering expand, and the optimiser leaves alone."""
+LOWERED_GROUPS = {"reductions": (4, 0.35), "shuffles": (3, 0.3), "long": (3, 0.3), "arrays": (1, 0.15)}
 GROUPS = {
     "arithmetic": (12, 0.95),
     "modifiers": (7, 0.8),
@@ -156,11 +184,11 @@ GROUPS = {
 
 
 def _steps() -> Iterator[Production]:
-    for group, types, signature, templates in _GENERIC:
+    for group, types, signature, templates in _GENERIC + _BELOW_THE_OPTIMISER:
         for name in types:
             result, *arguments = (name if word == "T" else word for word in signature.split())
             for template in templates.split("; "):
-                yield Production(group, template.replace("T(", f"{name}("), result, tuple(arguments))
+                yield Production(group, re.sub(r"\bT(?=[(\[])", name, template), result, tuple(arguments))
 
 
 STEPS = tuple(_steps())
