@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ir.aco.dialects import Dialect
-from ir.aco.liberties import Permit
-from ir.aco.program import SCC, Instruction, Operand, Temp
+from ir.aco.liberties import FLOAT_FLAGS, Permit
+from ir.aco.program import PRESERVED, SCC, Instruction, Operand, Temp
 from ir.aco.syntax import ANY_MODIFIERS
 from ir.isa.constants import Constant
 from ir.isa.dpp import ANY_CONTROL
@@ -25,6 +25,7 @@ from opt.language.swaps import SWAPS
 
 Needed = tuple[tuple[Permit, str], ...]
 """Permits, each with the temporary of the pattern whose instruction must have it."""
+MUST_FLUSH = "must_flush_denorms"
 
 
 class Surroundings(Protocol):
@@ -89,6 +90,17 @@ class Match:
             for permit, name in needed
             for bits in self.widths(name)
         )
+
+    def flags(self, mode: FloatMode) -> set[str]:
+        """What takes liberties from any of the matched float instructions, by Mesa's names."""
+        found: set[str] = set()
+        for instruction in self.producers.values():
+            for bits in find_opcode(instruction.opcode).float_widths:
+                flags = instruction.definitions[0].flags.union(PRESERVED if mode.preserves_special_values(bits) else ())
+                found.update(name for name, flag in FLOAT_FLAGS.items() if flag in flags)
+                if mode.must_flush(bits) and mode.flushes_results(bits):
+                    found.add(MUST_FLUSH)
+        return found
 
     def widths(self, name: str) -> set[int]:
         """The float widths of the instruction that defines a temporary. A permit is asked of it at each."""

@@ -37,6 +37,8 @@ class Optimised:
     """How often each rule was applied."""
     settled: bool
     """False if the rules were still rewriting each other's results when they were stopped."""
+    fired_under: frozenset[tuple[str, str]] = frozenset()
+    """Each rule that was applied, with each flag that the instructions then had."""
 
 
 @public
@@ -44,9 +46,8 @@ def optimise(source: Source, rules: Sequence[Rule] = RULES, target: Target | Non
     """Optimise a program, or a pair's `before`, for its first target unless another is given."""
     program, target = source.before, target or source.targets[0]
     engine = _Engine(program, target)
-    return Optimised(
-        replace(source, after=engine.run(rules), targets=(target,), provenance=None), engine.fired, engine.fuel > 0
-    )
+    pair = replace(source, after=engine.run(rules), targets=(target,), provenance=None)
+    return Optimised(pair, engine.fired, engine.fuel > 0, frozenset(engine.fired_under))
 
 
 def namer(program: Program) -> Namer:
@@ -65,6 +66,7 @@ class _Engine:
         self.target = target
         self.new_name = namer(program)
         self.fired: Counter[str] = Counter()
+        self.fired_under: set[tuple[str, str]] = set()
         self.fuel = _REWRITES_PER_INSTRUCTION * len(list(program.instructions()))
         self.is_allocated = program.is_allocated
         self.flow = AllocatedDataflow(program) if self.is_allocated else Dataflow(program)
@@ -184,6 +186,7 @@ class _Engine:
             flow.replace(root, new)
             self.fuel -= 1
             self.fired[rule.name] += 1
+            self.fired_under.update((rule.name, flag) for flag in match.flags(mode))
         return new
 
     def _covers_what_is_read(self, match: Match) -> bool:

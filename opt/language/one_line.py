@@ -33,7 +33,7 @@ def parse_rule(text: str) -> Rule:
     line = _TITLE.sub("", name)
     line = re.sub(r"^(gfx[\d._]+): *(.*)", r"\2 if \1+", line, flags=re.IGNORECASE)
     choices = {found[0]: (found[1] or ",".join(found[2])).split(",") for found in _CHOICE.finditer(line)}
-    rewrites = []
+    rewrites: list[Rewrite] = []
     for picks in product(*choices.values()):
         member = line
         for choice, pick in zip(choices, picks, strict=True):

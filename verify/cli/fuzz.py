@@ -31,10 +31,12 @@ from verify.reports.text import counted, result_lines, summary
 from verify.results import Verdict
 from verify.rules import fuzzing
 from verify.rules.fuzzing import Failure, Fuzzed
+from verify.rules.fuzzing.goals import ANY
 from verify.settings import Settings
 
 _SEEDS_APART = 1 << 32
-_SECONDS = 30.0
+_MOST_SECONDS = 300.0
+_MOST_SELDOM = 12
 _ROUND_SECONDS, _ROUND_PROGRAMS = 120, 2000
 
 
@@ -45,13 +47,17 @@ class _Round:
     seed: int
     seconds: float | None
     programs: int | None
+    firings: int | None = None
 
 
-def _rounds(seed: int, seconds: float | None, programs: int | None, jobs: int) -> Iterator[_Round]:
-    turns = math.ceil(max((seconds or 0) / _ROUND_SECONDS, (programs or 0) / _ROUND_PROGRAMS / jobs))
+def _rounds(seed: int, seconds: float | None, programs: int | None, firings: int | None, jobs: int) -> Iterator[_Round]:
+    """A round cannot see what the others have reached, so with `firings` each job has one, for its share of them."""
+    turns = 1 if firings else math.ceil(max((seconds or 0) / _ROUND_SECONDS, (programs or 0) / _ROUND_PROGRAMS / jobs))
     for number in range(turns * jobs):
         share = programs and (programs + number) // (turns * jobs)
-        yield _Round(seed + number * _SEEDS_APART, seconds and seconds / turns, share)
+        yield _Round(
+            seed + number * _SEEDS_APART, seconds and seconds / turns, share, firings and math.ceil(firings / jobs)
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +102,7 @@ def _fuzz(
                 replace(settings, seed=round_.seed),
                 seconds=round_.seconds,
                 programs=round_.programs,
+                firings=round_.firings,
                 focus=[rule for _, rule in chosen],
             )
     except InputError as error:
@@ -109,11 +116,14 @@ def _lost(round_: _Round, cause: str) -> LocatedError:
 
 def _merged(runs: list[Fuzzed], jobs: int) -> Fuzzed:
     fired: Counter[str] = Counter()
+    under: dict[str, dict[str, int]] = {}
     for run in runs:
         fired.update(run.fired)
+        for name, counts in run.fired_under.items():
+            under[name] = {goal: count + under.get(name, {}).get(goal, 0) for goal, count in counts.items()}
     verdicts, failures = [v for run in runs for v in run.verdicts], [f for run in runs for f in run.failures]
     seconds = sum(run.seconds for run in runs) / min(jobs, len(runs) or 1)
-    return Fuzzed(fired, sum(run.programs for run in runs), verdicts, failures, seconds)
+    return Fuzzed(fired, sum(run.programs for run in runs), verdicts, failures, seconds, under)
 
 
 def _failure_lines(failure: Failure) -> Iterator[Text | str]:
@@ -126,12 +136,29 @@ def _failure_lines(failure: Failure) -> Iterator[Text | str]:
         yield from list(result_lines(result, None))[1:]
 
 
-def _lines(run: Fuzzed, focus: set[str]) -> Iterator[Text | str]:
+def _seldom_lines(run: Fuzzed, firings: int) -> Iterator[Text | str]:
+    goals: dict[str, list[str]] = {}
+    for name, goal in run.seldom(firings):
+        goals.setdefault(name, []).append(
+            f"{run.fired_under[name][goal]} {'in all' if goal == ANY else f'under {goal}'}"
+        )
+    if not goals:
+        yield f"each chosen rule fired in at least {counted(firings, 'program')} under each of its flags"
+        return
+    yield Text(f"fired in fewer than {counted(firings, 'tested program')}", style="bold yellow")
+    yield from (f"  {name}: {', '.join(goals[name])}" for name in list(goals)[:_MOST_SELDOM])
+    if len(goals) > _MOST_SELDOM:
+        yield f"  and {counted(len(goals) - _MOST_SELDOM, 'other rule')}; --json lists them all"
+
+
+def _lines(run: Fuzzed, focus: set[str], firings: int) -> Iterator[Text | str]:
     counts = " ".join(f"{name}:{count}" for name, count in run.fired.most_common() if count)
     yield Text("fired", style="bold")
     yield from (f"  {line}" for line in textwrap.wrap(counts, 116))
     if idle := [name for name, count in run.fired.items() if not count and name in focus]:
         yield Text.assemble(("never fired  ", "bold yellow"), ", ".join(idle))
+    if not run.failures:
+        yield from _seldom_lines(run, firings)
     for failure in run.failures:
         yield from _failure_lines(failure)
     checked, failures = summary(run.verdicts, []) or "none changed", counted(len(run.failures), "failure")
@@ -150,8 +177,9 @@ def _save(failure: Failure, folder: Path) -> Path:
 @click.command()
 @click.argument("names", nargs=-1, metavar=RULE_ARGUMENTS)
 @rule_files_option
-@click.option("--seconds", type=click.FloatRange(0, min_open=True), help=f"How long.  [default: {_SECONDS:.0f}]")
+@click.option("--seconds", type=click.FloatRange(0, min_open=True), help="How long.")
 @click.option("--programs", type=click.IntRange(min=1), help="How many, which makes a run repeatable.")
+@click.option("--firings", type=click.IntRange(min=1), help="Until each rule has fired so often under each flag.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Save failing pairs here.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For programs and inputs.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), default=1, show_default=True, help="Rounds to run at once.")
@@ -163,6 +191,7 @@ def fuzz(
     rule_files: tuple[str, ...],
     seconds: float | None,
     programs: int | None,
+    firings: int | None,
     out: Path | None,
     seed: int,
     jobs: int,
@@ -173,14 +202,17 @@ def fuzz(
 ) -> None:
     """Generate programs, optimise them, and lint and test the result. Rules that are named or given get the focus.
 
-    The first failure is shrunk, and ends the run. Exits with 1 if there is one.
+    With no limit given, it runs until each of those rules has fired in 20 programs under each flag that its guards let
+    through, for at most 300 seconds. The first failure is shrunk, and ends the run. Exits with 1 if there is one.
 
     \b
     Example:
-      wavecheck fuzz --seconds 60 --rules examples/my_rules.py
+      wavecheck fuzz --rules examples/my_rules.py
     """
     if seconds is not None and not math.isfinite(seconds):
         raise click.BadParameter("it must be finite", param_hint="--seconds")
+    if not (seconds or programs or firings):
+        seconds, firings = _MOST_SECONDS, fuzzing.FIRINGS
     runs, is_whole = [], True
     with common.reporting(as_json):
         watched = [name for name in (*names, *rule_files) if name.endswith(".py") and (store or scheduler)]
@@ -194,7 +226,7 @@ def fuzz(
             watched=watched,
             may_be_stale=bool(scheduler),
         )
-        rounds = _rounds(seed, seconds or (None if programs else _SECONDS), programs, jobs)
+        rounds = _rounds(seed, seconds, programs, firings, jobs)
         with open_store(store, "fuzz", names, rule_files, dependencies.files_read(), timeout) as kept:
             memo = _Kept(kept) if kept else None
             with closing(in_parallel(work, rounds, jobs, "fuzzing", _lost, scheduler=scheduler, memo=memo)) as outcomes:
@@ -210,10 +242,12 @@ def fuzz(
                         status.note_failure()
                         break
     run = _merged(runs, jobs)
+    often = firings or fuzzing.FIRINGS
     if as_json:
-        terminal.emit(run.to_json() | {"seed": seed})
+        seldom = [{"rule": name, "flag": goal} for name, goal in run.seldom(often)]
+        terminal.emit(run.to_json() | {"seed": seed, "seldom": seldom})
     else:
-        terminal.show(*_lines(run, {rule.name for _, rule in chosen}))
+        terminal.show(*_lines(run, {rule.name for _, rule in chosen}, often))
     if out:
         terminal.show(*(f"saved {_save(failure, out)}" for failure in run.failures), stderr=True)
     sys.exit(terminal.OK if is_whole and Verdict.TESTED in run.verdicts else terminal.UNDECIDED)

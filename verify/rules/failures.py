@@ -40,8 +40,10 @@ def diagnose(
 ) -> Diagnosis | None:
     """None if the rule is not refuted, or if it ties its constants in a way that the text of a pair cannot say."""
     first = explanation = _explained(rule, result, settings, overrides)
-    if not first or not is_one_line(rule.name):
-        return first and Diagnosis(first, (first.guard and first.guard.text) or None)
+    if not first:
+        return None
+    if not is_one_line(rule.name):
+        return Diagnosis(first, (first.guard and first.guard.text) or None)
     # Another member of a family, or an operand with modifiers, may need more than that pair did.
     guards: list[str] = []
     overrides = Overrides(assume=overrides.assume, mesa=overrides.mesa)

@@ -13,7 +13,9 @@ import verify
 from ir.aco.flow import Flow
 from ir.isa.mode import FloatMode
 from tests.commands import records, wavecheck
+from tests.shared import ROOT
 from verify.rules.fuzzing.builder import ProgramBuilder
+from verify.rules.fuzzing.goals import goals_of
 from verify.rules.fuzzing.programs import Generator
 from verify.rules.fuzzing.structure import Region, structures
 from verify.testing.differential import compare
@@ -38,6 +40,29 @@ def test_the_report_counts_each_rule():
     assert result.exit_code == 0
     assert "not_to_bfi:" in result.stdout
     assert result.stdout.endswith("; 0 failures\n")
+
+
+def test_by_default_a_dropped_guard_is_found(tmp_path):
+    text = (ROOT / "examples" / "select_rule.py").read_text(encoding="utf-8")
+    (file := tmp_path / "rule.py").write_text(re.sub(r".*SIGNED_ZERO.*\n", "", text))
+    [failure] = records(wavecheck("fuzz --json --rules", str(file)).stdout)[0]["failures"]
+    assert (failure["fault"], failure["rules"]) == ("refuted", ["select_for_multiply"])
+
+
+def test_a_rule_is_fired_under_just_the_flags_that_its_guard_lets_through():
+    line = "mul(0, a) -> 0 if !SzPreserve, !NaNPreserve"
+    [record] = records(wavecheck("fuzz --json --firings 2", line).stdout)
+    counts = record["fired_under"][line]
+    assert list(counts) == ["any", "InfPreserve", "no-contract", "no-reassoc", "must_flush_denorms"]
+    assert (min(counts.values()), record["seldom"], record["failures"]) == (2, [], [])
+    assert list(goals_of(opt.parse_rule(WRONG))) == ["any"]
+    assert "must_flush_denorms" not in goals_of(opt.parse_rule("mul(1.0, a) -> a if denorm32=keep"))
+
+
+def test_a_rule_that_cannot_fire_is_given_up_and_reported():
+    line = "v_bfrev(v_bfrev(a)) -> a if gfx6, gfx7"
+    result = wavecheck("fuzz --firings 1", line)
+    assert f"fired in fewer than 1 tested program\n  {line}: 0 in all\n" in result.stdout
 
 
 def test_a_round_in_the_store_is_not_run_again(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from ir.aco.dialects import DEFAULT_DIALECT, Dialect
 from ir.aco.program import Block, Definition, Instruction, Operand, Program, Source, Temp
 from ir.isa.constants import Constant
 from ir.isa.mode import FloatMode
@@ -24,6 +25,7 @@ class ProgramBuilder:
     """The place in the body from which another mode holds."""
     structure: tuple[Region, ...] = ()
     """Only for a body with no registers, no write of exec and one mode."""
+    dialect: Dialect = DEFAULT_DIALECT
 
     def source(self) -> Source:
         """Inputs that nothing reads are left out."""
@@ -38,13 +40,17 @@ class ProgramBuilder:
             laid_out = Layout(self.target.gfx, self.wave, self.mode).lay_out(
                 start, self.body, list(ends), self.structure
             )
-            return Source(Program(laid_out, self.wave), None, (self.target,), file="fuzz")
+            return self._source(laid_out)
         whole = (start, *self.body, *ends)
         blocks = [Block(whole, self.mode)]
         if self.switch:
             place, mode = self.switch
             blocks = [Block(whole[: place + 1], self.mode), Block(whole[place + 1 :], mode)]
-        return Source(Program(tuple(blocks), self.wave), None, (self.target,), file="fuzz")
+        return self._source(tuple(blocks))
+
+    def _source(self, blocks: tuple[Block, ...]) -> Source:
+        mesa = None if self.dialect == DEFAULT_DIALECT else str(self.dialect)
+        return Source(Program(blocks, self.wave, dialect=self.dialect), None, (self.target,), file="fuzz", mesa=mesa)
 
     def values(self) -> list[Temp]:
         return [*self.inputs, *(temp for instruction in self.body for temp in instruction.writes() if temp.name)]

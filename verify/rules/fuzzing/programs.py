@@ -18,6 +18,7 @@ from opt.language.declaration import Rewrite, Rule
 from opt.language.readers import READERS
 from verify.rules.fuzzing.builder import ProgramBuilder, illegalities, renamed
 from verify.rules.fuzzing.disturbances import disturbed
+from verify.rules.fuzzing.goals import ANY, aimed
 from verify.rules.fuzzing.registers import allocated
 from verify.rules.fuzzing.structure import structures
 from verify.rules.instances import instantiate
@@ -35,17 +36,11 @@ class Generator:
         self.rules = [rule for rule in rules if rule.rewrites]
         self._continuing: dict[str, dict[str, list[Rewrite]]] = {}
         """By the opcode of an instruction, and by rule: the rewrites that may absorb it."""
-        self._kinds: dict[Rule, list[list[Rewrite]]] = {}
-        """Each rule's rewrites by the stems of their opcodes, so that 200 compares do not crowd out one shift."""
         for rule in self.rules:
-            kinds: dict[tuple[str, ...], list[Rewrite]] = {}
             for rewrite in rule.rewrites:
-                opcodes = rewrite.opcodes(64)
-                stems = tuple("".join(opcode.split("_")[1:2]) for opcode in opcodes)
-                kinds.setdefault(stems, []).append(rewrite)
-                for opcode in opcodes[:-1]:
+                for opcode in rewrite.opcodes(64)[:-1]:
                     self._continuing.setdefault(opcode, {}).setdefault(rule.name, []).append(rewrite)
-            self._kinds[rule] = list(kinds.values())
+        self._kinds = {rule: _by_kind(rule.rewrites) for rule in self.rules}
 
         # Hypothesis's own search stays near the examples that it has, and would leave most rules out.
         @hypothesis.settings(database=None, deadline=None)
@@ -56,22 +51,28 @@ class Generator:
         self._run = drawing.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
         self._build: Callable[[Draw], None]
 
-    def program(self, rule: Rule, rng: Random) -> ProgramBuilder | None:
-        """One that is built around a pattern of this rule, unless the draws run out."""
+    def program(
+        self, rule: Rule, rng: Random, goal: str = ANY, rewrites: Sequence[Rewrite] = ()
+    ) -> ProgramBuilder | None:
+        """One that is built around a pattern of this rule, or of these rewrites of it, unless the draws run out."""
+        kinds = self._kinds[rule] if goal == ANY else _by_kind(rewrites)
         builders: list[ProgramBuilder] = []
-        self._build = lambda draw: builders.append(self._around(rule, draw, rng))
+        self._build = lambda draw: builders.append(self._around(rule, kinds, goal, draw, rng))
         self._run(rng.randbytes(_ENTROPY))
         return builders[0] if builders else None
 
-    def _around(self, rule: Rule, draw: Draw, rng: Random) -> ProgramBuilder:
+    def _around(self, rule: Rule, kinds: list[list[Rewrite]], goal: str, draw: Draw, rng: Random) -> ProgramBuilder:
         """Mostly the rule fires on its instance until that is disturbed. The other instances may be near misses."""
-        rewrite, must_fire = rng.choice(rng.choice(self._kinds[rule])), rng.random() < 0.8
+        rewrite, must_fire = rng.choice(rng.choice(kinds)), rng.random() < 0.8
         for _ in range(_ATTEMPTS):
             target = rng.choice(_targets(rewrite))
             builder = ProgramBuilder(target, rng.choice((32, 64)) if target.gfx >= Gfx.GFX10 else 64, draw(modes))
-            focus = _instance(rewrite, builder, draw)
-            if focus and (not must_fire or _fires(rule, self.rules, focus)):
-                break
+            builder = replace(builder, dialect=rewrite.dialect)
+            if focus := _instance(rewrite, builder, draw):
+                focus = aimed(focus, goal, rng)
+                builder = replace(builder, mode=focus.mode)
+                if not must_fire or _fires(rule, goal, self.rules, focus):
+                    break
         wiring, neighbours = _Wiring(builder, rng), rng.choice(_NEIGHBOURS)
         place = rng.randint(0, neighbours)
         for turn in range(neighbours + 1):
@@ -98,6 +99,14 @@ class Generator:
         return rewrite, None
 
 
+def _by_kind(rewrites: Sequence[Rewrite]) -> list[list[Rewrite]]:
+    """By the stems of their opcodes, so that 200 compares do not crowd out one shift."""
+    kinds: dict[tuple[str, ...], list[Rewrite]] = {}
+    for rewrite in rewrites:
+        kinds.setdefault(tuple("".join(opcode.split("_")[1:2]) for opcode in rewrite.opcodes(64)), []).append(rewrite)
+    return list(kinds.values())
+
+
 def _instance(rewrite: Rewrite, empty: ProgramBuilder, draw: Draw) -> ProgramBuilder | None:
     """Hypothesis draws what is open in the pattern. None if the result is not legal."""
 
@@ -114,9 +123,10 @@ def _instance(rewrite: Rewrite, empty: ProgramBuilder, draw: Draw) -> ProgramBui
     return replace(empty, inputs=tuple(start.writes()), body=tuple(body), outputs=tuple(body[-1].writes())[:1])
 
 
-def _fires(rule: Rule, rules: Sequence[Rule], builder: ProgramBuilder) -> bool:
+def _fires(rule: Rule, goal: str, rules: Sequence[Rule], builder: ProgramBuilder) -> bool:
     try:
-        return rule.name in optimise(builder.source(), rules).fired
+        optimised = optimise(builder.source(), rules)
+        return rule.name in optimised.fired if goal == ANY else (rule.name, goal) in optimised.fired_under
     except Exception:
         # The trial of the whole program will report it.
         return True

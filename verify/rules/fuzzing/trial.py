@@ -29,6 +29,7 @@ class Attempt:
     verdict: Verdict | None = None
     fault: Fault | None = None
     detail: str = ""
+    fired_under: frozenset[tuple[str, str]] = frozenset()
 
 
 def try_out(builder: ProgramBuilder, rules: Sequence[Rule], settings: Settings) -> Attempt | None:
@@ -42,7 +43,7 @@ def try_out(builder: ProgramBuilder, rules: Sequence[Rule], settings: Settings) 
     trial = Attempt(source)
     try:
         optimised = optimise(source, rules)
-        trial = Attempt(optimised.source, optimised.fired)
+        trial = Attempt(optimised.source, optimised.fired, fired_under=optimised.fired_under)
         if not optimised.settled:
             return replace(trial, fault="endless", detail="the rules keep rewriting each other's results")
         return trial if trial.source.after == source.before else _judged(trial, settings)

@@ -10,6 +10,7 @@ from ir.errors import InputError
 from ir.isa.constants import Constant
 from ir.isa.opcodes import find_opcode
 from opt.language.one_line import parse_rule
+from opt.language.pattern import CLAIMS
 
 _MOST_INSTRUCTIONS = 12
 
@@ -71,6 +72,8 @@ def _is_copy(instruction: Instruction) -> bool:
 
 def _is_expression(instruction: Instruction) -> bool:
     is_placed = any(temp.register and temp.register.is_vgpr for temp in (*instruction.reads(), *instruction.writes()))
-    has_claims = any(x.flags & {"nuw", "is16bit", "is24bit"} for x in (*instruction.definitions, *instruction.operands))
+    has_claims = any("nuw" in d.flags for d in instruction.definitions) or any(
+        o.flags & CLAIMS for o in instruction.operands
+    )
     is_typed = find_opcode(instruction.opcode).typed or _is_copy(instruction)
     return is_typed and not (is_placed or has_claims or instruction.dual or instruction.sdwa)
