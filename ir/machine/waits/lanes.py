@@ -120,7 +120,7 @@ class Lanes:
         if not written & live:
             return live
         self._wanted.add(index)
-        read = step.used.operands & SCALARS if copy or self._masks.operation(x) else 0
+        read = step.used.operands & SCALARS if copy or self._masks.operation(x) or x.opcode == "s_xor_b32" else 0
         return live & ~written | EXEC_BITS | read | (1 << copy[1] if copy and isinstance(copy[1], int) else 0)
 
     def _liveness(self) -> dict[int, int]:

@@ -68,8 +68,24 @@ def _dword(facts: Facts, operand: Operand) -> Fact | None:
 def _saves(facts: Facts, x: Instruction) -> bool:
     """Whether its result is exec or a saved mask, perhaps with fewer lanes or in whole quads."""
     result = x.definitions[0].temp.register if x.definitions else None
-    kept = (y for at, y in enumerate(x.operands) if at == 0 or (y.temp and y.temp.register == result))
+    kept = (y for at, y in enumerate(x.operands) if at == 0 or "xor" in x.opcode or (y.temp and y.temp.register == result))
     return x.opcode[0] == "s" and any((fact := _dword(facts, y)) and fact.is_saved for y in kept)
+
+
+def _exchanged(facts: Facts, step: Step) -> Iterator[Facts]:
+    """Below an `s_xor_b32` on half of a saved mask. Three of them swap two SGPRs, whatever the other holds."""
+    operands = step.instruction.operands
+    half = next(fact.half for y in operands if (fact := _dword(facts, y)) and fact.is_saved)
+    cases = [facts]
+    for number in map(scalar_number, operands):
+        if number is not None and number not in cases[0]:
+            cases = [case | {number: Fact(bit, half)} for case in cases for bit in (0, 1)]
+    for case in cases:
+        a, b = (_dword(case, y) for y in operands)
+        after, result = surviving(case, step), scalar_number(Operand(step.instruction.definitions[0].temp))
+        if a and b and result is not None and a.half == b.half:
+            after[result] = Fact(a.bit ^ b.bit, half, is_saved=True)
+        yield after
 
 
 class Masks:
@@ -137,6 +153,9 @@ class Masks:
             yield surviving(facts, step) | ({place: fact} if fact else {})
             return
         cases, is_saved = [facts], "wrexec" in x.opcode or _saves(facts, x)
+        if x.opcode == "s_xor_b32" and is_saved and not name:
+            yield from _exchanged(facts, step)
+            return
         if name == "cselect":
             cases = [facts | {SCC: Fact(bit)} for bit in (0, 1)] if sets_exec and SCC not in facts else cases
         elif name and (sets_exec or is_tested or is_saved):
