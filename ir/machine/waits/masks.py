@@ -28,6 +28,8 @@ class Fact(NamedTuple):
     """Which half of a mask it is. All bits of a constant are alike, so it is either."""
     is_saved: bool = False
     """Whether it comes from exec. Any other mask is a condition."""
+    lacks_quad: bool = False
+    """Whether the other lanes of the quad are known to be off too, so that a discarded lane stays off in WQM."""
 
 
 Facts = dict[int, Fact]
@@ -65,10 +67,16 @@ def _dword(facts: Facts, operand: Operand) -> Fact | None:
     return _CONSTANTS.get(str(operand.source)) if (number := scalar_number(operand)) is None else facts.get(number)
 
 
+def _lacks_quad(facts: Facts, operand: Operand) -> bool:
+    return (fact := _dword(facts, operand)) is not None and fact.lacks_quad
+
+
 def _saves(facts: Facts, x: Instruction) -> bool:
     """Whether its result is exec or a saved mask, perhaps with fewer lanes or in whole quads."""
     result = x.definitions[0].temp.register if x.definitions else None
-    kept = (y for at, y in enumerate(x.operands) if at == 0 or "xor" in x.opcode or (y.temp and y.temp.register == result))
+    kept = (
+        y for at, y in enumerate(x.operands) if at == 0 or "xor" in x.opcode or (y.temp and y.temp.register == result)
+    )
     return x.opcode[0] == "s" and any((fact := _dword(facts, y)) and fact.is_saved for y in kept)
 
 
@@ -118,6 +126,10 @@ class Masks:
                 cases = [self.given(case, register, bit) for case in cases for bit in (0, 1)]
         return cases
 
+    def _without_quad(self, facts: Facts, register: int | None) -> Facts:
+        own = () if register is None else range(register, register + self.dwords)
+        return facts | {at: facts[at]._replace(lacks_quad=True) for at in own if at in facts}
+
     def _value(self, facts: Facts, operand: Operand) -> int | None:
         if operand.temp:
             return self.bit(facts, scalar_number(operand))
@@ -130,7 +142,7 @@ class Masks:
         if name == "cselect":
             return (a if facts[SCC].bit else b) if SCC in facts else a if a == b else None
         if name == "wqm":
-            return a or None
+            return 0 if _lacks_quad(facts, x.operands[0]) else 1 if x.operands[0].temp else a or None
         rows = product(*((0, 1) if bit is None else (bit,) for bit in (a, b)))
         results = {_TABLES[name] >> 2 * first + second & 1 for first, second in rows}
         return results.pop() if len(results) == 1 else None
@@ -160,12 +172,19 @@ class Masks:
             cases = [facts | {SCC: Fact(bit)} for bit in (0, 1)] if sets_exec and SCC not in facts else cases
         elif name and (sets_exec or is_tested or is_saved):
             cases = self.cases(facts, map(scalar_number, x.operands[:2]))
+        if name == "wqm":
+            source = x.operands[0]
+            cases = self.cases(facts, [scalar_number(source)])
+            lacking = (case for case in cases if self._value(case, source) == 0 and not _lacks_quad(case, source))
+            cases += [self._without_quad(case, scalar_number(source)) for case in lacking]
         for case in cases:
+            is_subset = name in ("mov", "and", "andn2") and _lacks_quad(case, x.operands[0]) and not sets_exec
             bit, after = self._result(case, x, name), surviving(case, step)
             for at, temp in enumerate(x.writes()):
                 if (register := scalar_number(Operand(temp))) != SCC and temp.reg_class.size == 4 * self.dwords:
                     is_old = at == 0 and "saveexec" in x.opcode
                     after = self.given(after, register, self.bit(case, EXEC) if is_old else bit, is_old or is_saved)
+                    after = self._without_quad(after, register) if is_subset else after
             yield after
 
     def with_lanes(self, filled: int, step: Step) -> int:
