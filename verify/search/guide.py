@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from emu.isa.machine import Machine
 from ir.aco.program import Instruction, Source
@@ -143,9 +144,8 @@ class Search:
                 (before, after),
             )
         cutter, is_guess, is_hard = Cutter(self.kernel.graph, before, after, lanes), matcher.is_guess, False
-        if self.source.span == "isel":
-            cutter.open_all_but(matcher.claimed)
-        for old, new in cutter.widenings(1 if is_guess else 4):
+        selected = cutter.down_to(matcher.claimed) if self.source.span == "isel" and before.op != "bit" else ()
+        for old, new in chain(selected, cutter.widenings(1 if is_guess else 4)):
             mismatches = sum(site in matcher.mismatched for site in old.unsettled)
             if not (old.is_possible and new.is_possible) or mismatches >= _MOST_MISMATCHES:
                 break

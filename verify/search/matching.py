@@ -67,6 +67,7 @@ class Matcher:
         """The sites that are part of a lemma that holds."""
         self._phis: defaultdict[int, list[Value]] = defaultdict(list)
         self._in_order: defaultdict[int, list[Computed]] = defaultdict(list)
+        self._joined: set[str] = set()
         self._last_rank: dict[int, int] = {}
         self.claimed: set[Value] = set()
         self._loads: defaultdict[object, list[Value]] = defaultdict(list)
@@ -84,7 +85,11 @@ class Matcher:
         node = after.control.node
         self.execs[node].add(after.state.exec)
         if instruction and is_phi(instruction):
+            if name in self._joined and self.kernel.source.span == "isel":
+                # What a back edge brings to a phi is not what the phi is.
+                return
             self.named.pop(name, None)
+            self._joined |= {name} if any(phi is instruction for phi in after.control.phis.of[node]) else set()
         if self.registers and instruction:
             self.registers.note(int(name.removeprefix(" register ")), values, offset, instruction)
         for value in values:

@@ -160,16 +160,17 @@ class Cutter:
         atoms = {x for value in self.opened if value.op != "apply" for x in graph.below(value)}
         self.opened |= {x for x in atoms if x.op == "lane_bit" and x.args[0].op == "const"}
 
-    def open_all_but(self, matched: Set[Value]) -> None:
+    def down_to(self, matched: Set[Value]) -> Iterator[tuple[Cone, Cone]]:
         """Instruction selection turns one instruction into several, which read only what has been matched."""
         shared = self.cone(self.before).leaves
         while (cone := self.cone(self.after)).is_possible:
-            own = {
-                x for x in cone.leaves if x.op in _OPENABLE and not (x in matched or x in shared or x in self.opened)
-            }
-            if not (own := {x for x in own if x.param is not self._first_lane}):
-                return
+            own = {x for x in cone.leaves if x.op in _OPENABLE and x.param is not self._first_lane}
+            if not (own := {x for x in own if x is self.after or x not in matched} - shared.keys()):
+                break
             self.opened |= own
+        cones = self.relate(3, only_one_sided=True)
+        if self.opened and all(cone.is_possible for cone in cones):
+            yield cones
         self.opened.clear()
 
     def widenings(self, most: int) -> Iterator[tuple[Cone, Cone]]:

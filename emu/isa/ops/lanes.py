@@ -104,5 +104,5 @@ def read_by_pattern(alu: Alu, data: Term, mask: Term, change: Term) -> PartialRe
     )
     source = lane & mask ^ change if "swizzle" in alu.opcode.name else lane & ~mask | lane + change & mask
     value = read_lane(data, source, wave)
-    nothing = alu.freedom.undefined(value, data.like(0), varying=True)
+    nothing = alu.freedom.undefined(data.like(0), value, varying=True)
     return PartialResult(select(read_lane(active, source, wave), value, nothing), active)
