@@ -25,6 +25,8 @@ ROWS = {
 """Whether it is live, and its chips in each of `VERSIONS`."""
 VERSIONS = {"26.2": "sid", "25.0": "trixie", "22.3": None}
 CHIPS = ("polaris10", "vega10", "navi21", "navi31", "navi48")
+WAITS = {"loop_barrier": CHIPS, "break_load": ("navi31", "navi48")}
+"""The findings in machine code, with their chips in 26.2."""
 TESTS_ONLY = verify.Settings(method="test", waves=512)
 
 
@@ -50,7 +52,7 @@ def shader_of(name):
 def test_the_page_names_every_file():
     assert {path.stem for path in FOLDER.glob("*.aco")} == set(ROWS)
     shaders = {path.stem for path in FOLDER.iterdir() if path.suffix != ".aco"}
-    assert shaders == {"half_clamp", *(name for name, cells in ROWS.items() if "no shader" not in cells)}
+    assert shaders == {"half_clamp", *WAITS, *(name for name, cells in ROWS.items() if "no shader" not in cells)}
 
 
 def test_a_finding_is_called_live_if_the_newest_mesa_has_it():
@@ -97,6 +99,16 @@ def test_a_shader_fails_on_the_chips_named_and_no_others(name, version, stated):
 def test_what_a_finding_rests_on(name, overrides, stated):
     source = ir.load(FOLDER / f"{name}.aco", ir.Overrides(**overrides))
     assert verdict(source, replace(verify.Settings(), timeout=2)) in stated
+
+
+@pytest.mark.parametrize("name", WAITS)
+def test_a_wait_is_missing_on_the_chips_named(name):
+    need_radv("26.2", "sid")
+    for chip in amount(("navi31",), CHIPS):
+        [pair] = capture(shader_of(name), Compiler(parse_target(chip), build=build_of("sid")), ["asm"])
+        [result] = verify.check(pair.source(chip), TESTS_ONLY)
+        causes = [x.detail for x in result.obligations if x.verdict == "refuted"]
+        assert ["needs a wait" in cause for cause in causes] == [True] * (chip in WAITS[name])
 
 
 def test_the_dismissed_lead_needs_a_feature_that_the_chip_lacks():
