@@ -12,6 +12,7 @@ from ir import Overrides, parse
 from ir.aco.usage import value_types
 from ir.isa.types import FORMATS
 from tests.commands import records, wavecheck
+from tests.effort import amount
 from tests.shared import shared
 
 ROUNDINGS = ("ne", "pi", "ni", "tz")
@@ -57,11 +58,12 @@ def test_every_testfloat_file_is_covered() -> None:
 def test_testfloat(operation: str, tmp_path: Path) -> None:
     opcode, operand_class, bits, count = TESTFLOAT[operation]
     result_class = {16: "v2b", 32: "v1", 64: "v2"}[bits]
-    cases, expected = [], []
+    cases, expected, stride = [], [], amount(3, 1)
     for rounding in ROUNDINGS:
         with gzip.open(shared(f"vectors/ieee/{operation}.{rounding}.txt.gz"), "rt") as file:
             rows = [line.split() for line in file]
         assert len(rows) == count
+        rows = rows[::stride]
         names = "abc"[: len(rows[0]) - 1]
         program = (
             f"{', '.join(f'{operand_class}: %{name}' for name in names)} = p_startpgm\n"
@@ -69,7 +71,7 @@ def test_testfloat(operation: str, tmp_path: Path) -> None:
             "p_unit_test 0, %r"
         )
         mode = {"denorm32": "keep", "denorm16_64": "keep", "round32": rounding, "round16_64": rounding}
-        for start in range(0, count, 64):
+        for start in range(0, len(rows), 64):
             wave = rows[start : start + 64]
             inputs = {name: [f"0x{row[i]}" for row in wave] for i, name in enumerate(names)}
             case = {"target": "gfx11", "wave": 64, "mode": mode, "program": program, "inputs": inputs}
@@ -77,7 +79,7 @@ def test_testfloat(operation: str, tmp_path: Path) -> None:
         expected += [(rounding, *row) for row in rows]
     (batch := tmp_path / "cases.jsonl").write_text("\n".join(cases))
     found = [int(lane, 16) for result in run_batch(batch) for lane in result["outputs"]["0"]]
-    assert len(found) == len(expected) == 4 * count
+    assert len(found) == len(expected) == 4 * len(range(0, count, stride))
     wrong = [
         (*row, hex(got))
         for row, got in zip(expected, found, strict=True)

@@ -13,6 +13,7 @@ import verify
 from ir.aco.flow import Flow
 from ir.isa.mode import FloatMode
 from tests.commands import records, wavecheck
+from tests.effort import amount
 from tests.shared import ROOT
 from verify.rules.fuzzing.builder import ProgramBuilder
 from verify.rules.fuzzing.goals import goals_of
@@ -132,7 +133,7 @@ def structured(regions):
     return ir.parse(ir.format_source(replace(builder, structure=regions).source()))
 
 
-@hypothesis.settings(database=None, deadline=None, derandomize=True, max_examples=30)
+@hypothesis.settings(database=None, deadline=None, derandomize=True, max_examples=amount(15, 30))
 @hypothesis.given(structures)
 def test_every_structure_is_a_program_whose_blocks_all_run(regions):
     source = structured(regions)

@@ -7,6 +7,7 @@ import gmpy2
 import pytest
 
 from ir.isa.opcodes import expand
+from tests.effort import amount
 from tests.emu.isa.reference.float_model import read, write
 from tests.emu.isa.reference.harness import Gpu, Single, as_array, every_mode, generations, seeded
 from tests.emu.isa.reference.ieee import EXACT, F32, F64, FORMATS, real, scaled
@@ -113,7 +114,7 @@ def test_fmas_scales_before_its_one_rounding(f):
 @pytest.mark.parametrize("f", [F32, F64], ids=str)
 def test_scale_leaves_ordinary_operands_alone(f):
     name, rng = f"v_div_scale_{f}", seeded(f)
-    rows = [(rng.choice((d, n)), d, n) for _, d, n in cases(name, rng, 500, [ordinary])]
+    rows = [(rng.choice((d, n)), d, n) for _, d, n in cases(name, rng, amount(300, 500), [ordinary])]
     for gen in generations(name):
         Single(name, Gpu(gen)).check(rows, lambda a, d, n: (a, 0))
 
