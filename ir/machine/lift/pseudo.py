@@ -38,6 +38,10 @@ def _init_scratch(x: Instruction, program: Program, target: Target) -> Iterator[
 
 
 def _interpolate(x: Instruction, program: Program, target: Target) -> Iterator[Instruction]:
+    if len(x.definitions) > 1 or any(operand.temp for operand in x.operands[1:4]):
+        # Mesa 22.3 has another form, which is not modelled.
+        yield x
+        return
     number, channel, how = (int(str(operand.source), 0) for operand in x.operands[1:4])
     result, loaded = x.definitions[0], bare(True, numbers(x.operands[0].temp)[0])
     load = build(x, "lds_param_load", [loaded], x.operands[-1])
