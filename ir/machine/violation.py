@@ -21,6 +21,6 @@ class Violation:
             code.instructions[index] for index in (self.path[0], *self.path[1:-1], self.path[-1])
         )
         labels = [label for one in (*between, second) for label in one.labels[-1:]]
-        way = f", by way of {', '.join(labels)}" if labels else f", {len(between)} instructions later"
+        way = f", by way of {', '.join(labels)}" if labels else f", with {len(between) or 'nothing'} in between"
         ends = (f"line {one.instruction.line} ({one.text})" for one in (first, second))
         return f"{self.cause}: {' and then '.join(ends) + way if len(self.path) > 1 else next(ends)}"

@@ -50,6 +50,7 @@ class Search:
         self.leaders = {at for at, above in self.predecessors.items() if above != [at - 1]}
         self.leaders.update(at + 1 for at, x in enumerate(code.instructions) if x.target is not None)
         self.leaders &= self.predecessors.keys()
+        self.runs_on = [len(after) == 1 and after[0] not in self.leaders for after in self.successors]
         self._columns: dict[Role, list[int]] = {}
 
     def column(self, role: Role) -> list[int]:
@@ -64,6 +65,22 @@ class Search:
         costs = list(zip(*map(self.column, then.within), strict=True))
         return _Step(then, self.column(then.role), ends, costs, tuple(then.within.values()))
 
+    def _in_reach(self, starts: list[int], then: Then) -> list[int]:
+        """To save time, it drops the starts that are too far above every instruction that could come next."""
+        matches = self.column(then.role)
+        if not then.within or matches.count(0) <= starts.count(0):
+            return starts
+        count, limit = next(iter(then.within.items()))
+        costs, left = self.column(count), [0] * len(starts)
+        waiting = deque((at, limit) for at, match in enumerate(matches) if match)
+        while waiting:
+            at, rest = waiting.popleft()
+            for above in self.predecessors.get(at, ()):
+                if rest > left[above]:
+                    left[above] = rest
+                    waiting.append((above, rest - costs[above]))
+        return [start if rest else 0 for start, rest in zip(starts, left, strict=True)]
+
     def violations(self, row: Hazard) -> Iterator[Violation]:
         shared = -1
         for role in (*(then.role for then in reversed(row.steps) if not then.is_other_register), row.first):
@@ -71,7 +88,7 @@ class Search:
                 return
         starts = [registers & shared for registers in self.column(row.first)]
         if row.steps:
-            found = _Run(self, starts, [self._step(then) for then in row.steps]).paths()
+            found = _Run(self, self._in_reach(starts, row.steps[0]), [self._step(then) for then in row.steps]).paths()
         else:
             found = (((at,), start) for at, start in enumerate(starts) if start and at in self.predecessors)
         for path, registers in found:
@@ -84,6 +101,9 @@ class _Run:
         self.begun: _Progress = (0, steps[0].counts, 0)
         self.states: list[_State] = [{}] * len(starts)
         """Above each instruction. A state is replaced, never changed."""
+        columns = [step.ends for step in steps] + [step.matches for step in steps[:-1]]
+        columns += [search.column(count) for step in steps for count in step.then.within]
+        self.has_effect = list(map(any, zip(*columns, strict=True)))
 
     def _past(self, at: int, state: _State) -> _State:
         """What becomes of the hazards that have begun above an instruction."""
@@ -111,18 +131,18 @@ class _Run:
         return after
 
     def _spread(self) -> None:
-        states, starts, begun = self.states, self.starts, self.begun
-        leaders, successors = self.search.leaders, self.search.successors
+        states, starts, begun, has_effect = self.states, self.starts, self.begun, self.has_effect
+        leaders, successors, runs_on = self.search.leaders, self.search.successors, self.search.runs_on
         waiting, is_waiting = sorted(leaders), set(leaders)
         while waiting:
             is_waiting.remove(at := heappop(waiting))
             state = states[at]
             while True:
-                if state:
+                if state and has_effect[at]:
                     state = self._past(at, state)
-                if starts[at]:
-                    state = state | {begun: state.get(begun, 0) | starts[at]}
-                if len(successors[at]) != 1 or successors[at][0] in leaders:
+                if starts[at] and starts[at] & ~(old_starts := state.get(begun, 0)):
+                    state = state | {begun: old_starts | starts[at]}
+                if not runs_on[at]:
                     break
                 at += 1
                 states[at] = state
@@ -139,7 +159,7 @@ class _Run:
         self._spread()
         last = self.steps[-1]
         for at, (matched, state) in enumerate(zip(last.matches, self.states, strict=True)):
-            for progress, registers in state.items() if matched else ():
+            for progress, registers in state.items() if matched and state else ():
                 number, left, others = progress
                 if (
                     number + 1 < len(self.steps)
