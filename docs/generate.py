@@ -27,7 +27,7 @@ A vector instruction takes these steps, of which an opcode's own definition is o
 | 7 | clamp limits it. |
 | 8 | It is placed in its byte or half, in the active lanes. |
 
-Exceptions, timing and hazards are not modelled. [The interpreter](interpreter.md) has control flow and memory.
+Exceptions and timing are not modelled. [The interpreter](interpreter.md) has control flow and memory.
 """
 _OPCODE_NOTES = """
 ## Matrices, dot products and 8-bit floats
