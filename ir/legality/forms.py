@@ -89,6 +89,15 @@ def form_problems(instruction: Instruction, opcode: Opcode, gfx: Gfx, literal_at
     yield f"no encoding of {opcode.name} fits on {gfx}: {'; '.join(verdicts)}"
 
 
+def needs_vop3(instruction: Instruction, opcode: Opcode, gfx: Gfx) -> bool:
+    """Whether an opcode with a short encoding needs the long one here. A literal fits the short one wherever it can."""
+    if not is_short(opcode) or instruction.sdwa or not opcode.typed:
+        return False
+    dpp, has_opsel = instruction.dpp, instruction.opsel_hi or any(o.half == "hi" for o in instruction.operands)
+    short = _forms(opcode.name, gfx, ("DPP8" if dpp.is_dpp8 else "DPP16") if dpp else None)[0]
+    return (has_opsel and not short.true16) or any(_objections(short, instruction, opcode, gfx, ()))
+
+
 def _objections(
     form: Form, instruction: Instruction, opcode: Opcode, gfx: Gfx, literal_at: Container[int]
 ) -> Iterator[str]:

@@ -18,7 +18,7 @@ def stable(output):
 
 
 def test_every_command_is_found():
-    assert len(STEPS) == PAGE.count("```sh") == 5
+    assert len(STEPS) == PAGE.count("```sh") - 1 == 5
 
 
 @pytest.mark.parametrize(("command", "shown"), STEPS, ids=[command.split()[0] for command, _ in STEPS])
@@ -28,6 +28,13 @@ def test_a_step(command, shown, monkeypatch):
     assert result.exit_code == shown.startswith("refuted")
     if shown:
         assert stable(result.stdout) == stable(shown)
+
+
+def test_the_last_step_turns_a_failure_into_a_test(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved, exported = map(wavecheck, re.search(r"wavecheck (prove --save.*)\nwavecheck (export .*)", PAGE).groups())
+    assert (saved.exit_code, exported.exit_code) == (1, 0)
+    assert exported.stdout.startswith("BEGIN_TEST(optimize.and_not)\n   /* The checks expect no change")
 
 
 def test_the_guard_is_the_one_suggested_and_the_file_is_the_one_shown():

@@ -14,6 +14,7 @@ _COMMANDS = {
     "check": ("check", "Test and prove pairs, shaders and drivers' logs."),
     "watch": ("watch", "Run a Vulkan program, and check the shaders that it compiles."),
     "explain": ("explain", "Say on which targets, and in which modes, a pair holds."),
+    "export": ("export", "Print a pair as a test for Mesa, or as a bug report."),
     "run": ("run", "Run a program and show its values."),
     "lint": ("lint", "Check that programs can be encoded."),
     "opt": ("opt", "Print the optimised program."),

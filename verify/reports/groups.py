@@ -16,7 +16,7 @@ from verify.radv.hunt.tree import to_glsl
 from verify.radv.hunt.trial import CRASH, DECIDED, FINDINGS, ShaderTrial, Shrunk
 from verify.reports import status, terminal
 from verify.reports.files import make_folder, write_whole
-from verify.reports.text import counted, labelled
+from verify.reports.text import counted, labelled, shell_command
 from verify.results import Verdict
 
 
@@ -83,6 +83,10 @@ class Group:
         style = "bold red" if self.outcome in FINDINGS else "bold yellow"
         yield Text.assemble((f"{self.outcome:<8} ", style), self.cause, (f"  {counted(self.shaders, 'shader')}", "dim"))
         yield labelled("example", f"{self.stem}.{self.stage} on {', '.join(self.targets)}")
+        if self.outcome == Verdict.REFUTED and self.stem:
+            pair = f"{self.stem}{'.aco' if self._example.trial.span == 'ir' else '.log'}"
+            command = ["wavecheck", "export", "--report", pair, "--shader", f"{self.stem}.{self.stage}"]
+            yield labelled("report", shell_command(command))
         if lifted_by := self._example.trial.lifted_by:
             yield labelled("unless", " or ".join(lifted_by))
 
