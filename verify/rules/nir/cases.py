@@ -9,33 +9,38 @@ flags matter only through what they leave open in the replacement:
   none. On the others the replacement is taken to compute as hardware does.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 from emu.isa.alu import SEES_ZERO_SIGNS
 from emu.isa.freedom import Freedom
 from emu.isa.machine import Machine
-from emu.terms.bits import all_of, any_of
+from emu.isa.storage import UNDEFINED_PREFIX
+from emu.terms.bits import all_of, any_of, select
 from emu.terms.floats import is_infinite, is_nan
-from emu.terms.term import FALSE, TRUE, Term, rewrite
+from emu.terms.term import FALSE, TRUE, Term, rewrite, variable
 from ir.aco.dialects import MESA_26_2
 from ir.aco.liberties import LIBERTIES, NAN_BITS
 from ir.aco.program import PRECISE
 from ir.isa.target import parse_target
 from ir.nir.algebraic.flags import possible_flags
-from ir.nir.algebraic.notation import Expression, Node, Rule, expressions, uses
+from ir.nir.algebraic.notation import Expression, Node, Rule, Variable, component_name, expressions, uses
 from ir.nir.algebraic.options import Options
-from ir.nir.algebraic.sizes import Sizes, components
+from ir.nir.algebraic.sizes import bit_sizes, components
+from verify.kernel.normalise import normalise
 from verify.kernel.refinement import Comparison, hardware
 from verify.rules.nir.conditions import asks_for_range, assumptions, readers_of
 from verify.rules.nir.modes import Control, ExecutionMode, all_modes, execution_mode
-from verify.rules.nir.sides import ALL_FLAGS, Flags, ScalarChoices, Side
+from verify.rules.nir.sides import ALL_FLAGS, Flags, ScalarChoices, Shape, Side
 
 WAVE = 32
 """The refinement works on waves. No term here has lanes, so any size serves."""
 _TARGET = parse_target("gfx11")
 _SPECIAL: dict[str, Callable[[Term], Term]] = {"NaN": is_nan, "Inf": is_infinite}
+_MOST_BOOLEANS = 3
 _NONE: frozenset[str] = frozenset()
 _WITHOUT_SPECIAL = (frozenset({"NaN"}), frozenset({"Inf"}), frozenset(_SPECIAL))
 _CONTROLS: Mapping[object, str] = {
@@ -61,6 +66,12 @@ class Case:
     @cached_property
     def comparison(self) -> Comparison:
         before, after = (side.outputs(self.instance.readers) for side in (self.search, self.replacement))
+        garbage = (variable(f"{UNDEFINED_PREFIX}result{i}", x.width, False) for i, x in enumerate(after))
+        after = tuple(map(select, self.replacement.poison, garbage, after))
+        # Anything may take the place of poison.
+        before, after = (
+            tuple(map(select, self.search.poison, (x.like(0) for x in side), side)) for side in (before, after)
+        )
         return Comparison("result", before, after, all_of(assumptions(self.search)) & self.where, TRUE)
 
     @property
@@ -69,23 +80,29 @@ class Case:
         return {f"value{index}": x for index, x in enumerate(values)}
 
 
-def _meets(side: Side, flags: Flags, skipped: Node | None = None) -> Term:
-    """Whether an instruction with these flags meets a value that it need not preserve, but for the result of one."""
+def _special_values(side: Side, flags: Flags, skipped: Node | None = None) -> dict[Term, None]:
+    """The ways for an instruction with these flags to meet a value that it need not preserve, but for one's result."""
     floats = [(node, x) for node, x, is_result in side.floats if not (is_result and node is skipped)]
-    values = rewrite([x for _, x in floats], hardware)
-    tests = (
-        (node, test(x), flag) for (node, _), x in zip(floats, values, strict=True) for flag, test in _SPECIAL.items()
-    )
-    return any_of(dict.fromkeys(found for node, found, flag in tests if flag not in flags[node]))
+    ways = {}
+    for (node, _), value in zip(floats, rewrite([x for _, x in floats], hardware), strict=True):
+        while value.op in ("fneg", "fabs", "flush", "nan_from"):
+            value = value.args[0]
+        ways |= {normalise(test(value)): None for flag, test in _SPECIAL.items() if flag not in flags[node]}
+    return ways
 
 
 def _gives_float(node: Node) -> bool:
     return isinstance(node, Expression) and node.op().output.kind == "f"
 
 
+def _is_costly(node: Expression) -> bool:
+    op = node.op()
+    return any(type_.kind == "f" for type_ in (op.output, *op.inputs)) or bool(re.search("mul|div|mod|rem", op.name))
+
+
 class Instance:
-    def __init__(self, rule: Rule, sizes: Sizes, strict: bool = False) -> None:
-        self.rule, self.sizes, self.components, self.readers = rule, sizes, components(rule), readers_of(rule)
+    def __init__(self, rule: Rule, shape: Shape, strict: bool = False) -> None:
+        self.rule, self.shape, self.readers = rule, shape, readers_of(rule)
         self.liberties = (NAN_BITS,) if strict else LIBERTIES
         self.matched = expressions(rule.search)
         self.passed_on = _NONE.union(*(possible_flags(node.op()) - node.excluded for node in self.matched))
@@ -105,12 +122,12 @@ class Instance:
 
     def search(self, mode: ExecutionMode, flags: Flags) -> Side:
         machine, freedom = Machine(_TARGET, mode, WAVE, {}), ScalarChoices(self.liberties, MESA_26_2)
-        return Side(self.rule.search, self.components, self.sizes, flags, machine, freedom)
+        return Side(self.rule.search, self.shape, flags, machine, freedom)
 
     def replacement(self, mode: ExecutionMode, flags: Flags, keeping: frozenset[str] = _NONE) -> Side:
         machine = Machine(_TARGET, mode, WAVE, {}, after=MESA_26_2)
         flags = {node: own | keeping for node, own in flags.items()}
-        return Side(self.rule.replace, self.components, self.sizes, flags, machine, Freedom())
+        return Side(self.rule.replace, self.shape, flags, machine, Freedom())
 
     def plain_case(self, mode: ExecutionMode) -> Case:
         replacement = self.replacement(mode, self._replacement_flags(_NONE), ALL_FLAGS)
@@ -141,7 +158,7 @@ class Instance:
                 return any(map(is_open, node.sources))
             return isinstance(node, Expression) and _gives_float(node) and "Sz" not in flags[node]
 
-        for use in uses(root, self.components):
+        for use in uses(root, self.shape.components):
             op = use.reader.op()
             if SEES_ZERO_SIGNS.search(f"_{op.name}_") and (is_open(use.node) or "Sz" not in flags[use.reader]):
                 return True
@@ -173,9 +190,20 @@ class Instance:
                 if wider.comparison.compared is not case.comparison.compared:
                     yield wider
             is_shared = _gives_float(root) and not fewer[root] & (lacking | _SPECIAL.keys() - self.passed_on)
-            where = _meets(case.replacement, flags, self.rule.replace if is_shared else None)
-            if where is not FALSE:
-                where &= ~_meets(case.search, fewer)
-                yield Case(
-                    self, case.mode, lacking, case.search, self.replacement(case.mode, flags, frozenset({"Sz"})), where
-                )
+            met = _special_values(case.search, fewer)
+            ways = _special_values(case.replacement, flags, self.rule.replace if is_shared else None)
+            if (where := any_of(way for way in ways if way not in met)) is not FALSE:
+                replacement = self.replacement(case.mode, flags, frozenset({"Sz"}))
+                yield replace(case, lacking=lacking, replacement=replacement, where=where & ~any_of(met))
+
+
+def instances(rule: Rule, strict: bool) -> Iterator[Instance]:
+    """Where arithmetic hangs on a few boolean variables, each setting is an instance: most then need no solver."""
+    read = components(rule)
+    has_arithmetic = any(_is_costly(node) for node in expressions(rule.search))
+    for sizes in bit_sizes(rule):
+        flags = (use for use in uses(rule.search, read) if isinstance(use.node, Variable) and sizes[use.node] == 1)
+        names = list(dict.fromkeys(f"{use.node}.{component_name(i)}" for use in flags for i in use.components))
+        names = names[:_MOST_BOOLEANS] if has_arithmetic else []
+        for values in product((FALSE, TRUE), repeat=len(names)):
+            yield Instance(rule, Shape(sizes, read, dict(zip(names, values, strict=True))), strict)

@@ -10,13 +10,12 @@ from ir.aco.liberties import LIBERTIES
 from ir.limits import deep_recursion
 from ir.nir.algebraic.notation import Rule, UnmodelledError, rule_of
 from ir.nir.algebraic.options import Options
-from ir.nir.algebraic.sizes import bit_sizes
 from ir.nir.algebraic.text import tuples_of
-from verify.causes import Cause
-from verify.kernel.deadline import OutOfTimeError, watching, within
+from verify.kernel.deadline import OutOfTimeError, seconds_left, watching, within
+from verify.kernel.lanes import deep_recursion
 from verify.kernel.prover import Prover
 from verify.results import Verdict, worst
-from verify.rules.nir.cases import WAVE, Case, Instance
+from verify.rules.nir.cases import WAVE, Case, instances
 from verify.rules.nir.conditions import unmodelled_conditions
 from verify.rules.nir.reals import over_the_reals
 from verify.rules.nir.results import NirResult, describe_sizes, example
@@ -50,10 +49,9 @@ class _RuleProver:
     def __init__(self, rule: Rule, settings: Settings, mode: Mapping[str, str]) -> None:
         self.rule, self.settings, self.prover = rule, settings, Prover(WAVE, settings)
         options = Options(rule.condition)
-        instances = (Instance(rule, sizes, settings.strict) for sizes in bit_sizes(rule))
-        self.modes = {instance: instance.modes(options, mode) for instance in instances}
+        self.modes = {instance: instance.modes(options, mode) for instance in instances(rule, settings.strict)}
         self.findings: list[tuple[Case, Finding]] = []
-        self.hints: list[Strategy | None] = [None]
+        self.hints: list[Strategy | None] = []
         """The strategies that served last. Like cases need like ones, which spares testing."""
         self._reached: dict[Term, bool] = {TRUE: True}
 
@@ -69,27 +67,29 @@ class _RuleProver:
                         yield case
 
     def run(self) -> NirResult:
-        hard: list[Case] = []
+        """From the first case that has no cheap proof, cases are only tested, as any may refute the rule at once."""
+        waiting: list[tuple[Case, Finding]] = []
+        tests = replace(self.settings, method="test")
+        are_all_tested = False
         try:
             with within(self.settings.time_limit or math.inf):
-                # A case that needs exact arithmetic waits, as an easier one may refute the rule first.
                 for case in self._cases():
-                    finding = self._quickly(case)
+                    finding = self._quickly(case, tests if waiting else self.settings)
                     if finding.verdict == Verdict.TESTED and self.settings.method != "test":
-                        hard.append(case)
+                        waiting.append((case, finding))
                     elif self._ends_with(case, finding):
                         return self._result()
-                for case in hard:
-                    finding = Refinement(case, [case.comparison], self.settings).decide()
+                are_all_tested = True
+                waiting.sort(key=lambda pair: sum(pair[0].instance.shape.sizes.values()))
+                for case, _ in waiting:
+                    finding = self._quickly(case, self.settings)
+                    if finding.verdict == Verdict.TESTED:
+                        finding = Refinement(case, [case.comparison], self.settings).decide()
                     if self._ends_with(case, finding) or finding.verdict == Verdict.TESTED:
                         break
         except OutOfTimeError:
-            return replace(
-                self._result(),
-                verdict=Verdict.UNKNOWN,
-                detail="the time limit ended the search",
-                cause=Cause.TIME_LIMIT,
-            )
+            verdict = Verdict.TESTED if are_all_tested else Verdict.UNKNOWN
+            return NirResult(verdict, "the time limit ended the search", cases=len(self.findings))
         return self._result()
 
     def _ends_with(self, case: Case, finding: Finding) -> bool:
@@ -106,17 +106,17 @@ class _RuleProver:
             self._reached[where] = not attempt.proved_by
         return self._reached[where]
 
-    def _quickly(self, case: Case) -> Finding:
+    def _quickly(self, case: Case, settings: Settings) -> Finding:
+        """With no exact arithmetic for a solver."""
+        seconds_left()
         comparisons = (case.comparison,)
         if (is_reached := self._is_reached(case)) is False:
             return Finding(comparisons, Verdict.VACUOUS)
-        refinement = Refinement(case, comparisons, self.settings)
-        for hint in self.hints if is_reached and self.settings.method != "test" else ():
+        refinement = Refinement(case, comparisons, settings)
+        for hint in self.hints[:1] if is_reached and settings.method != "test" else ():
             if refinement.proves_untested(hint):
-                finding = Finding(comparisons, Verdict.PROVED, strategy=hint)
-                break
-        else:
-            finding = refinement.decide(cheaply=True)
+                return Finding(comparisons, Verdict.PROVED, strategy=hint)
+        finding = refinement.decide(patient=not self.rule.is_inexact, cheaply=True)
         if finding.verdict == Verdict.PROVED:
             self.hints = [finding.strategy, *(hint for hint in self.hints if hint != finding.strategy)][:2]
         return finding
@@ -125,20 +125,16 @@ class _RuleProver:
         found = [(case, finding) for case, finding in self.findings if finding.verdict != Verdict.VACUOUS]
         verdict = worst(finding.verdict for _, finding in found)
         if not found:
-            return NirResult(
-                verdict, "nothing matches the search pattern and meets the conditions", cause=Cause.NO_CASES
-            )
-        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.sizes) for case, _ in found))
+            return NirResult(verdict, "nothing matches the search pattern and meets the conditions")
+        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.shape.sizes) for case, _ in found))
         kinds = {kind for _, finding in found if finding.strategy for kind in finding.strategy.kinds}
         result = NirResult(verdict, sizes=sizes, cases=len(found), liberties=tuple(x for x in LIBERTIES if x in kinds))
         if verdict == Verdict.PROVED:
             return result
         case, finding = next(pair for pair in found if pair[1].verdict == verdict)
         shown = example(case, finding.difference.wave) if finding.difference else None
-        place = f"at {describe_sizes(self.rule.search, case.instance.sizes)} bits {case.mode}".strip()
-        result = replace(
-            result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}", cause=finding.cause
-        )
+        place = f"at {describe_sizes(self.rule.search, case.instance.shape.sizes)} bits {case.mode}".strip()
+        result = replace(result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}")
         has_floats = bool(case.search.floats)
         return self._over_the_reals(result) if has_floats and verdict != Verdict.TESTED else result
 
@@ -151,8 +147,8 @@ class _RuleProver:
         if not self.rule.is_inexact:
             note = "the sides agree on small numbers, up to rounding"
             return replace(result, detail=note) if agrees and result.counterexample else result
-        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.sizes) for case in cases))
-        plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases), cause=Cause.INEXACT)
+        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.shape.sizes) for case in cases))
+        plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases))
         if agrees:
             detail = f"it agrees over the reals on {compared:,} inputs, and was not shown to keep every bit"
             return replace(plain, verdict=Verdict.TESTED, detail=detail, is_inexact=True)

@@ -4,10 +4,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from emu.interpreter.values import format_hex, format_number
+from emu.isa.storage import UNDEFINED_PREFIX
+from emu.terms.bits import select
 from emu.terms.term import Term, postorder, rewrite
 from emu.terms.waves import Waves
 from ir.isa.types import Type
-from ir.nir.algebraic.notation import Constant, Expression, Node, Variable, uses, variables
+from ir.nir.algebraic.notation import Constant, Expression, Node, Variable, component_name, uses, variables
 from ir.nir.algebraic.sizes import Sizes
 from verify.causes import Cause
 from verify.kernel.refinement import hardware
@@ -102,20 +104,27 @@ def example(case: Case, waves: Waves) -> Example:
         return kind_of(node.sources[-1]) if node.opcode == "bcsel" or node.op().is_copy else node.op().output.kind
 
     sides = (case.search, case.replacement)
-    terms = {x: node for side in sides for (node, _), x in side.values.items() if isinstance(node, Variable)}
-    names = [node.name for node in terms.values()]
+    read = {(node.name, i): (node, x) for (node, i), x in case.search.values.items() if isinstance(node, Variable)}
     inputs = (
-        value(node.name if names.count(node.name) == 1 else x.params[0], x, kind_of(node)) for x, node in terms.items()
+        value(f"{name}.{component_name(i)}" if i or (name, 1) in read else name, x, kind_of(node))
+        for (name, i), (node, x) in read.items()
     )
     kind = "f" if "f" in map(kind_of, (rule.search, rule.replace)) else kind_of(rule.search)
-    search, replacement = (tuple(value(str(side.root), x, kind) for x in side.results) for side in sides)
-    garbage = [x for x in postorder(case.comparison.after) if x.op == "input" and x not in terms]
+    # What is poison in the replacement shows as the garbage that was compared.
+    compared = zip(case.replacement.poison, case.comparison.after, case.replacement.results, strict=True)
+    results = (case.search.results, [select(poison, seen.resize(x.width), x) for poison, seen, x in compared])
+    search, replacement = (
+        tuple(value(str(side.root), x, kind) for x in own) for side, own in zip(sides, results, strict=True)
+    )
+    garbage = [
+        x for x in postorder(case.comparison.after) if x.op == "input" and x.params[0].startswith(UNDEFINED_PREFIX)
+    ]
     other = waves.with_values({x: ~waves[x] for x in garbage})
     is_undefined = any(
         (x != y).any() for x, y in zip(*(w.evaluate(case.comparison.after) for w in (waves, other)), strict=True)
     )
     return Example(
-        describe_sizes(rule.search, case.instance.sizes),
+        describe_sizes(rule.search, case.instance.shape.sizes),
         str(case.mode),
         tuple(sorted(case.lacking)),
         tuple(sorted(inputs, key=lambda x: x.name)),

@@ -1,4 +1,8 @@
-"""The terms for one side of a rule. A rule has no lanes, so each value is a scalar and a boolean is one bit."""
+"""The terms for one side of a rule. A rule has no lanes, so each value is a scalar and a boolean is one bit.
+
+What an opcode leaves undefined is poison, as `nir_opcodes.py` says: it spreads to all that reads it, but for the
+source that a `bcsel` does not pick.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,8 +15,8 @@ from emu.isa.reassociation import reassociated
 from emu.isa.semantics import SEMANTICS
 from emu.isa.storage import UNDEFINED_PREFIX
 from emu.nir.alu import NirAlu
-from emu.terms.bits import join
-from emu.terms.term import Term, const, rewrite, variable
+from emu.terms.bits import any_of, join, select
+from emu.terms.term import FALSE, Term, const, rewrite, variable
 from ir.aco.program import PRECISE, PRESERVED, Definition, Instruction, RegClass, Temp
 from ir.errors import InputError
 from ir.isa.opcodes import Opcode
@@ -31,6 +35,35 @@ class ScalarChoices(Permissive):
         return super().undefined(actual, *guesses, varying=False)
 
 
+class _Alu(NirAlu):
+    """Notes where the opcode has no value. What a missing flag leaves open stays a choice."""
+
+    poison = FALSE
+    _is_about_flags = False
+
+    def undefined(self, where: Term, value: Term) -> Term:
+        if self._is_about_flags:
+            return super().undefined(where, value)
+        self.poison |= where
+        return value
+
+    def unless_special(self, result: Term, values: Sequence[Term]) -> Term:
+        self._is_about_flags = True
+        result = super().unless_special(result, values)
+        self._is_about_flags = False
+        return result
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What both sides have in common."""
+
+    sizes: Sizes
+    components: tuple[int, ...]
+    booleans: Mapping[str, Term]
+    """The variables that have been given a value."""
+
+
 @dataclass(frozen=True, slots=True)
 class Readers:
     """What those that use the result can see of it."""
@@ -45,25 +78,22 @@ def _opcode(name: str, bit_size: int) -> Opcode:
     return NIR_OPS[name].opcode(bit_size)
 
 
-def input_term(name: str, component: int, bits: int) -> Term:
-    return variable(f"{name}.{component_name(component)}", bits, False)
-
-
 class Side:
     """In a search pattern, equal expressions are one instruction, which leaves it the fewest choices."""
 
-    def __init__(
-        self, root: Node, components: tuple[int, ...], sizes: Sizes, flags: Flags, machine: Machine, freedom: Freedom
-    ) -> None:
-        self.root, self.components, self.sizes, self.flags = root, components, sizes, flags
+    def __init__(self, root: Node, shape: Shape, flags: Flags, machine: Machine, freedom: Freedom) -> None:
+        self.root, self.flags = root, flags
+        self.sizes, self.components, self._booleans = shape.sizes, shape.components, shape.booleans
         self.machine, self.freedom = machine, freedom
         self.values: dict[tuple[Node, int], Term] = {}
         """Each component of each node."""
         self.floats: list[tuple[Expression, Term, bool]] = []
         """Each float that an instruction reads or gives, and whether it is the result."""
-        self._results: dict[tuple[object, ...], Sequence[Term]] = {}
+        self._poison: dict[tuple[Node, int], Term] = {}
+        self._results: dict[tuple[object, ...], tuple[list[Term], Term]] = {}
         self._sites, self._garbage = count(), count()
-        self.results = [self.value(root, component) for component in components]
+        self.results = [self.value(root, component) for component in self.components]
+        self.poison = [self._poison.get((root, component), FALSE) for component in self.components]
 
     def plain(self, node: Node, component: int) -> Term:
         """Where no liberty is taken."""
@@ -75,45 +105,68 @@ class Side:
                 found = const(bits_of(node, self.sizes[node]), self.sizes[node])
             elif isinstance(node, Variable):
                 swizzled = (*node.swizzle, *[0] * 16)[component] if node.swizzle else component
-                found = input_term(node.name, swizzled, self.sizes[node])
+                name = f"{node.name}.{component_name(swizzled)}"
+                found = self._booleans.get(name, variable(name, self.sizes[node], False))
             else:
-                found = self._expression(node, component if node.component is None else node.component)
+                read = component if node.component is None else node.component
+                found, self._poison[node, component] = self._expression(node, read)
             self.values[node, component] = found
         return self.values[node, component]
 
-    def _expression(self, node: Expression, component: int) -> Term:
+    def _expression(self, node: Expression, component: int) -> tuple[Term, Term]:
+        """Its value, and where that is poison."""
         op = node.op(self.sizes[node])
         if 0 < op.output.size <= component:
             raise InputError(f"{node} has no component {component_name(component)}")
-        typed = [
-            (self.value(source, index), type_.kind)
+        index = component if op.output.size else 0
+        sources = [
+            ((source, read), type_.kind)
             for source, type_ in zip(node.sources, op.inputs, strict=True)
-            for index in range(type_.size) or [component]
+            for read in range(type_.size) or [component]
         ]
-        bit_size, operands = op.bit_size([self.sizes[x] for x in node.sources]), [x for x, _ in typed]
+        if op.name == "bcsel" and (known := self.value(*sources[0][0]).value) is not None:
+            picked = sources[2 - known][0]
+            return self.value(*picked), self._poison.get(sources[0][0], FALSE) | self._poison.get(picked, FALSE)
+        operands = [self.value(*source) for source, _ in sources]
+        poison = [self._poison.get(source, FALSE) for source, _ in sources]
+        if op.is_copy:
+            return operands[index], poison[index]
+        if op.name == "bcsel":
+            poison = [poison[0], select(self.plain(node.sources[0], component), *poison[1:])]
         key = (op.name, self.flags[node], *operands, self.machine.after and node)
         if key not in self._results:
-            self._results[key] = operands if op.is_copy else self._apply(op, bit_size, self.flags[node], operands)
-        result = self._results[key][component if op.output.size else 0]
-        self.floats += [(node, x, False) for x, kind in typed if kind == "f"]
-        self.floats += [(node, result, True)] * (op.output.kind == "f")
-        return result
+            bit_size = op.bit_size([self.sizes[x] for x in node.sources])
+            self._results[key] = self._apply(op, bit_size, self.flags[node], operands)
+        results, own_poison = self._results[key]
+        self.floats += [(node, x, False) for x, (_, kind) in zip(operands, sources, strict=True) if kind == "f"]
+        self.floats += [(node, results[index], True)] * (op.output.kind == "f")
+        return results[index], any_of([own_poison, *poison])
 
-    def _apply(self, op: NirOp, bit_size: int, flags: frozenset[str], sources: Sequence[Term]) -> list[Term]:
+    def _apply(
+        self, op: NirOp, bit_size: int, flags: frozenset[str], sources: Sequence[Term]
+    ) -> tuple[list[Term], Term]:
         """The steps of `emu.isa.execute`, less those for registers and lanes."""
         opcode, freedom, site = _opcode(op.name, bit_size), self.freedom, next(self._sites)
         semantics = SEMANTICS[opcode.name]
         instruction = Instruction(opcode.name, (Definition(Temp(f"t{site}", RegClass(True, 4)), flags),))
         freedom.begin(site, False)
-        alu = NirAlu(self.machine, freedom, instruction, opcode, semantics)
+        alu = _Alu(self.machine, freedom, instruction, opcode, semantics)
         alu.arbitrary = lambda bits: variable(f"{UNDEFINED_PREFIX}{next(self._garbage)}", bits, False)
         operands = []
         for x, type_ in zip(sources, opcode.operands, strict=True):
-            seen = x if type_.is_float and not semantics.sees_nan_bits else freedom.read_bits(x, x)
-            operands.append(alu.read(seen) if type_.is_float else seen)
+            if not type_.is_float:
+                operands.append(freedom.read_bits(x, x))
+            elif semantics.sees_nan_bits:
+                # It converts a NaN to a format that NIR holds in an integer, and may give any NaN there.
+                any_nan = freedom.float_result(x, None, False, None)
+                operands.append(alu.read(freedom.read_bits(any_nan, any_nan)))
+            else:
+                operands.append(alu.read(x))
         computed = semantics.function(alu, *operands)
         results = [x if isinstance(x, Term) else join(x) for x in (computed if op.output.size > 1 else [computed])]
-        return [alu.finish(reassociated(alu, operands, x), operands) if op.output.kind == "f" else x for x in results]
+        if op.output.kind == "f":
+            results = [alu.finish(reassociated(alu, operands, x), operands) for x in results]
+        return results, alu.poison if alu.poison is FALSE else rewrite([alu.poison], hardware)[0]
 
     def outputs(self, readers: Readers) -> tuple[Term, ...]:
         """What the readers see. It is for the search pattern to take a liberty that they leave."""
@@ -121,7 +174,7 @@ class Side:
         for x in self.results:
             if readers.as_float and x.width in FORMATS:
                 flags = ALL_FLAGS if readers.sees_zero_sign or self.machine.after else ALL_FLAGS - {"Sz"}
-                (x,) = self._apply(NIR_OPS["fcanonicalize"], x.width, flags, [x])
+                (x,), _ = self._apply(NIR_OPS["fcanonicalize"], x.width, flags, [x])
             self.freedom.begin(next(self._sites), False)
             outputs.append(self.freedom.read_bits(x, x).resize(max(min(x.width, readers.low_bits), 8)))
         return tuple(outputs)
