@@ -34,7 +34,6 @@ from verify.settings import Settings
 
 RULE_ARGUMENTS = "[RULE|FILE.py|'A -> B']..."
 _MOST_SHOWN = 4
-_TIMEOUT_IN_NIR_FILE = 2.0
 
 rule_files_option = click.option(
     "--rules",
@@ -172,7 +171,7 @@ def prove(
     --target, --wave and --mode narrow the cases. The exit statuses are those of check.
 
     A rule that begins with (( is one of NIR's, and a file such as nir_opt_algebraic.py stands for all its rules.
-    --store and --scheduler are for these. In such a file, --timeout is 2 unless it is given.
+    --store and --scheduler are for these. A file gets --timeout 2 --time-limit 10 unless either is given.
 
     \b
     Example:
@@ -187,9 +186,11 @@ def prove(
             raise click.UsageError("--save-failing writes pairs of ACO's programs, so it is not for NIR's rules")
         with common.reporting(as_json):
             entries = [entry for name in dict.fromkeys(given) for entry in entries_of(name)]
-        is_default = click.get_current_context().get_parameter_source("timeout") == ParameterSource.DEFAULT
-        if is_default and any(entry.file for entry in entries):
-            settings = replace(settings, timeout=_TIMEOUT_IN_NIR_FILE)
+        source = click.get_current_context().get_parameter_source
+        if any(entry.file for entry in entries) and {*map(source, ("timeout", "time_limit"))} == {
+            ParameterSource.DEFAULT
+        }:
+            settings = replace(settings, timeout=2, time_limit=settings.time_limit and 10)
         found = prove_entries(entries, settings, overrides.mode, as_json, jobs=jobs, scheduler=scheduler, store=store)
         sys.exit(common.exit_status(*found, require_proof))
     if scheduler or store:

@@ -21,6 +21,7 @@ _UNSIZED = {
 }
 """Conversions that stand for one opcode of each size."""
 _OF_A_VENDOR = re.compile(r".*_(agx|amd|dxil|etna|intel|ir3|mali|mdg|nv|pan|pco|r600|v3d|vc4)")
+_TO_MEDIUMP = re.compile(r"[fiu]2[fiu]mp")
 _EXCLUDES = {"nsz": {"Sz"}, "ninf": {"Inf"}, "nnan": {"NaN"}, "contract": {"no-contract"}, "many-comm-expr": set()}
 _ADDS = {"preserve_sz": {"Sz"}, "preserve_nan_inf": {"Inf", "NaN"}, "preserve_nan_inf_sz": set(PRESERVED)}
 _MOST_DEPTH = 60
@@ -92,8 +93,8 @@ class Rule:
 
     @property
     def is_inexact(self) -> bool:
-        """Whether it is marked with `~` or `contract`."""
-        return any(node.excluded & PRECISE for node in expressions(self.search))
+        """Whether it is marked with `~` or `contract`, or matches a conversion to `mediump`, which may be left out."""
+        return any(node.excluded & PRECISE or _TO_MEDIUMP.fullmatch(node.opcode) for node in expressions(self.search))
 
 
 @dataclass(frozen=True, slots=True)

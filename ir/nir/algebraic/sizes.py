@@ -11,7 +11,7 @@ from ir.nir.algebraic.notation import Constant, Expression, Node, Rule, Variable
 Sizes = Mapping[Node, int]
 
 _USUAL_FIRST = (32, 16, 64, 8, 1)
-_LOGIC = frozenset({"iand", "ior", "ixor", "inot", "ieq", "ine", "bcsel", "mov"})
+BITWISE = frozenset({"iand", "ior", "ixor", "inot", "bcsel", "mov"})
 _MOST_CASES = 1 << 12
 
 
@@ -109,7 +109,8 @@ def bit_sizes(rule: Rule) -> list[Sizes]:
     allowed = {key: [key] if isinstance(key, int) else list(_USUAL_FIRST) for key in map(classes.of, everything)}
     limits = [*_admitted(rule.search), *_admitted(rule.replace), *_matched(rule.search)]
     for use in uses(rule.search, (0,)):
-        is_logic = use.reader.opcode in _LOGIC or use.type.kind == "b"
+        is_logic = use.reader.opcode in BITWISE | {"ieq", "ine"} or use.type.kind == "b"
+        is_logic &= not (isinstance(use.node, Variable) and use.node.is_constant and use.node.conditions)
         if not is_logic and not isinstance(classes.of(use.node), int):
             limits.append((use.node, _USUAL_FIRST[:-1]))
     for node, sizes in limits:

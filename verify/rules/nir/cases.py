@@ -32,7 +32,7 @@ from ir.nir.algebraic.options import Options
 from ir.nir.algebraic.sizes import bit_sizes, components
 from verify.kernel.normalise import normalise
 from verify.kernel.refinement import Comparison, hardware
-from verify.rules.nir.conditions import asks_for_range, assumptions, readers_of
+from verify.rules.nir.conditions import assumptions, readers_of
 from verify.rules.nir.modes import Control, ExecutionMode, all_modes, execution_mode
 from verify.rules.nir.sides import ALL_FLAGS, Flags, ScalarChoices, Shape, Side
 
@@ -42,6 +42,7 @@ _TARGET = parse_target("gfx11")
 _SPECIAL: dict[str, Callable[[Term], Term]] = {"NaN": is_nan, "Inf": is_infinite}
 _MOST_BOOLEANS = 3
 _NONE: frozenset[str] = frozenset()
+_SIGNED_ZERO = frozenset({"Sz"})
 _WITHOUT_SPECIAL = (frozenset({"NaN"}), frozenset({"Inf"}), frozenset(_SPECIAL))
 _CONTROLS: Mapping[object, str] = {
     Machine.flushes_inputs: "denorm",
@@ -69,8 +70,9 @@ class Case:
         garbage = (variable(f"{UNDEFINED_PREFIX}result{i}", x.width, False) for i, x in enumerate(after))
         after = tuple(map(select, self.replacement.poison, garbage, after))
         # Anything may take the place of poison.
+        poison = self.search.poison
         before, after = (
-            tuple(map(select, self.search.poison, (x.like(0) for x in side), side)) for side in (before, after)
+            tuple(select(p, x.like(0), x) for p, x in zip(poison, side, strict=True)) for side in (before, after)
         )
         return Comparison("result", before, after, all_of(assumptions(self.search)) & self.where, TRUE)
 
@@ -104,6 +106,7 @@ class Instance:
     def __init__(self, rule: Rule, shape: Shape, strict: bool = False) -> None:
         self.rule, self.shape, self.readers = rule, shape, readers_of(rule)
         self.liberties = (NAN_BITS,) if strict else LIBERTIES
+        self._plain_cases: dict[ExecutionMode, Case] = {}
         self.matched = expressions(rule.search)
         self.passed_on = _NONE.union(*(possible_flags(node.op()) - node.excluded for node in self.matched))
 
@@ -120,18 +123,20 @@ class Instance:
             node: ALL_FLAGS - (possible_flags(node.op()) - kept - node.added) for node in expressions(self.rule.replace)
         }
 
-    def search(self, mode: ExecutionMode, flags: Flags) -> Side:
-        machine, freedom = Machine(_TARGET, mode, WAVE, {}), ScalarChoices(self.liberties, MESA_26_2)
-        return Side(self.rule.search, self.shape, flags, machine, freedom)
-
-    def replacement(self, mode: ExecutionMode, flags: Flags, keeping: frozenset[str] = _NONE) -> Side:
+    def _case(self, mode: ExecutionMode, lacking: frozenset[str], keeping: frozenset[str]) -> Case:
+        """The replacement is `keeping` the flags whose loss is for another case."""
+        freedom = ScalarChoices(self.liberties, MESA_26_2)
+        search = Side(
+            self.rule.search, self.shape, self._search_flags(lacking), Machine(_TARGET, mode, WAVE, {}), freedom
+        )
+        flags = {node: own | keeping for node, own in self._replacement_flags(lacking).items()}
         machine = Machine(_TARGET, mode, WAVE, {}, after=MESA_26_2)
-        flags = {node: own | keeping for node, own in flags.items()}
-        return Side(self.rule.replace, self.shape, flags, machine, Freedom())
+        return Case(self, mode, lacking, search, Side(self.rule.replace, self.shape, flags, machine, Freedom()))
 
     def plain_case(self, mode: ExecutionMode) -> Case:
-        replacement = self.replacement(mode, self._replacement_flags(_NONE), ALL_FLAGS)
-        return Case(self, mode, _NONE, self.search(mode, self._search_flags(_NONE)), replacement)
+        if mode not in self._plain_cases:
+            self._plain_cases[mode] = self._case(mode, _NONE, ALL_FLAGS)
+        return self._plain_cases[mode]
 
     def modes(self, options: Options, given: Mapping[str, str]) -> list[ExecutionMode]:
         """They differ only in the controls that either side looks at."""
@@ -151,7 +156,7 @@ class Instance:
     @cached_property
     def _shows_zero_signs(self) -> bool:
         """Whether a replacement without `Sz` can differ in more than the search pattern without it may."""
-        root, flags = self.rule.replace, self._replacement_flags(frozenset({"Sz"}))
+        root, flags = self.rule.replace, self._replacement_flags(_SIGNED_ZERO)
 
         def is_open(node: Node) -> bool:
             if isinstance(node, Expression) and node.opcode.startswith(("bcsel", "vec", "mov")):
@@ -168,33 +173,26 @@ class Instance:
         is_free = "Sz" in possible_flags(self.rule.search.op()) and _gives_float(self.rule.search)
         return is_open(root) and not is_free and self.readers.sees_zero_sign
 
-    def cases(self, mode: ExecutionMode) -> Iterator[Case]:
-        yield (case := self.plain_case(mode))
+    def with_fewer_flags(self, mode: ExecutionMode) -> Iterator[Case]:
         if not self._has_floats:
             return
-        yield from self._without_special_values(case)
-        if self._shows_zero_signs:
-            lacking = frozenset({"Sz"})
-            replacement = self.replacement(mode, self._replacement_flags(lacking), frozenset(_SPECIAL))
-            yield Case(self, mode, lacking, self.search(mode, self._search_flags(lacking)), replacement)
-
-    def _without_special_values(self, case: Case) -> Iterator[Case]:
-        most = self._search_flags(_NONE)
-        # If both sides end in a float, the values show that a NaN or an infinity there is one for both.
-        root = self.rule.search
+        plain = self.plain_case(mode)
         for lacking in _WITHOUT_SPECIAL:
-            fewer, flags = self._search_flags(lacking), self._replacement_flags(lacking)
-            if any(map(asks_for_range, self.matched)):
-                search = self.search(case.mode, {x: fewer[x] if asks_for_range(x) else most[x] for x in self.matched})
-                wider = replace(case, lacking=lacking, search=search)
-                if wider.comparison.compared is not case.comparison.compared:
-                    yield wider
-            is_shared = _gives_float(root) and not fewer[root] & (lacking | _SPECIAL.keys() - self.passed_on)
-            met = _special_values(case.search, fewer)
-            ways = _special_values(case.replacement, flags, self.rule.replace if is_shared else None)
-            if (where := any_of(way for way in ways if way not in met)) is not FALSE:
-                replacement = self.replacement(case.mode, flags, frozenset({"Sz"}))
-                yield replace(case, lacking=lacking, replacement=replacement, where=where & ~any_of(met))
+            if (where := self._newly_special(plain, lacking)) is not FALSE:
+                yield replace(self._case(mode, lacking, keeping=_SIGNED_ZERO), where=where)
+        if self._shows_zero_signs:
+            yield self._case(mode, _SIGNED_ZERO, keeping=frozenset(_SPECIAL))
+
+    def _newly_special(self, plain: Case, lacking: frozenset[str]) -> Term:
+        """Where only the replacement meets a NaN or an infinity that it need not preserve."""
+        met = _special_values(plain.search, self._search_flags(lacking))
+        # If both sides end in a float, the plain case shows that such a value there is one for both.
+        root = self.rule.search
+        is_shared = _gives_float(root) and possible_flags(root.op()) >= _SPECIAL.keys() and self.readers.low_bits == 64
+        ways = _special_values(
+            plain.replacement, self._replacement_flags(lacking), self.rule.replace if is_shared else None
+        )
+        return any_of(way for way in ways if way not in met) & ~any_of(met)
 
 
 def instances(rule: Rule, strict: bool) -> Iterator[Instance]:

@@ -10,7 +10,8 @@ from emu.terms.floats import Rounding, fabs, is_infinite, is_nan, is_tiny, is_ze
 from emu.terms.term import FALSE, TRUE, Term
 from ir.isa.mode import FloatMode
 from ir.isa.types import FORMATS
-from ir.nir.algebraic.notation import Expression, Rule, Use, Variable, expressions, uses, variables
+from ir.nir.algebraic.notation import Expression, Node, Rule, Use, Variable, expressions, uses, variables
+from ir.nir.algebraic.sizes import BITWISE
 from verify.rules.nir.sides import Readers, Side
 
 _Test = Callable[[Term], Term]
@@ -117,16 +118,11 @@ _EXCLUDED = {
 @dataclass(frozen=True, slots=True)
 class _Context:
     use: Use
-    flags: frozenset[str]
-    """Those of the instruction that reads the value."""
     mode: FloatMode
 
 
-def _in_range(classes: str, x: Term, context: _Context) -> Term:
-    """Mesa does not look for a NaN or an infinity that the reader need not preserve."""
-    unchecked = {"Inf", "NaN"} - context.flags if context.use.type.kind == "f" else set()
-    found = any_of(_CLASSES[name](x) for name in classes.split() if name not in unchecked)
-    return ~found | is_infinite(x) if "Inf" in unchecked else ~found
+def _in_range(classes: str, x: Term) -> Term:
+    return ~any_of(_CLASSES[name](x) for name in classes.split())
 
 
 _Condition = Callable[[Sequence[Term], _Context], Term]
@@ -169,7 +165,7 @@ def _component_is_zero(index: int) -> _Condition:
 
 
 _FLOAT: dict[str, _Condition] = {
-    **{name: _each(partial(_in_range, classes)) for name, classes in _EXCLUDED.items()},
+    **{name: _plain(partial(_in_range, classes)) for name, classes in _EXCLUDED.items()},
     **{f"{letter}_is_zero": _component_is_zero(index) for index, letter in enumerate("xyzw")},
     "is_nan": _plain(is_nan),
     "is_any_comp_nan": lambda parts, _: any_of(map(is_nan, parts)),
@@ -226,19 +222,25 @@ def readers_of(rule: Rule) -> Readers:
     return next((_READERS[name] for name in rule.search.conditions if name in _READERS), Readers())
 
 
-def asks_for_range(reader: Expression) -> bool:
-    """Whether a condition on one of its sources depends on its flags."""
-    return any(isinstance(x, Variable) and _EXCLUDED.keys() & x.conditions for x in reader.sources)
+def _booleans(node: Node) -> Iterator[Node]:
+    """A boolean of 32 bits is 0 or all ones, and so is all that logic makes it from."""
+    yield node
+    if isinstance(node, Expression) and node.opcode in BITWISE:
+        for source in node.sources:
+            yield from _booleans(source)
 
 
 def assumptions(search: Side) -> Iterator[Term]:
     """What holds wherever the rule matches."""
     for use in uses(search.root, search.components):
-        context = _Context(use, search.flags[use.reader], search.machine.mode)
-        names = list(use.node.conditions) if isinstance(use.node, Variable) else []
-        for name in names + ["is_boolean"] * (use.type.kind == "b" and isinstance(use.node, Variable)):
-            if name in _VALUES:
-                yield _VALUES[name]([search.plain(use.node, index) for index in use.components], context)
+        for name in use.node.conditions if isinstance(use.node, Variable) else ():
+            parts = [search.plain(use.node, index) for index in use.components]
+            parts = [x.resize(8, use.type.kind != "u") if x.width == 1 else x for x in parts]
+            if name in _VALUES and not (name == "is_boolean" and search.sizes[use.node] == 1):
+                yield _VALUES[name](parts, _Context(use, search.machine.mode))
+        for node in _booleans(use.node) if use.type.kind == "b" else ():
+            if isinstance(node, Variable) and search.sizes[node] > 1:
+                yield from (_INTEGER["is_boolean"](search.plain(node, index)) for index in use.components)
     for node, index in list(search.values):
         if isinstance(node, Expression):
             tests = (_NO_WRAP.get((name, node.opcode)) for name in node.conditions)

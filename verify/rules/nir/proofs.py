@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from emu.terms.term import TRUE, Term
 from ir.aco.liberties import LIBERTIES
@@ -56,15 +57,16 @@ class _RuleProver:
         self._reached: dict[Term, bool] = {TRUE: True}
 
     def _cases(self) -> Iterator[Case]:
-        """Each problem once, and the usual mode at every size before any other mode."""
+        """Each problem once. The plainest come first, as they make the best counterexamples."""
+        usual = [(instance, mode) for instance, modes in self.modes.items() for mode in modes[:1]]
+        everything = usual + [(instance, mode) for instance, modes in self.modes.items() for mode in modes[1:]]
+        plain = (instance.plain_case(mode) for instance, mode in everything)
         seen = set()
-        for modes in (slice(1), slice(1, None)):
-            for instance, admitted in self.modes.items():
-                for case in (case for mode in admitted[modes] for case in instance.cases(mode)):
-                    comparison = case.comparison
-                    if (key := (comparison.before, comparison.after, comparison.compared)) not in seen:
-                        seen.add(key)
-                        yield case
+        for case in chain(plain, (case for instance, mode in everything for case in instance.with_fewer_flags(mode))):
+            comparison = case.comparison
+            if (key := (comparison.before, comparison.after, comparison.compared)) not in seen:
+                seen.add(key)
+                yield case
 
     def run(self) -> NirResult:
         """From the first case that has no cheap proof, cases are only tested, as any may refute the rule at once."""
@@ -89,12 +91,13 @@ class _RuleProver:
                         break
         except OutOfTimeError:
             verdict = Verdict.TESTED if are_all_tested else Verdict.UNKNOWN
-            return NirResult(verdict, "the time limit ended the search", cases=len(self.findings))
+            result = NirResult(verdict, "the time limit ended the search", cases=len(self.findings))
+            return self._over_the_reals(result) if self.rule.is_inexact and not are_all_tested else result
         return self._result()
 
     def _ends_with(self, case: Case, finding: Finding) -> bool:
         self.findings.append((case, finding))
-        return finding.verdict == Verdict.REFUTED or (self.rule.is_inexact and finding.verdict == Verdict.UNKNOWN)
+        return finding.verdict in (Verdict.REFUTED, Verdict.UNKNOWN)
 
     def _is_reached(self, case: Case) -> bool | None:
         """Whether any input matches, if that is easily told."""
@@ -135,7 +138,7 @@ class _RuleProver:
         shown = example(case, finding.difference.wave) if finding.difference else None
         place = f"at {describe_sizes(self.rule.search, case.instance.shape.sizes)} bits {case.mode}".strip()
         result = replace(result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}")
-        has_floats = bool(case.search.floats)
+        has_floats = bool(case.search.floats) or self.rule.is_inexact
         return self._over_the_reals(result) if has_floats and verdict != Verdict.TESTED else result
 
     def _over_the_reals(self, result: NirResult) -> NirResult:

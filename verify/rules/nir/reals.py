@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emu.isa.storage import UNDEFINED_PREFIX
 from emu.kernels.arrays import UNSIGNED, Array
 from emu.terms.bits import all_of
 from emu.terms.floats import equal, is_finite
@@ -17,6 +16,7 @@ from verify.testing.samples import sample
 
 _COUNT = 2048
 _NUMBERS = np.array([0, 1, 1, 2, 3, 4, 5, 6, 8, 0.5, 0.5, 0.25, 0.75, 1.5, 2.5, 0.125])
+_LARGEST_INTEGER = 40
 _TOLERANCE = {16: 2.0**-4, 32: 2.0**-10, 64: 2.0**-10}
 _ROUNDED = frozenset({"fadd", "fmul", "fma", "ldexp", "convert", "from_integer"})
 
@@ -57,10 +57,11 @@ def over_the_reals(case: Case, seed: int) -> Trial:
     widths, tame = {x.width for x in floats}, {}
     read_as_float = set(postorder(floats, lambda x: x.op not in ("select", "fneg", "fabs")))
     for x in waves.arrays:
-        is_input = x is not waves.exec_term and not x.params[0].startswith(UNDEFINED_PREFIX)
-        if is_input and x in read_as_float and x.width in widths:
+        if x in read_as_float and x.width in widths:
             numbers = rng.choice(_NUMBERS, (_COUNT, 1)) * rng.choice([1, 1, -1], (_COUNT, 1)) + 0.0
             tame[x] = numbers.astype(f"f{x.width // 8}").view(UNSIGNED[x.width])
+        elif x.width > 1 and x is not waves.exec_term:
+            tame[x] = rng.integers(0, _LARGEST_INTEGER, (_COUNT, 1), UNSIGNED[x.width])
     waves = waves.with_values(tame)
     steps = (x for x in postorder([*before, *after]) if x.op in _ROUNDED or x.op == "approximate")
     counts, is_exact = waves.evaluate(

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from emu.interpreter.values import format_hex, format_number
 from emu.isa.storage import UNDEFINED_PREFIX
 from emu.terms.bits import select
@@ -116,13 +118,10 @@ def example(case: Case, waves: Waves) -> Example:
     search, replacement = (
         tuple(value(str(side.root), x, kind) for x in own) for side, own in zip(sides, results, strict=True)
     )
-    garbage = [
-        x for x in postorder(case.comparison.after) if x.op == "input" and x.params[0].startswith(UNDEFINED_PREFIX)
-    ]
-    other = waves.with_values({x: ~waves[x] for x in garbage})
-    is_undefined = any(
-        (x != y).any() for x, y in zip(*(w.evaluate(case.comparison.after) for w in (waves, other)), strict=True)
-    )
+    after = case.comparison.after
+    garbage = [x for x in postorder(after) if x.op == "input" and x.params[0].startswith(UNDEFINED_PREFIX)]
+    others = (waves.with_values({x: change(waves[x]) for x in garbage}) for change in (np.zeros_like, np.invert))
+    is_undefined = any(not np.array_equal(waves.evaluate(after), other.evaluate(after)) for other in others)
     return Example(
         describe_sizes(rule.search, case.instance.shape.sizes),
         str(case.mode),

@@ -16,6 +16,7 @@ from emu.isa.semantics import SEMANTICS
 from emu.isa.storage import UNDEFINED_PREFIX
 from emu.nir.alu import NirAlu
 from emu.terms.bits import any_of, join, select
+from emu.terms.floats import number
 from emu.terms.term import FALSE, Term, const, rewrite, variable
 from ir.aco.program import PRECISE, PRESERVED, Definition, Instruction, RegClass, Temp
 from ir.errors import InputError
@@ -32,7 +33,9 @@ Flags = Mapping[Expression, frozenset[str]]
 
 class ScalarChoices(Permissive):
     def undefined(self, actual: Term, *guesses: Term, varying: bool) -> Term:
-        return super().undefined(actual, *guesses, varying=False)
+        """1.0 is worth a try, as is 0 always: it is the other bound of `fsat`."""
+        ones = [number(1.0, actual.width)] if actual.width in FORMATS else []
+        return super().undefined(actual, *guesses, *ones, varying=False)
 
 
 class _Alu(NirAlu):
