@@ -171,7 +171,7 @@ def prove(
     --target, --wave and --mode narrow the cases. The exit statuses are those of check.
 
     A rule that begins with (( is one of NIR's, and a file such as nir_opt_algebraic.py stands for all its rules.
-    --store and --scheduler are for these. A file gets --timeout 2 --time-limit 10 unless either is given.
+    --store and --scheduler are for these. A file gets --timeout 1 --time-limit 5 unless either is given.
 
     \b
     Example:
@@ -190,7 +190,7 @@ def prove(
         if any(entry.file for entry in entries) and {*map(source, ("timeout", "time_limit"))} == {
             ParameterSource.DEFAULT
         }:
-            settings = replace(settings, timeout=2, time_limit=settings.time_limit and 10)
+            settings = replace(settings, timeout=1, time_limit=settings.time_limit and 5)
         found = prove_entries(entries, settings, overrides.mode, as_json, jobs=jobs, scheduler=scheduler, store=store)
         sys.exit(common.exit_status(*found, require_proof))
     if scheduler or store:

@@ -57,7 +57,9 @@ def _results(
     options = (settings.method, settings.strict, settings.seed, settings.exhaustive, sorted(mode.items()))
     with open_store(store, "prove", *options) as kept:
         # --smt asks for the queries, which only a proof makes.
-        memo = Stored[Entry, Found](kept, NirResult, lambda entry: entry.text) if kept and not settings.smt else None
+        memo: Stored[Entry, Found] | None = None
+        if kept and not settings.smt:
+            memo = Stored(kept, NirResult, lambda entry: entry.text)
         work = partial(_prove, settings=settings, mode=mode)
         outcomes = in_parallel(
             work,

@@ -12,7 +12,7 @@ _BY_NAME = {
     r"f2[iu](\d+|mp|32_rtne)": set(),
     r"f2[iu]\d+_sat|frexp_exp|pack_[su]norm_\w+": {"Inf", "NaN"},
     r"f(lt|ge|eq|ne|ord|unord)[uo]?(32)?|b(32)?(all_fequal|any_fnequal)\d+": {"Inf", "NaN"},
-    r"bfmul|bffma|bfdot2_bfadd": set(PRESERVED),
+    r"bfmul|bffma|bfdot\d+(_bfadd)?": set(PRESERVED),
 }
 
 

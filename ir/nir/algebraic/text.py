@@ -71,6 +71,8 @@ def tuples_of(text: str) -> object:
     try:
         tree = ast.parse(text.strip(), mode="eval").body
         return _value(tree.elts[0] if isinstance(tree, ast.Tuple) and len(tree.elts) == 1 else tree)
+    except InputError:
+        raise
     except SyntaxError as error:
         raise InputError(error.msg) from None
     except (RecursionError, MemoryError, ValueError):

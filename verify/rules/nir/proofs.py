@@ -12,8 +12,8 @@ from ir.limits import deep_recursion
 from ir.nir.algebraic.notation import Rule, UnmodelledError, rule_of
 from ir.nir.algebraic.options import Options
 from ir.nir.algebraic.text import tuples_of
+from verify.causes import Cause
 from verify.kernel.deadline import OutOfTimeError, seconds_left, watching, within
-from verify.kernel.lanes import deep_recursion
 from verify.kernel.prover import Prover
 from verify.results import Verdict, worst
 from verify.rules.nir.cases import WAVE, Case, instances
@@ -52,8 +52,8 @@ class _RuleProver:
         options = Options(rule.condition)
         self.modes = {instance: instance.modes(options, mode) for instance in instances(rule, settings.strict)}
         self.findings: list[tuple[Case, Finding]] = []
-        self.hints: list[Strategy | None] = []
-        """The strategies that served last. Like cases need like ones, which spares testing."""
+        self.hint: Strategy | None = None
+        """The strategy that served last. Like cases need like ones, which spares testing."""
         self._reached: dict[Term, bool] = {TRUE: True}
 
     def _cases(self) -> Iterator[Case]:
@@ -91,7 +91,9 @@ class _RuleProver:
                         break
         except OutOfTimeError:
             verdict = Verdict.TESTED if are_all_tested else Verdict.UNKNOWN
-            result = NirResult(verdict, "the time limit ended the search", cases=len(self.findings))
+            result = NirResult(
+                verdict, "the time limit ended the search", cases=len(self.findings), cause=Cause.TIME_LIMIT
+            )
             return self._over_the_reals(result) if self.rule.is_inexact and not are_all_tested else result
         return self._result()
 
@@ -116,19 +118,20 @@ class _RuleProver:
         if (is_reached := self._is_reached(case)) is False:
             return Finding(comparisons, Verdict.VACUOUS)
         refinement = Refinement(case, comparisons, settings)
-        for hint in self.hints[:1] if is_reached and settings.method != "test" else ():
-            if refinement.proves_untested(hint):
-                return Finding(comparisons, Verdict.PROVED, strategy=hint)
+        if self.hint and is_reached and settings.method != "test" and refinement.proves_untested(self.hint):
+            return Finding(comparisons, Verdict.PROVED, strategy=self.hint)
         finding = refinement.decide(patient=not self.rule.is_inexact, cheaply=True)
         if finding.verdict == Verdict.PROVED:
-            self.hints = [finding.strategy, *(hint for hint in self.hints if hint != finding.strategy)][:2]
+            self.hint = finding.strategy
         return finding
 
     def _result(self) -> NirResult:
         found = [(case, finding) for case, finding in self.findings if finding.verdict != Verdict.VACUOUS]
         verdict = worst(finding.verdict for _, finding in found)
         if not found:
-            return NirResult(verdict, "nothing matches the search pattern and meets the conditions")
+            return NirResult(
+                verdict, "nothing matches the search pattern and meets the conditions", cause=Cause.NO_CASES
+            )
         sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.shape.sizes) for case, _ in found))
         kinds = {kind for _, finding in found if finding.strategy for kind in finding.strategy.kinds}
         result = NirResult(verdict, sizes=sizes, cases=len(found), liberties=tuple(x for x in LIBERTIES if x in kinds))
@@ -137,9 +140,11 @@ class _RuleProver:
         case, finding = next(pair for pair in found if pair[1].verdict == verdict)
         shown = example(case, finding.difference.wave) if finding.difference else None
         place = f"at {describe_sizes(self.rule.search, case.instance.shape.sizes)} bits {case.mode}".strip()
-        result = replace(result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}")
-        has_floats = bool(case.search.floats) or self.rule.is_inexact
-        return self._over_the_reals(result) if has_floats and verdict != Verdict.TESTED else result
+        result = replace(
+            result, counterexample=shown, detail="" if shown else f"{place}: {finding.detail}", cause=finding.cause
+        )
+        is_worth_a_test = verdict != Verdict.TESTED if self.rule.is_inexact else shown and case.search.floats
+        return self._over_the_reals(result) if is_worth_a_test else result
 
     def _over_the_reals(self, result: NirResult) -> NirResult:
         """A rule that is marked inexact is refuted only by a difference that no rounding has a part in."""
@@ -148,10 +153,10 @@ class _RuleProver:
         compared = sum(trial.compared for _, trial in trials)
         agrees = compared > 0 and not any(trial.difference for _, trial in trials)
         if not self.rule.is_inexact:
-            note = "the sides agree on small numbers, up to rounding"
-            return replace(result, detail=note) if agrees and result.counterexample else result
+            note = "on small numbers the sides agree, up to rounding"
+            return replace(result, detail=note) if agrees else result
         sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.shape.sizes) for case in cases))
-        plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases))
+        plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases), cause=Cause.INEXACT)
         if agrees:
             detail = f"it agrees over the reals on {compared:,} inputs, and was not shown to keep every bit"
             return replace(plain, verdict=Verdict.TESTED, detail=detail, is_inexact=True)

@@ -107,6 +107,10 @@ def example(case: Case, waves: Waves) -> Example:
 
     sides = (case.search, case.replacement)
     read = {(node.name, i): (node, x) for (node, i), x in case.search.values.items() if isinstance(node, Variable)}
+    for (node, _), x in case.replacement.values.items():
+        # The search pattern may read it only in the source that a bcsel does not pick.
+        if isinstance(node, Variable):
+            read.setdefault((node.name, 0), (node, x))
     inputs = (
         value(f"{name}.{component_name(i)}" if i or (name, 1) in read else name, x, kind_of(node))
         for (name, i), (node, x) in read.items()

@@ -160,16 +160,21 @@ class Side:
             if not type_.is_float:
                 operands.append(freedom.read_bits(x, x))
             elif semantics.sees_nan_bits:
-                # It converts a NaN to a format that NIR holds in an integer, and may give any NaN there.
-                any_nan = freedom.float_result(x, None, False, None)
-                operands.append(alu.read(freedom.read_bits(any_nan, any_nan)))
+                operands.append(alu.read(self._any_nan(x)))
             else:
                 operands.append(alu.read(x))
         computed = semantics.function(alu, *operands)
         results = [x if isinstance(x, Term) else join(x) for x in (computed if op.output.size > 1 else [computed])]
         if op.output.kind == "f":
             results = [alu.finish(reassociated(alu, operands, x), operands) for x in results]
+        elif op.name.startswith("pack_half"):
+            results = [join([self._any_nan(half) for half in x.split(16)]) for x in results]
         return results, alu.poison if alu.poison is FALSE else rewrite([alu.poison], hardware)[0]
+
+    def _any_nan(self, x: Term) -> Term:
+        """For a float that NIR holds in an integer, or converts to one. There too, a NaN may be any NaN."""
+        result = self.freedom.float_result(x, None, False, None)
+        return self.freedom.read_bits(result, result)
 
     def outputs(self, readers: Readers) -> tuple[Term, ...]:
         """What the readers see. It is for the search pattern to take a liberty that they leave."""
