@@ -19,7 +19,7 @@ from ir.logs.shaders import DumpPair, find_shaders
 from ir.machine.lift import MachinePair
 from ir.text import text_lines
 
-_INSTRUCTION = re.compile(r"(\s+[a-z]\w+.*?)( *; [0-9a-f ]+)")
+_INSTRUCTION = re.compile(r"(\s*[a-z]\w+.*?)( *; [0-9a-f ]+)")
 _OPPOSITES = (
     "add sub, and or, and xor, min max, lshl lshr, lshlrev lshrrev, lt gt, le lt, eq ne, eq lg, ge gt, scc0 scc1, "
     "execz execnz, vccz vccnz, u32 i32, u16 i16, b64 b32, andn2 and, and_not1 and, cmpx cmp, swap mov, wqm mov, "

@@ -12,6 +12,7 @@ from ir.aco.program import Instruction, Operand, Temp, Undef
 from ir.isa.constants import Constant
 from ir.isa.opcodes import NIR_PREFIX, find_opcode
 from verify.kernel.masks import ALL, NONE, Mask
+from verify.kernel.moves import moved
 from verify.kernel.state import offset_of
 from verify.kernel.templates import FIRST_LANE, IN_LDS_UNIT, SELECT, Piece, Read, Shape, is_part_of_shape, traits
 from verify.kernel.values import Value
@@ -43,15 +44,6 @@ def _tested_logic(template: Term) -> Term | None:
     test = template.args[0] if template.op == "not" else template
     is_test = test is not template and test.op == "eq" and test.args[1].value == 0
     return test.args[0] if is_test and traits(test.args[0]).is_logic else None
-
-
-def _swapped(template: Term, args: tuple[Value, ...]) -> Value | None:
-    """Three XORs swap two registers."""
-    is_xor = template.op == "xor" and len(args) == 2 and all(x.op == "input" for x in template.args)
-    for mixed, known in (args, args[::-1]) if is_xor else ():
-        if mixed.op == "apply" and mixed.param is template and known in mixed.args:
-            return mixed.args[mixed.args[0] is known]
-    return None
 
 
 @lru_cache(1 << 10)
@@ -136,8 +128,8 @@ class Arithmetic:
             value = state.unknown(args[0].size, temp.reg_class.is_vgpr, graph.new_name()) if is_unnamed else args[0]
         elif template.op == "const":
             value = graph.apply(template, ())
-        elif walk.is_machine_code and (swapped := _swapped(template, args)):
-            value = swapped
+        elif walk.span == "asm" and (bytes_moved := moved(graph, template, args)):
+            value = bytes_moved
         elif (of_masks := self._of_masks(instruction, piece, args)) is not None:
             return of_masks, written
         elif not piece.size and not piece.in_all_lanes and args and _is_boolean(template):

@@ -8,6 +8,7 @@ So the rule holds for any sequence of instructions, and accepts any order of the
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import permutations
+from math import gcd
 from typing import TYPE_CHECKING
 
 from emu.terms.bits import join, select
@@ -106,7 +107,7 @@ class Fold:
 
     def at(self, value: Value, lane: int, care: Mask) -> Term:
         """What a value is in one lane, given that the lane is in `care`."""
-        key = (value, lane * value.varying, care)
+        key = (value, lane * (value.varying or value.op in ("apply", "join", "slice")), care)
         if key not in self._terms:
             if len(self._terms) > _MOST_STEPS:
                 raise _NoFoldError
@@ -120,8 +121,9 @@ class Fold:
                 return const(value.param, 8 * value.size) if value.size != 3 else self._other(value, lane)
             case "slice" if value.size != 3 and value.args[0].size in (2, 4, 8):
                 return self.at(value.args[0], lane, care).field(8 * value.param, 8 * value.size)
-            case "join" if value.size in (2, 4, 8) and len({x.size for x in value.args}) == 1:
-                return join([self.at(x, lane, care) for x in value.args])
+            case "join" if value.size in (2, 4, 8):
+                unit = gcd(*(x.size for x in value.args))
+                return join([self.at(self.graph.cut(value, at, unit), lane, care) for at in range(0, value.size, unit)])
             case "bit":
                 return self._holds(value.param, lane, care)
             case "lane_bit":

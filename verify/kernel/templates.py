@@ -239,7 +239,7 @@ class Shape:
             edges = [0, *(min(max(edge - start, 0), len(data)) for edge in (own, own + temp.reg_class.size)), len(data)]
             stretches = [(a, data[a:b]) for a, b in pairwise(edges) if start + a >= 0]
             spans = [(start + a + at, size) for a, part in stretches for at, size in runs(part) if part[at]]
-        templates = [self._with_holes(stage.result(definition, *span), stage.inputs) for span in spans]
+        templates = [self._with_holes(_narrowed(stage.result(definition, *span)), stage.inputs) for span in spans]
         return [Piece(self, definition, *span, *x, lanes is TRUE) for span, x in zip(spans, templates, strict=True)]
 
     def _with_holes(self, result: Term, inputs: dict[Term, Read]) -> tuple[Term, tuple[Read, ...]]:
@@ -284,6 +284,15 @@ class Shape:
             else:
                 done[term] = filled(term, [] if field(term) else [done[arg] for arg in term.args])
         return done[result], tuple(reads)
+
+
+def _narrowed(result: Term) -> Term:
+    """A choice between 16-bit values does not read the bytes beside them."""
+    if result.op != "extract" or (whole := result.args[0]).op != "select":
+        return result
+    condition, *ways = whole.args
+    is_plain = all(x.op in ("input", "const") for x in ways)
+    return select(condition, *(x.field(result.params[0], result.width) for x in ways)) if is_plain else result
 
 
 def _numbered(index: int, temp: Temp) -> Temp:
