@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ir.aco.program import Definition, Instruction, Operand, Program, Temp
+from ir.aco.program import Block, Definition, Instruction, Operand, Program, Temp
 from ir.nir.lift.builder import literal
 
 
@@ -32,7 +32,7 @@ def with_limits(program: Program, limits: Mapping[Temp, int]) -> Program:
         temp = operand.temp and new.get(_key(operand.temp))
         return operand.with_source(temp) if temp else operand
 
-    blocks = []
+    blocks: list[Block] = []
     for block in program.blocks if limits else ():
         code = []
         is_body = bool(blocks)

@@ -83,7 +83,7 @@ class _Generator:
                 ring, spare = random.sample(alike, len(alike)), Name(kind, "local", self.count)
                 self.count += 1
                 moves = (Use("{name} = {0};", *pair) for pair in zip((*ring[1:], spare), ring, strict=True))
-                turn = (Define(spare, ring[0]), *moves)
+                turn: tuple[Statement, ...] = (Define(spare, ring[0]), *moves)
                 loop += [Nest("if ({0})", self._expression("bool", 1), turn)] if self._chance(0.4) else turn
             loop += self._body(random.randint(0, 2), 1, True)
         starts, ends = map(Define, names, firsts), (Use(STORE, name) for name in names)

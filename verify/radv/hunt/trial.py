@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ir.aco.printer import format_source
-from ir.aco.program import Source, Span
+from ir.aco.program import IR_ONLY, Source, Span
 from ir.errors import InputError
 from verify.checker import check
 from verify.radv.driver.capture import Captured, Compiler, capture
@@ -52,7 +52,7 @@ def try_tree(
     compiler: Compiler,
     settings: Settings,
     earlier: ShaderTrial | None = None,
-    spans: Collection[Span] = ("ir",),
+    spans: Collection[Span] = IR_ONLY,
 ) -> ShaderTrial:
     """`earlier` is from another build of the driver, and stands if this one gives the same pair."""
     try:

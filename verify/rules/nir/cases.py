@@ -85,7 +85,7 @@ class Case:
 def _special_values(side: Side, flags: Flags, skipped: Node | None = None) -> dict[Term, None]:
     """The ways for an instruction with these flags to meet a value that it need not preserve, but for one's result."""
     floats = [(node, x) for node, x, is_result in side.floats if not (is_result and node is skipped)]
-    ways = {}
+    ways: dict[Term, None] = {}
     for (node, _), value in zip(floats, rewrite([x for _, x in floats], hardware), strict=True):
         while value.op in ("fneg", "fabs", "flush", "nan_from"):
             value = value.args[0]
