@@ -34,7 +34,9 @@ def test_the_last_step_turns_a_failure_into_a_test(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     saved, exported = map(wavecheck, re.search(r"wavecheck (prove --save.*)\nwavecheck (export .*)", PAGE).groups())
     assert (saved.exit_code, exported.exit_code) == (1, 0)
-    assert exported.stdout.startswith("BEGIN_TEST(optimize.and_not)\n   /* The checks expect no change")
+    assert exported.stdout.startswith("BEGIN_TEST(optimize.and_not)")
+    assert " *    v1: %res0 = v_bfi_b32 %b, 0, %a\n" in exported.stdout
+    assert "//! v1: %res0 = v_bfi_b32 %a, 0, %b\n" in exported.stdout
 
 
 def test_the_guard_is_the_one_suggested_and_the_file_is_the_one_shown():

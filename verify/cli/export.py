@@ -62,7 +62,7 @@ def export(
 ) -> None:
     """Print a pair as a test for Mesa's src/amd/compiler/tests, or as a bug report.
 
-    The test builds before. It expects after or, if the pair is refuted, no change.
+    The test builds before. It expects after or, if the pair is refuted, right code in its place.
 
     \b
     Examples:

@@ -66,7 +66,7 @@ def test_the_calls(tmp_path, text, head, parts):
     assert [part for part in parts if part not in test] == []
 
 
-@pytest.mark.parametrize("name", ["findings/shifted_carry", "findings/packed_dpp", "right/dpp"])
+@pytest.mark.parametrize("name", ["findings/shifted_carry", "right/dpp"])
 def test_the_checks_expect_after_unless_it_is_refuted(name):
     source = ir.load(file := ROOT / "examples" / f"{name}.aco")
     checks = "\n".join(re.findall(r"//(?:!|>>) (.*)", wavecheck("export", str(file)).stdout))

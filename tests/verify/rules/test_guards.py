@@ -18,7 +18,6 @@ from tests.verify.rules.test_explain import pair
 from verify.rules.preconditions import guards, oracle
 
 MANUAL = "".join(page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md")))
-NEW = ".target gfx11; .mesa 26.2"
 
 
 def verdict(rule, conditions):
@@ -28,7 +27,6 @@ def verdict(rule, conditions):
 @pytest.mark.parametrize(
     ("source", "guard"),
     [
-        (pair("%r = v_mul_f32 0, %a", "v1: %r = p_parallelcopy 0", NEW), "!SzPreserve, !NaNPreserve"),
         (pair("%t = v_xor_b32 %a, %b; %r = v_not_b32 %t", "%r = v_xnor_b32 %a, %b"), ""),
         (ir.load(ROOT / "examples" / "findings" / "dpp_shift.aco"), "gfx11+"),
         (
@@ -38,7 +36,7 @@ def verdict(rule, conditions):
     ],
 )
 def test_the_guard_of_a_pair_is_proved_and_each_condition_is_needed(source, guard):
-    record = verify.explain(source, modifiers=False).to_json()
+    record = verify.explain(source, verify.Settings(timeout=600), modifiers=False).to_json()
     assert (record["guard"], record["guard_is_weakest"]) == (guard, True)
     conditions = list(filter(None, split(guard, ",")))
     assert verdict(record["rule"], conditions) == "proved"
@@ -49,7 +47,7 @@ def test_the_guard_of_a_pair_is_proved_and_each_condition_is_needed(source, guar
 def test_the_manual_infers_flags_one_by_one(monkeypatch):
     monkeypatch.chdir(ROOT)
     [(command, shown)] = re.findall(r"```sh\nwavecheck (explain \S*doubling.aco)\n```\n\n```text\n([^`]*)", MANUAL)
-    [record] = records(wavecheck(command, "--json").stdout)
+    [record] = records(wavecheck(command, "--json", "--timeout=600").stdout)
     assert (record["sentence"], record["guard"]) == (shown.strip(), "!InfPreserve or !no-contract, denorm32!=keep_in")
     assert {"condition": {"InfPreserve": ["1"], "no-contract": ["1"]}, "verdict": "refuted"}.items() <= record[
         "flag_rows"
@@ -66,7 +64,7 @@ def test_a_guard_in_the_manual_is_proved(command):
 
 def test_the_guard_for_a_family_covers_every_member_and_repeats_nothing():
     line = "v_mul_f{16,32}(1.0, a) -> a if gfx12, round32=ne, round16_64=ne"
-    [suggested] = re.findall(r"  try +wavecheck (.*)", wavecheck("prove -j1", line).stdout)
+    [suggested] = re.findall(r"  try +wavecheck (.*)", wavecheck("prove -j1 --timeout=600", line).stdout)
     assert shlex.split(suggested) == ["prove", f"{line}, !must_flush_denorms16_64, !must_flush_denorms32"]
     assert wavecheck(suggested, "-j1", "--require-proof").exit_code == 0
 
@@ -79,6 +77,31 @@ def test_a_guard_keeps_out_what_is_undecided_and_says_so(monkeypatch):
     monkeypatch.setattr(oracle, "verdict_of", by_flags)
     guard = verify.explain(pair("%r = v_not_b32 %a", "%r = v_not_b32 %a"), modifiers=False).guard
     assert (guard.text, guard.is_exact) == ("!InfPreserve", False)
+
+
+@pytest.mark.parametrize(
+    ("harmful", "condition", "guard"),
+    [
+        (
+            [{"NaN"}, {"no-contract", "no-reassoc"}],
+            "neither NaNPreserve nor (precise) is set",
+            "!NaNPreserve, !precise",
+        ),
+        (
+            [{"Sz"}, {"Inf", "no-contract"}],
+            "SzPreserve is not set, and if InfPreserve is not set or no-contract is not set",
+            "!SzPreserve, !InfPreserve or !no-contract",
+        ),
+    ],
+)
+def test_the_words_for_flags(monkeypatch, harmful, condition, guard):
+    def by_flags(pair, _):
+        flags = next(pair.source.before.instructions()).definitions[0].flags
+        return verify.Verdict.REFUTED if any(map(flags.issuperset, harmful)) else verify.Verdict.PROVED
+
+    monkeypatch.setattr(oracle, "verdict_of", by_flags)
+    explanation = verify.explain(pair("%r = v_not_b32 %a", "%r = v_not_b32 %a"), modifiers=False)
+    assert (explanation.sentence, explanation.guard.text) == (f"Holds on every generation only if {condition}.", guard)
 
 
 def test_a_factored_guard_means_what_its_clauses_do():

@@ -8,11 +8,13 @@ from dataclasses import replace
 from ir.aco.program import Definition, Instruction, Program, Register, Source
 from ir.errors import InputError
 from ir.isa.mode import FloatMode
+from ir.isa.opcodes import find_opcode
 from ir.isa.target import Gfx, Target
 from ir.legality import problems
+from opt.engine.optimiser import optimise
 from verify.checker import check
 from verify.reports.export.builder import Speller, physical
-from verify.reports.export.plain import plain
+from verify.reports.export.plain import named_afresh, plain
 from verify.reports.text import shown_inputs
 from verify.results import Result, Verdict
 from verify.settings import Settings
@@ -23,7 +25,7 @@ _NO_ENUMERATOR = re.compile(r"gfx(?!(940|1013|1156|1170|1200|1201)$).*|navi4[48]
 
 
 def aco_test(source: Source, target: Target, name: str, settings: Settings) -> str:
-    """It builds `before`. It expects `after`, or if that is refuted, that `before` is left as it is."""
+    """It builds `before`. It expects `after`, or if that is refuted, right code in its place."""
     source = plain(replace(source, targets=(target,)))
     before, after = source.programs
     speller = Speller(target.gfx, before.wave)
@@ -33,12 +35,13 @@ def aco_test(source: Source, target: Target, name: str, settings: Settings) -> s
         for problem in problems(instruction, target, before.wave):
             raise InputError(f"ACO's validator would refuse the test: {problem}", line=instruction.line)
     [result] = check(source, settings)
-    expected = before if result.verdict == Verdict.REFUTED else after
+    expected = _right_code(source, settings) if result.verdict == Verdict.REFUTED else after
     finish, group = ("optimizer_postRA", "optimizer_postRA") if before.is_allocated else ("opt", "optimize")
+    has_floats = any(find_opcode(i.opcode).float_widths for program in source.programs for i in program.instructions())
     paragraphs = [
         list(_remarks(result, after, speller)),
         list(_setup(start, target, before)),
-        list(_mode(before.blocks[0].mode, target)),
+        list(_mode(before.blocks[0].mode, target)) if has_floats else [],
         [f"//! {speller.printed(instruction)}" for instruction in list(expected.instructions())[1:]],
         ["Instruction* instr;"] * any(call.startswith("instr") for call in calls) + [*_wrapped(calls)],
         [f"finish_{finish}_test();"],
@@ -48,11 +51,18 @@ def aco_test(source: Source, target: Target, name: str, settings: Settings) -> s
     return f"BEGIN_TEST({group}.{identifier})\n{text}END_TEST\n"
 
 
+def _right_code(source: Source, settings: Settings) -> Program:
+    """A compiler with the bug mended still optimises the rest, most often as the built-in rules do."""
+    optimised = optimise(source).source
+    is_right = check(optimised, settings)[0].verdict in (Verdict.PROVED, Verdict.TESTED)
+    return named_afresh(optimised.programs[-1]) if is_right else source.before
+
+
 def _remarks(result: Result, after: Program, speller: Speller) -> Iterator[str]:
     if result.verdict != Verdict.REFUTED:
         yield f"/* wavecheck's verdict on this rewrite: {result.verdict}. */"
         return
-    yield "/* The checks expect no change, because this result would be wrong:"
+    yield "/* The checks expect one right result. This one would be wrong:"
     yield from (f" *    {speller.printed(i)}" for i in after.instructions() if i.definitions and i is not after.start)
     if example := result.counterexample:
         given = ", ".join(f"{name} = {value}" for name, value in shown_inputs(example, result.wave))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 from string import ascii_lowercase
 
+from ir.aco.liberties import FLOAT_FLAGS
 from ir.aco.program import PRESERVED, SPECIAL_REGISTERS, Block, Definition, Instruction, Operand, Program, Source, Temp
 from ir.errors import InputError
 from ir.isa.constants import Constant
@@ -45,6 +46,12 @@ def plain(source: Source) -> Source:
     return replace(source, before=old, after=new, provenance=None)
 
 
+def named_afresh(program: Program) -> Program:
+    """A side of such a pair, after a pass has given it new temporaries."""
+    assert program.start
+    return _side(program, list(program.start.writes()), (), program.is_allocated)
+
+
 def _side(program: Program, inputs: Sequence[Temp], results: Sequence[str], has_registers: bool) -> Program:
     body = [i for i in program.instructions() if i.opcode not in ("p_startpgm", "s_endpgm")]
     defined = {temp.name: temp for instruction in body for temp in instruction.writes()}
@@ -63,11 +70,12 @@ def _side(program: Program, inputs: Sequence[Temp], results: Sequence[str], has_
         return Temp(temp.name and names[temp.name], temp.reg_class, temp.register if stays else None)
 
     def respelt(instruction: Instruction) -> Instruction:
-        """Mesa's mode no longer has the fields that preserve special values."""
-        preserves = any(map(mode.preserves_special_values, find_opcode(instruction.opcode).float_widths))
-        more = PRESERVED if preserves else ()
+        """Mesa's mode no longer has the fields that preserve special values. Only floats need float flags."""
+        widths = find_opcode(instruction.opcode).float_widths
+        more = PRESERVED if any(map(mode.preserves_special_values, widths)) else ()
+        idle = {"kill", *(() if widths else FLOAT_FLAGS.values())}
         return instruction.with_values(
-            tuple(Definition(renamed(d.temp), d.flags.union(more) - {"kill"}) for d in instruction.definitions),
+            tuple(Definition(renamed(d.temp), d.flags.union(more) - idle) for d in instruction.definitions),
             tuple(o.with_source(renamed(o.temp)) if o.temp else o for o in instruction.operands),
         )
 

@@ -12,6 +12,7 @@ from verify.rules.preconditions.space import FUSED_GFX9, Obstacle
 from verify.rules.verdicts import HOLDS
 
 _LONGEST_CONDITION = 7
+_PRECISE = "(precise)"
 _WIDTHS = {"32": "f32", "16_64": "f16/f64"}
 _PHRASES = {
     (f"{field}{suffix}", value): phrase.format(width)
@@ -71,7 +72,7 @@ def _phrase(axis: str, values: Sequence[str], axes: Axes) -> str:
 
 def _all_of(condition: Condition, axes: Axes) -> list[str]:
     """The flags of definitions share a phrase."""
-    flags = [axis for axis in condition if axis in FLOAT_FLAGS and condition[axis] == ("0",)]
+    flags = [axis for axis in condition if axis in (*FLOAT_FLAGS, _PRECISE) and condition[axis] == ("0",)]
     phrases = [_phrase(axis, values, axes) for axis, values in condition.items() if axis not in flags]
     if len(flags) > 2:
         return [*phrases, f"none of {listed(flags)} is set"]
@@ -85,7 +86,7 @@ def _unset(flags: Iterable[str]) -> list[str]:
 def _any_of(clause: Condition, axes: Axes) -> str:
     is_precise = all(clause.get(axis) == values for axis, values in NOT_PRECISE.items())
     rest = [{axis: values} for axis, values in clause.items() if not (is_precise and axis in NOT_PRECISE)]
-    return " or ".join([*(_all_of(part, axes)[0] for part in rest), *_unset(["(precise)"] * is_precise)])
+    return " or ".join([*(_all_of(part, axes)[0] for part in rest), *_unset([_PRECISE] * is_precise)])
 
 
 def _condition(region: Region) -> str | None:
@@ -99,6 +100,9 @@ def _condition(region: Region) -> str | None:
     if as_holding < as_clauses or len(holding) == 1:
         return ", or ".join(f"if {listed(_all_of(condition, axes))}" for condition in holding)
     plain = {axis: clause[axis] for axis in axes for clause in clauses if list(clause) == [axis]}
+    if NOT_PRECISE in clauses:
+        clauses.remove(NOT_PRECISE)
+        plain[_PRECISE] = ("0",)
     parts = [listed(_all_of(plain, axes))] if plain else []
     return ", and ".join(f"if {part}" for part in parts + [_any_of(c, axes) for c in clauses if len(c) > 1])
 
