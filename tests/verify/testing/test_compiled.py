@@ -59,6 +59,6 @@ def test_compiled_shaders_agree(suite, chip):
 @pytest.mark.parametrize("name", ["skin.vert", "levels.tesc", "terrain.tese", "sprites.geom", "dual_source.frag"])
 @pytest.mark.parametrize("suite", [None, "trixie"])
 def test_each_stage_agrees(suite, name):
-    [shader] = read_once(ROOT / "tests/verify/radv/stages" / name)
+    [shader] = read_once(ROOT / "examples/stages" / name)
     source = capture(shader, Compiler(parse_target("navi31"), None, build_of(suite)))[0].source(name)
     assert compare(source.before, source.after, source.targets[0], {}, waves=32, explains=False).verdict == "agreed"
