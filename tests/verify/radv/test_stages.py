@@ -14,7 +14,7 @@ from verify.radv.driver.partners import with_partners
 from verify.radv.driver.process import Driver
 from verify.radv.driver.request import Pipeline, Varying
 
-FOLDER = Path(__file__).parent / "stages"
+FOLDER = ROOT / "examples" / "stages"
 NAVI31 = parse_target("navi31")
 EVERYWHERE = {
     "skin.vert": "v_rsq_f32",
