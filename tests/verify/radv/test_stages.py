@@ -6,7 +6,9 @@ import pytest
 
 from ir.errors import InputError
 from ir.isa.target import parse_target
-from tests.radv import build_of, compiled, need_radv, read_once
+from tests.commands import records, wavecheck
+from tests.docs.manual import documented
+from tests.radv import build_of, compiled, need_radv, read_once, unpacked
 from tests.shared import ROOT
 from verify.radv.driver.capture import Compiler, capture
 from verify.radv.driver.glsl import STAGES, stage_of
@@ -73,6 +75,13 @@ def test_the_validation_layer_accepts_our_pipelines(suite, shaders, monkeypatch)
         assert complaints((wrong_vertex, *read_once(FOLDER / "dual_source.frag"))), "the layer is not listening"
     finally:
         driver.close()
+
+
+def test_the_manuals_command_checks_a_mesh_shader(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    command = documented("examples/stages/")[0].removeprefix("wavecheck ")
+    done = wavecheck(command.replace("--mesa build", "--json -j1"), "--mesa", unpacked("sid"))
+    assert [record["verdict"] for record in records(done.stdout)] == ["proved"]
 
 
 def test_a_stage_that_the_chip_lacks_is_named():
