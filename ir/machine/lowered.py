@@ -177,7 +177,9 @@ def read_lowered(lines: Sequence[Line], target: Target, wave: int) -> MachineCod
         found += block.instructions
     # ACO prints no target for the two exports of dual-source blending, which it always emits in this order.
     nameless = [index for index, one in enumerate(found) if one.opcode == "exp" and not one.memory.target]
-    for index, name in zip(nameless, cycle(DUAL_SOURCE_TARGETS.values()), strict=False):
+    # Older versions print none for the export of a primitive either.
+    names = ["prim"] if program.stage and not program.stage.is_fragment else list(DUAL_SOURCE_TARGETS.values())
+    for index, name in zip(nameless, cycle(names), strict=False):
         found[index] = replace(found[index], memory=replace(found[index].memory, target=name))
     labels: dict[int, tuple[str, ...]] = {}
     for label, index in places.items():

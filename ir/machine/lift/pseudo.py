@@ -122,7 +122,9 @@ def _with_plain_operands(x: Instruction, target: Target) -> Instruction:
         en, step = 15 if x.memory.en is None else x.memory.en, 1 + x.memory.compr
         unused = Operand(Undef(RegClass(True, 4)))
         operands = (operand if en >> step * at & 2**step - 1 else unused for at, operand in enumerate(x.operands))
-        return replace(x, operands=tuple(operands), memory=replace(x.memory, vm=x.memory.vm and target.gfx < Gfx.GFX11))
+        # Up to Mesa 25.0 at least, ACO prints no target for the export of a primitive.
+        fields = replace(x.memory, vm=x.memory.vm and target.gfx < Gfx.GFX11, target=x.memory.target or "prim")
+        return replace(x, operands=tuple(operands), memory=fields)
     if x.opcode.startswith("image_") and len(x.operands) > 3 and (held := x.operands[3].temp) and held.reg_class.linear:
         # The other address operands take the place of the first dwords of the linear VGPR.
         rest = dwords(held)[sum(len(numbers(operand.temp)) or 1 for operand in x.operands[4:]) :]

@@ -7,7 +7,7 @@ import pytest
 import ir
 import verify
 from tests.docs.manual import documented
-from tests.radv import need_radv
+from tests.radv import launcher, need_radv
 from tests.shared import ROOT
 from verify.radv.driver.process import Crash
 
@@ -51,3 +51,10 @@ def test_a_crash_is_raised_or_found_and_nothing_is_written(monkeypatch, tmp_path
 def test_lint_names_the_line_and_the_target():
     [problem] = ir.lint(ir.parse(".target gfx9 gfx10\n%r = v_fma_f32 %a, 0x1234, %b\n"))
     assert (problem.line, problem.target) == (2, "gfx9") and "literal" in problem.message
+
+
+def test_an_export_of_a_primitive_that_the_driver_does_not_name():
+    need_radv("25.0", "trixie")
+    given = ir.Overrides(["navi31"], span="asm")
+    [pair] = verify.capture(ROOT / "examples" / "stages" / "skin.vert", given, launcher=launcher("trixie"))
+    assert verify.check(pair, verify.Settings(method="test", waves=16))[0].verdict == "tested"
