@@ -138,6 +138,8 @@ class Cone:
             raise NoLemmaError
         if op == "select" and self._is_wide and value.size in (1, 2, 4, 8) and self.plan.cut(value) == Cut.OPENED:
             return self._cases(value)
+        for whole, offset in self._wholes(value) if op in ("select", "left") else ():
+            return self._add("slice", (offset, value.size), self._numbers[whole])
         for parts in self._splits(value) if op in ("select", "left") else ():
             return self._add("join", None, *map(self._visit, parts))
         if not value.is_open and op != "join" and not (can_open and self.plan.cut(value) == Cut.OPENED):
@@ -153,6 +155,12 @@ class Cone:
             return self._formula(mask, {}) if op == "bit" else self._add(op, None, self._formula(mask, {}))
         self._crosses |= op == "apply" and traits(value.param).crosses
         return self._add(op, value.param, *[self._visit(arg) for arg in value.args])
+
+    def _wholes(self, value: Value) -> Iterator[tuple[Value, int]]:
+        """Those that the lemma has, of which this is some bytes."""
+        for whole in [x for x in self._numbers if x.op == value.op and 0 < value.size < x.size and not x.is_open]:
+            offsets = range(0, whole.size - value.size + 1, value.size)
+            yield from ((whole, at) for at in offsets if self.graph.cut(whole, at, value.size) is value)
 
     def _splits(self, value: Value) -> Iterator[list[Value]]:
         """The bytes of a value that was merged from several are merged one by one, and the lemma may have those."""
