@@ -19,6 +19,8 @@ class Dialect:
     """DPP fetches inactive lanes from GFX10 on, a `p_phi` of lane masks is boolean, and a borrow is always `s2`."""
     fine_float_flags: bool = False
     """A missing `SzPreserve`, `InfPreserve`, `NaNPreserve` or `no-reassoc` frees more than a result's last bits."""
+    names_primitive_exports: bool = False
+    """Without it, an export of primitives is printed with no target."""
 
     def __str__(self) -> str:
         return format_version(self.version)
@@ -28,7 +30,9 @@ _WITH_SPECIAL_VALUES = ("special", "special", "special", "keep", "flush", "neare
 MESA_22_3 = Dialect((22, 3), None, None, implies_flags=True)
 MESA_24_3 = Dialect((24, 3), _WITH_SPECIAL_VALUES, "stage")
 MESA_25_0 = Dialect((25, 0), _WITH_SPECIAL_VALUES, "subgroup_size")
-MESA_26_2 = Dialect((26, 2), _WITH_SPECIAL_VALUES[3:], "max_subgroup_size", fine_float_flags=True)
+MESA_26_2 = Dialect(
+    (26, 2), _WITH_SPECIAL_VALUES[3:], "max_subgroup_size", fine_float_flags=True, names_primitive_exports=True
+)
 DIALECTS = (MESA_22_3, MESA_24_3, MESA_25_0, MESA_26_2)
 DEFAULT_DIALECT = MESA_24_3
 _READ_LIKE_THE_NEWEST = (26, 3)

@@ -6,7 +6,7 @@ search, or picks one of several translations that all mean the same.
 
 from itertools import takewhile
 
-from ir.aco.memory import MemoryFields, Scope
+from ir.aco.memory import Scope
 from ir.aco.program import Instruction, Operand, Program, Temp
 from ir.isa.constants import Constant
 from ir.nir.shader import Def
@@ -50,6 +50,10 @@ class Hints:
         is_copy = definer and definer.opcode in ("p_parallelcopy", "p_create_vector")
         return [x.temp if x.temp in self.inputs else None for x in definer.operands] if definer and is_copy else []
 
+    def input_in(self, place: Temp) -> Temp | None:
+        temps = (temp for x in self._head[:1] for temp in x.writes() if temp.register == place.register)
+        return next((Temp(temp.name, temp.reg_class) for temp in temps), None)
+
     def has(self, opcode: str) -> bool:
         return opcode in self._opcodes
 
@@ -78,9 +82,15 @@ class Hints:
         found = self._definers.get(name_of(result))
         return found is not None and found.opcode == "p_parallelcopy"
 
-    def image_fields(self, result: Def) -> MemoryFields | None:
-        found = self.definer(name_of(result))
-        return found.memory if found else None
+    def image_access(self, result: Def) -> Instruction | None:
+        """The nearest above a value."""
+        names = [name_of(result)]
+        for _ in range(5):
+            found = [self._definers[name] for name in names if name in self._definers]
+            if access := next((x for x in found if x.opcode.startswith(("image_", "buffer_load_format"))), None):
+                return access
+            names = [temp.name or "" for x in found for temp in x.reads()][:64]
+        return None
 
     def operand(self, name: str | None, index: int = 0) -> str | None:
         found = self._definers.get(name or "")

@@ -68,14 +68,26 @@ def _offsets(b: Builder, parts: Sequence[Operand]) -> Operand:
 
 
 def _texture_dimension(b: Builder, x: Instr) -> tuple[str, bool]:
-    """With whether its coordinates count texels."""
-    if word := next((word for word in x.words if word in _DIMENSIONS or word == "Buf"), None):
-        dimension = _dimension(word, "array" in x.words)
-        return dimension.replace("1d", "2d") if b.gfx == Gfx.GFX9 else dimension, word == "Rect"
-    if not (found := b.hints.image_fields(result_of(x))) or not found.dim:
+    """With whether its coordinates count texels. NIR does not print that it has layers, but has one more coordinate."""
+    word = next((word for word in x.words if word in _DIMENSIONS or word == "Buf"), None)
+    if word and x.name != "lod":
+        count = sum(b.defs[source.index].components for source in x.sources if source.role in ("coord", "backend1"))
+        plain = _dimension(word, False).replace("1d", "2d" if b.gfx == Gfx.GFX9 else "1d")
+        return _LAYERED.get(plain, plain) if count > _COORDINATES[plain] else plain, word == "Rect"
+    if not (found := b.hints.image_access(result_of(x))):
         raise NoModelError(f"{x.name} of a texture whose dimension the log does not show")
-    b.assumed["the dimension of each texture, which this version of NIR does not print"] = None
-    return found.dim, found.unrm
+    b.assumed["the dimension of a texture, where NIR does not print it"] = None
+    return found.memory.dim or "buffer", found.memory.unrm
+
+
+def _fetch_from_buffer(b: Builder, x: Instr, given: dict[str, list[Operand]]) -> None:
+    result = result_of(x)
+    if x.name != "txf" or "coord" not in given:
+        raise NoModelError(f"{x.name} of a buffer")
+    channels = range(max(b.read[result.index], default=0) + 1)
+    opcode = f"buffer_load_format_{'d16_' * (result.bits == 16)}{'xyzw'[: len(channels)]}"
+    operands = b.in_sgprs(*given["texture_handle"]), b.in_vgprs(given["coord"][0]), ZERO
+    _spread(b, result, channels, _read(b, result, channels, opcode, *operands, memory=MemoryFields(idxen=True)))
 
 
 def _sample_opcode(b: Builder, x: Instr, given: dict[str, list[Operand]], is_level_zero: bool) -> str:
@@ -102,6 +114,9 @@ def translate_texture(b: Builder, x: Instr) -> None:
     if is_level_zero := "lod" in given and b.known(given["lod"][0]) == 0:
         del given["lod"]
     (dimension, counts_texels), channels = _texture_dimension(b, x), sorted(b.read[result.index]) or [0]
+    if dimension == "buffer":
+        _fetch_from_buffer(b, x, given)
+        return
     if x.name == "fragment_mask_fetch_amd":
         dimension = dimension.removesuffix("msaa")
     picked = channels

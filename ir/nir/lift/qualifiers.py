@@ -69,9 +69,8 @@ def _is_one_wave(b: Builder) -> bool:
     sizes = re.fullmatch(r"(\d{1,5}), (\d{1,5}), (\d{1,5})", b.shader.header.get("workgroup_size", ""))
     if sizes and b.shader.header.get("shader") == "MESA_SHADER_COMPUTE":
         return 0 < math.prod(map(int, sizes.groups())) <= b.wave
-    if b.hints.has_only_subgroup_barriers:
-        b.assumed["that a workgroup is one wave, which the NIR of this stage does not show"] = None
-    return b.hints.has_only_subgroup_barriers
+    b.assumed["that a workgroup is one wave, which the NIR of this stage does not show"] = None
+    return True
 
 
 def _reachable(b: Builder) -> set[StorageClass]:
@@ -93,7 +92,7 @@ def barrier(b: Builder, x: Instr) -> None:
     words = x.flags("mem_semantics")
     if not (waits and scope) or words & {"ARRIVE", "WAIT"}:
         raise NoModelError("this form of barrier")
-    if Scope.WORKGROUP in (waits, scope) and _is_one_wave(b):
+    if Scope.WORKGROUP in (waits, scope) and b.hints.has_only_subgroup_barriers and _is_one_wave(b):
         waits, scope = (Scope.SUBGROUP if each == Scope.WORKGROUP else each for each in (waits, scope))
     orders, storage = frozenset(_ORDERS[word] for word in words if word in _ORDERS), storage_of(x) & _reachable(b)
     steps = {"p_barrier": orders}

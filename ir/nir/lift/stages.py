@@ -67,9 +67,12 @@ def trap_register(b: Builder, x: Instr) -> None:
 def workgroup(b: Builder, x: Instr) -> None:
     """The hardware gives those of the three that the shader reads."""
     result, read = result_of(x), sorted(b.read[result_of(x).index])
-    if b.gfx >= Gfx.GFX12:
-        first, both = (b.make("p_parallelcopy", S1, Operand(_trap_register(index))) for index in (9, 7))
-        b.values[result.index] = [first, *(b.alu("extract_u16", 32, both, literal(n)) for n in (0, 1))]
+    first, both = (b.hints.input_in(_trap_register(index)) for index in (9, 7))
+    if first and both:
+        # From GFX12 on, y shares a register with z.
+        b.limits |= {} if 2 in read else {both: _MOST_WORKGROUPS}
+        halves = [b.alu("extract_u16", 32, Operand(both), literal(at)) for at in (0, 1)]
+        b.values[result.index] = [Operand(first), *(halves if 2 in read else (Operand(both), undefined()))]
         return
     copied = b.hints.copied_inputs(result)
     given = [temp for temp in copied if temp]
@@ -78,6 +81,15 @@ def workgroup(b: Builder, x: Instr) -> None:
     b.assumed[_INPUTS] = None
     b.limits |= {temp: _MOST_WORKGROUPS for temp in copied[1:] if temp}
     b.values[result.index] = [Operand(temp) if temp else undefined() for temp in copied]
+
+
+@intrinsic("load_num_workgroups")
+def workgroups(b: Builder, x: Instr) -> None:
+    copied = b.hints.copied_inputs(result := result_of(x))
+    if [temp and temp.reg_class for temp in copied] != [RegClass(False, 12)] or not copied[0]:
+        raise NoModelError(f"{x.name}, which could not be found among the inputs")
+    b.assumed[_INPUTS] = None
+    b.define(result, Operand(copied[0]))
 
 
 def _primitive(b: Builder) -> Operand:
@@ -173,7 +185,8 @@ def export(b: Builder, x: Instr) -> None:
     is_compressed = bool(flags & _COMPRESSED)
     used = bool(enabled & 3) | bool(enabled & 12) << 1 if is_compressed else enabled
     fields = MemoryFields(en=None if enabled == 15 else enabled, compr=is_compressed, target=target)
-    fields = replace(fields, done=target == "prim" and bool(flags & _DONE))
+    if target == "prim":
+        fields = replace(fields, done=bool(flags & _DONE), target=target if b.dialect.names_primitive_exports else None)
     b.emit("exp", [], *_exported(b, parts, used), memory=fields)
 
 
