@@ -161,6 +161,8 @@ class Interpreter:
 
     def _plain_step(self, instruction: Instruction, machine: Machine, is_fixed: bool) -> Step:
         name, reason = instruction.opcode, instruction.opcode
+        if name.startswith("p_exit_early"):
+            return partial(exit_early, instruction, exports=self.interface.exits_export)
         if name in _STEPS:
             return partial(_STEPS[name], instruction)
         if self._is_lazy and (name in SEMANTICS or name in MOVES) and name not in _BUILDERS:

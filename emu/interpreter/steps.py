@@ -1,7 +1,7 @@
 """What ALU instructions, and the pseudo instructions that change exec, do to the state."""
 
 from emu.interpreter.lanes import Step, attribute
-from emu.interpreter.state import State
+from emu.interpreter.state import Event, State
 from emu.interpreter.templates import template_for
 from emu.interpreter.words import Word, constant, dwords, joined, pick, whole_quads
 from emu.isa.machine import Machine
@@ -149,8 +149,13 @@ def is_helper(instruction: Instruction, state: State) -> None:
     state.write(instruction.definitions[0].temp, dwords(Word(state.exec & ~state.exact)), None)
 
 
-def exit_early(instruction: Instruction, state: State) -> None:
+def exit_early(instruction: Instruction, state: State, exports: bool = False) -> None:
     """Under both of its names, it ends the wave if its operand is 0."""
     tested = joined(state.operand(instruction.operands[0])[:2]) if instruction.operands else Word(state.exec)
     state.lose(None if tested.loose is None else (tested.loose != 0) & (tested.bits & ~tested.loose == 0))
+    if exports:
+        kept = state.exec & state.launched
+        happens = state.running & (tested.bits == 0) & (kept != 0)
+        event = Event(instruction, happens, state.running, dwords(Word(kept)), state.wave, False, True)
+        state.emit("pixels kept by an early exit", event)
     state.stop(tested.bits == 0)

@@ -61,7 +61,10 @@ class Interface:
         self.results: dict[str, tuple[Instruction, Temp]] = {}
         """In a fragment with no `p_unit_test`: what both sides define and `before` does not read."""
         self.discards = any(opcode.startswith(_DISCARDS) for opcode in opcodes)
-        self.shows_survivors = self.discards and "machine code" not in (program.language, self.peer.language)
+        has_code = "machine code" in (program.language, self.peer.language)
+        self.exits_export = has_code and bool(program.stage and program.stage.is_fragment)
+        """Whether an early exit sends a null export, which keeps the pixels that are still in exec."""
+        self.shows_survivors = self.discards and not has_code
         """Machine code leaves exec as it is once nothing reads it, so only its exports say which lanes are left."""
         self.exec_is_a_result = False
         has_other_outputs = program.start and any(_SHOWS.search(opcode) for opcode in opcodes)

@@ -39,6 +39,7 @@ _FUNCTIONS = LANE_FUNCTIONS | {"p_constaddr", "p_resume_shader_address"}
 _CROSSES_LANES = re.compile(r"permute|swizzle|_tr\d*_")
 _FLOAT_ATOMIC = re.compile(r"^ds_.*_b?f\d\d|_atomic_.*(f\d\d|_f(min|max|cmpswap))")
 _IGNORES_EXEC = re.compile(r"p_barrier|s_wait_event|.*p_init_scratch|s_sendmsg .*(alloc|gs_done|tessfactor)")
+_BY_POINTER = {"s_load": "scalar", "global_load": "vector", "flat_load": "vector"}
 _PARAMETERS = ("lds_param_load", "lds_direct_load")
 _IN_FIXED_REGISTERS = ("p_jump_to_epilog", "p_end_with_regs", "p_return")
 
@@ -253,6 +254,8 @@ class Accesses:
         named, addresses = self._located(instruction, access, lanes)
         (position, loop), operands = self._position(instruction), tuple(value for _, value in named)
         what = (False, "load", access.name, access.fields, tuple(part for part, _ in named))
+        if self.walk.span == "asm" and (unit := _BY_POINTER.get(access.name)):
+            self.walk.events.may_fault(unit, instruction, lanes, self.walk.is_before)
         results: list[Value] = []
         for address in addresses:
             for at in range(0, size, 4):

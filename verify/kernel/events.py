@@ -1,6 +1,6 @@
 """What a program shows: stores, atomics, exports, barriers and outputs. Those of `before` are paired with `after`'s."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -35,6 +35,7 @@ class Events:
         """By `after`, and not yet by `before`."""
         self.paired: list[tuple[str, Event, Event]] = []
         self._counts: Counter[tuple[bool, str]] = Counter()
+        self._unsafe: defaultdict[str, deque[tuple[Instruction, Mask]]] = defaultdict(deque)
 
     def show(self, channel: str, event: Event, is_before: bool) -> tuple[str, int]:
         """Returns a name that the two sides have in common."""
@@ -61,7 +62,17 @@ class Events:
         self.paired.append((channel, event, theirs))
         return key
 
+    def may_fault(self, unit: str, load: Instruction, lanes: Mask, is_before: bool) -> None:
+        """Nothing bounds a load through a pointer. So each of `after` needs one of `before` with all its lanes."""
+        unsafe = self._unsafe[unit]
+        if not is_before:
+            unsafe.append((load, lanes))
+        elif unsafe and self.equality.graph.within(unsafe[0][1], lanes):
+            unsafe.popleft()
+
     def finish(self) -> None:
+        for load, _ in (x for unsafe in self._unsafe.values() for x in unsafe):
+            raise MismatchError(f"this {load.opcode} may run where before loads nothing, and fault", (None, load.line))
         for event in self.shown.values():
             instruction = event.instruction
             raise MismatchError(

@@ -11,7 +11,9 @@ from emu.isa.machine import UnsupportedError
 from ir.aco.helper_lanes import starts_in_wqm
 from ir.aco.program import Instruction
 from ir.isa.opcodes import expand
+from verify.kernel.events import Event
 from verify.kernel.masks import ALL, NONE, Mask
+from verify.kernel.ordering import Position
 
 if TYPE_CHECKING:
     from verify.kernel.walk import Walk
@@ -74,7 +76,7 @@ class Helpers:
         if name in ENDS:
             self.end()
         elif name.startswith("p_exit_early"):
-            self._end_unless(walk.control.tested(instruction))
+            self._exit(instruction)
         elif (walk.has_masks and name not in DISCARDS) or len(instruction.operands) != (name in DISCARDS):
             raise UnsupportedError(f"{name} in a program that keeps its own exec")
         elif name == "p_is_helper":
@@ -87,6 +89,14 @@ class Helpers:
             self.in_wqm = self.may_drop_quads = False
         else:
             self._discard(instruction)
+
+    def _exit(self, instruction: Instruction) -> None:
+        walk, state, graph = self.walk, self.state, self.graph
+        goes_on = walk.control.tested(instruction)
+        kept = graph.without(graph.both(state.lanes, self.launched), goes_on) if walk.interface.exits_export else NONE
+        if kept != NONE:
+            walk.show("exit", Event(instruction, walk.control.loop, Position(), kept, (), kept, state.reach))
+        self._end_unless(goes_on)
 
     def _discard(self, instruction: Instruction) -> None:
         walk, state, graph = self.walk, self.state, self.graph

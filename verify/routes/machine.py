@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from ir.aco.helper_lanes import is_fragment
 from ir.aco.program import Source
 from ir.errors import InputError
+from ir.machine.endings import broken_endings
 from ir.machine.hazards import missed_hazards, unchecked_hazards
 from ir.machine.lift import MachinePair
 from ir.machine.operand_limits import broken_limits
@@ -22,9 +24,15 @@ def _broken_rules(pair: MachinePair) -> Iterator[Obligation]:
     for one in (one for one in code.instructions if one.problem):
         yield Obligation("encoding", Verdict.REFUTED, f"{one.text}: {one.problem}", None, one.instruction.line)
     for line in pair.silent_exits:
-        yield Obligation("export", Verdict.REFUTED, "this branch ends a fragment shader with no export", None, line)
+        why = "this branch ends a fragment shader with no export that is marked done"
+        yield Obligation("export", Verdict.REFUTED, why, None, line)
     is_wave_known = not pair.provenance or pair.provenance.wave != "defaulted"
-    searches = (broken_limits(code, is_wave_known), missing_waits(code, pair.workgroup), missed_hazards(code))
+    searches = (
+        broken_limits(code, is_wave_known),
+        broken_endings(code, is_fragment(pair.before)),
+        missing_waits(code, pair.workgroup),
+        missed_hazards(code),
+    )
     violations = [found for search in searches for found in islice(search, _MOST_SHOWN)]
     for found in sorted(violations, key=lambda found: not found.is_certain):
         verdict, cause = (Verdict.REFUTED, None) if found.is_certain else (Verdict.UNKNOWN, Cause.UNSETTLED_RULE)

@@ -33,8 +33,12 @@ def _attribute(alu: Alu, parameter: str) -> Term:
 
 
 def _from_lds(alu: Alu, slope: str, weight: Term, base: Term, m0: Term) -> Term:
-    """How these round is not documented. m0 is an argument since it says whose parameters are meant."""
-    unit = re.sub(r"_hi|_legacy", "", alu.opcode.name)
+    """How these round is not documented, so each rounding mode has a function of its own.
+
+    m0 is an argument since it says whose parameters are meant.
+    """
+    unit, mode = re.sub(r"_hi|_legacy", "", alu.opcode.name), alu.machine.rounding(alu.result_bits)
+    unit += f"_{mode}" * (mode != "ne")
     return floats.approximate("interpolate", unit, alu.result_bits, _attribute(alu, slope), weight, base, m0)
 
 

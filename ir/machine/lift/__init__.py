@@ -1,14 +1,14 @@
 """The program after register allocation and its machine code, as a pair."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 from ir.aco.flow import Flow
 from ir.aco.program import Source
 from ir.machine.code import MachineCode
 from ir.machine.lift.annotations import annotated
 from ir.machine.lift.program import Lifter, scratch_half
-from ir.machine.lift.pseudo import spelt_out
+from ir.machine.lift.pseudo import spelt_out, without_last_exit
 from ir.machine.lift.stretches import Stretches
 from ir.machine.waits.workgroup import Workgroup
 
@@ -21,7 +21,7 @@ class MachinePair(Source):
     obstacles: tuple[tuple[int, str], ...]
     """The lines of the code for which `after` does not stand, and why."""
     silent_exits: tuple[int, ...]
-    """The lines of the branches by which a fragment shader ends with no export."""
+    """The lines of the branches by which a fragment shader ends with no last export."""
     lowered: Callable[[], "MachinePair"] | None = field(default=None, compare=False)
     """The same pair up to the assembler, if the log has that dump."""
 
@@ -35,13 +35,16 @@ def paired(
     flow = Flow(before)
     numbers = [int(node.label[2:]) for node in flow.nodes] + [len(before.blocks)]
     loops = {numbers[header]: range(numbers[header], numbers[body.stop]) for header, body in flow.loops.items()}
-    stretches = Stretches(annotated(Stretches(code, before, loops)), before, loops)
+    stretches = Stretches(code, before, loops)
+    if len(stretches.exits) < sum(x.opcode.startswith("p_exit_early") for x in before.instructions()):
+        stretches.before = before = replace(before, blocks=tuple(map(without_last_exit, before.blocks)))
+    stretches = Stretches(annotated(stretches), before, loops)
     lifter = Lifter(stretches, source.before)
     shared = {x.name: getattr(source, x.name) for x in fields(Source)}
     shared.update(before=before, after=lifter.program())
     branches = [(at, x.instruction.line) for at, x in enumerate(stretches.code.instructions) if x.target is not None]
     is_fragment = before.stage and before.stage.is_fragment
-    silent = tuple(line for at, line in branches if is_fragment and stretches.ending(at) == [])
+    silent = tuple(line for at, line in branches if is_fragment and stretches.is_silent(at))
     return MachinePair(
         **shared,
         code=stretches.code,

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from ir.aco.memory import Scope
 from ir.aco.program import EXEC, VCC, Block, Instruction, Program, RegClass, Temp
 from ir.isa.target import Gfx
 from ir.machine.lift.build import BARE_SCC, bare, build, dwords, numbers
 from ir.machine.lift.modes import Fields, fields_at_starts, read_fields, written_fields
-from ir.machine.lift.pseudo import SHARES_VGPRS, SPARE, spill_moves, with_other_lane, without_last_exit
+from ir.machine.lift.pseudo import SHARES_VGPRS, SPARE, spill_moves, with_other_lane
 from ir.machine.lift.stretches import Stretch, Stretches, is_idle
 
 _TESTS = {"scc0": "z", "scc1": "nz", "vccz": "z", "vccnz": "nz", "execz": "z", "execnz": "nz"}
@@ -77,7 +78,7 @@ class Lifter:
             blocks += [replace(own, linear_predecessors=tuple(sources[stretch])), *rest]
         return replace(
             self.before,
-            blocks=tuple(map(without_last_exit, blocks)),
+            blocks=tuple(blocks),
             constant_data=self.code.constant_data,
             language="machine code",
         )
@@ -119,7 +120,8 @@ class Lifter:
         elif name.startswith("s_barrier") and index and not self.code.instructions[index - 1].words:
             # The barrier of the IR just above it stands for it.
             marker = self.code.instructions[index - 1].instruction
-            yield from [x] * (marker.opcode[1:] != name[1:] or marker.line != x.line)
+            is_own = marker.opcode[1:] == name[1:] and marker.line == x.line
+            yield from [x] * (not is_own or marker.memory.exec_scope != Scope.WORKGROUP)
         elif name == "s_getpc_b64":
             result = x.definitions[0].temp
             yield build(x, "p_constaddr", [result], one.address + 4 - self.code.size - _END_MARKERS)

@@ -172,7 +172,7 @@ def spelt_out(program: Program, target: Target, sets_scratch: bool) -> Program:
             yield _with_plain_operands(x, target)
 
     blocks = (replace(b, instructions=tuple(y for x in b.instructions for y in meaning(x))) for b in program.blocks)
-    return replace(program, blocks=tuple(without_last_exit(_with_last_export(b, program, target)) for b in blocks))
+    return replace(program, blocks=tuple(_with_last_export(b, program, target) for b in blocks))
 
 
 def spill_moves(program: Program) -> set[tuple[int, int, int | None]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ir.aco.program import Instruction, Program
+from ir.isa.target import Gfx
 from ir.machine.code import BRANCHES, MachineCode
 
 _IDLE = re.compile(
@@ -82,7 +83,15 @@ class Stretches:
         done = self.ending(index)
         if done is None or not (self.before.stage and self.before.stage.is_fragment):
             return done == []
-        return len(done) == 1 and is_null_export(done[0]) and done[0].memory.done
+        if len(done) != 1 or not is_null_export(done[0]):
+            return False
+        fields = done[0].memory
+        return fields.done and (fields.vm if self.code.target.gfx < Gfx.GFX11 else fields.target != "null")
+
+    def is_silent(self, index: int) -> bool:
+        """Whether a branch goes straight to the end of the wave, past no export that is marked as the last."""
+        done = self.ending(index)
+        return done is not None and not any(x.memory.done for x in done)
 
     def _past_jumps(self, target: int | None) -> int | None:
         """A branch that is too long for its encoding goes by way of others."""
