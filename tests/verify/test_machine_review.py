@@ -10,6 +10,10 @@ from ir.logs.sources import read_sources
 from ir.machine.endings import broken_endings
 from tests.ir.machine.snippets import read
 from verify.checker import check
+from verify.kernel.certificate import MismatchError
+from verify.kernel.fragments import machine_for
+from verify.results import Outcome
+from verify.routes.shaders import attempt_proof
 from verify.settings import Settings
 
 LOGS = Path(__file__).parent / "logs"
@@ -20,13 +24,17 @@ def code(*instructions):
     return "\n".join(x if x.endswith(":") else f"\t{x} ; bf800000" for x in instructions)
 
 
-def checked(tmp_path, log, pattern, new):
+def edited(tmp_path, log, pattern, new):
     head, mark, rest = (LOGS / f"{log}.26.2.log").read_text().partition("disasm:")
     rest, count = re.subn(pattern, new, rest, count=1)
     assert count
     (path := tmp_path / "edited.log").write_text(head + mark + rest)
     (source,) = read_sources(str(path), Overrides(["navi21"], span="asm"))
-    (result,) = check(source, Settings(method="prove", cross_check=False, waves=16, timeout=0.1))
+    return source
+
+
+def checked(*edit):
+    (result,) = check(edited(*edit), Settings())
     return result
 
 
@@ -54,8 +62,10 @@ def test_an_early_exit_keeps_the_pixels_in_exec(tmp_path):
 
 
 def test_an_interpolation_depends_on_the_rounding_mode(tmp_path):
-    for mode, verdict in (("0x0", "PROVED"), ("0x3", "UNKNOWN")):
-        assert checked(tmp_path, "depth_only", "BB0:", code("BB0:", f"s_round_mode {mode}")).verdict.name == verdict
+    for mode in (0, 3):
+        source = edited(tmp_path, "depth_only", "BB0:", code("BB0:", f"s_round_mode {mode}"))
+        outcome, _ = attempt_proof(source, machine_for(source, source.targets[0]), Settings(timeout=0.1))
+        assert isinstance(outcome, MismatchError if mode else Outcome)
 
 
 def test_no_vgpr_is_used_once_they_are_given_up():
