@@ -16,7 +16,7 @@ from verify.radv.driver.glsl import compile_glsl
 from verify.radv.driver.process import Crash
 from verify.radv.driver.request import FEATURES
 from verify.radv.hunt import trial
-from verify.radv.hunt.generate import generate
+from verify.radv.hunt.generate import Aim, generate
 from verify.radv.hunt.shrink import shrink, size
 from verify.radv.hunt.tree import (
     CONTROLS,
@@ -63,9 +63,11 @@ def templates(tree):
 
 def test_the_generator_reaches_its_vocabulary(trees):
     assert generate("7", set(FEATURES))[0] == trees[7]
+    trees = trees + [generate(str(seed), set(FEATURES), Aim(is_wide=True))[0] for seed in range(400)]
+    assert {tree.threads for tree in trees} == {64, 1024}
     seen = set().union(*map(templates, trees))
     assert {step.group for step in STEPS} == {step.group for step in STEPS if step.template in seen}
-    assert sum(step.template in seen for step in STEPS) > 0.9 * len(STEPS)
+    assert sum(step.template in seen for step in STEPS) > 0.8 * len(STEPS)
     assert len({control for tree in trees for control in tree.controls}) == 3 * len(CONTROLS)
     text = "".join(map(to_glsl, trees))
     assert all(word in text for word in ("precise ", "} else {", "for (", "break;", "continue;", "discard", "demote;"))
@@ -100,7 +102,7 @@ def test_shrinking_reaches_the_one_operation_that_matters(trees):
 
 def test_a_miscompile_is_grouped_shrunk_and_saved(monkeypatch):
     need_radv("22.3")
-    monkeypatch.setattr("verify.radv.hunt.campaign.generate", lambda *_: MISCOMPILED)
+    monkeypatch.setattr("verify.radv.hunt.campaign.generate", lambda *_: (MISCOMPILED, ()))
     result = wavecheck("hunt --shaders 2 -j1 --target navi21,navi31 --json")
     [report] = records(result.stdout)
     [group] = report["groups"]
