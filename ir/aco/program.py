@@ -260,7 +260,9 @@ class Program:
         """Whether registers, rather than names, say what an operand is."""
         homeless = {t.name for i in self.instructions() for t in i.writes() if not t.register}
         read = [t for i in self.instructions() for t in i.reads()]
-        return bool(read) and all(t.register and t.name not in homeless for t in read)
+        return (bool(read) or self.language == "machine code") and all(
+            t.register and t.name not in homeless for t in read
+        )
 
     @cached_property
     def has_control_flow(self) -> bool:

@@ -27,7 +27,13 @@ SWAP = "for (uint k = 0; k < a[99]; k++) { %s t = p; p = q; q = t; b[32 + k] = p
 LOWERED = {
     "swap by xor": ("polaris10", 64, "uint p = x, q = y;" + SWAP % "uint", r"v_xor_b32", "v_or_b32"),
     "swap": ("navi21", 32, "uint p = x, q = y;" + SWAP % "uint", r"v_swap_b32", "v_mov_b32"),
-    "bytes": ("navi31", 32, "r = pack32(u8vec4(x >> 8, y, a[i + 7], y >> 24));", r"(v_perm_b32 .*0x\w+)\w", r"\g<1>c"),
+    "bytes": (
+        "navi31",
+        32,
+        "r = pack32(u8vec4(x >> 8, y, a[i + 7], y >> 24));",
+        r"(v_perm_b32 \S+) (\S+) (\S+)",
+        r"\1 \3 \2",
+    ),
     "reduction": ("vega10", 64, "r = subgroupAdd(x);", "row_mirror", "row_half_mirror"),
     "identity": ("navi31", 64, "if (x > y) r = subgroupMin(x);", r"(v_cndmask_b32\S* v\d+), -1", r"\1, 0"),
     "scan": ("navi21", 32, "r = subgroupInclusiveAdd(x);", "row_shr:4", "row_shr:3"),
