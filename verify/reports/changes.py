@@ -19,6 +19,7 @@ NEWLY_REFUTED, NEWLY_UNDECIDED, FIXED, NEWLY_PROVED, STILL_REFUTED, STILL_UNDECI
     "still undecided",
 )
 _PASSING = (Verdict.PROVED, Verdict.TESTED)
+_DOUBTS = (Verdict.UNSUPPORTED, Verdict.UNKNOWN, Verdict.VACUOUS)
 _MOST_LISTED = 20
 
 
@@ -27,7 +28,8 @@ def kind_of(was: str | None, now: str) -> str | None:
     if now == Verdict.REFUTED:
         return STILL_REFUTED if was == now else NEWLY_REFUTED
     if now not in _PASSING:
-        return NEWLY_UNDECIDED if was in (None, Verdict.REFUTED, *_PASSING) else STILL_UNDECIDED
+        # A crash of the driver is news even where the shader was in doubt.
+        return STILL_UNDECIDED if was == now or (was in _DOUBTS and now in _DOUBTS) else NEWLY_UNDECIDED
     if was == Verdict.REFUTED:
         return FIXED
     if now == Verdict.PROVED:

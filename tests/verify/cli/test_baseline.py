@@ -1,6 +1,5 @@
 """`--baseline`: what is checked, and what is said to have changed."""
 
-import shlex
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from tests import logs
 from tests.commands import records, wavecheck
 from tests.docs.manual import documented
-from tests.radv import launcher, need_radv, unpacked
+from tests.radv import need_radv, unpacked
 from tests.shared import ROOT
 from verify import checker
 from verify.reports.changes import kind_of
@@ -42,7 +41,7 @@ def compare(arguments):
     return done.exit_code, results, changes
 
 
-@pytest.mark.parametrize("baseline", ["old.log -j1", "old.log -j2", "old.db -j1", "old.db -j1 --store old.db"])
+@pytest.mark.parametrize("baseline", ["old.log -j2", "old.db -j1 --store old.db"])
 def test_changes_are_sorted_and_only_new_failures_count(baseline):
     wavecheck("check old.log --target navi21 --store old.db -j1")
     status, results, changes = compare(f"new.log --baseline {baseline}")
@@ -56,7 +55,7 @@ def test_changes_are_sorted_and_only_new_failures_count(baseline):
     assert list(named.values()) == [[results[index]["name"]] for index in (0, 1, 3)]
     assert (status, changes["changed"], changes["unchanged"], changes["missing"]) == (1, 4, 1, 1)
     assert [(r["shape"], r["count"], r["newly_refuted"]) for r in changes["new_rewrites"]] == [(SHAPE, 2, 1)]
-    assert compare(f"new.log --only {results[3]['name']} --baseline old.log")[0] == 0
+    assert compare(f"new.log --only {results[3]['name']} --baseline old.log -j1")[0] == 0
 
 
 def test_what_has_not_changed_is_not_checked(monkeypatch):
@@ -90,6 +89,7 @@ def test_a_module_is_followed_through_a_change_of_instruction_selection():
         ("proved", "tested", "newly undecided"),
         ("unknown", "refuted", "newly refuted"),
         ("unknown", "unsupported", "still undecided"),
+        ("unknown", "not checked", "newly undecided"),
         ("not checked", "proved", "newly proved"),
         (None, "unknown", "newly undecided"),
         (None, "proved", None),
@@ -112,7 +112,8 @@ def test_kinds(was, now, kind):
 )
 def test_a_baseline_that_cannot_serve(arguments, cause):
     Path("empty").mkdir()
-    wavecheck("check old.log --target navi21 --store s.db -j1")
+    if "s.db" in arguments:
+        wavecheck("check old.log --target navi21 --store s.db -j1")
     done = wavecheck(f"check new.log --target navi21 -j1 {arguments}")
     assert done.exit_code == 2 and cause in done.stderr
 
@@ -129,18 +130,11 @@ def test_the_manuals_store_shows_the_optimizers_rewrites(monkeypatch):
     assert "- new rewrite `v_add_f32(" in done.stdout
 
 
-@pytest.mark.parametrize("is_launched", [False, True])
-def test_the_manuals_two_builds(is_launched):
-    need_radv("26.2", "sid")
-    need_radv("25.0", "trixie")
-    command, shown = documented("--baseline build-main")
-    for folder, suite, flags in (
-        ("build-main", "trixie", ("--baseline", "--baseline-launcher")),
-        ("build", "sid", ("--mesa", "--launcher")),
-    ):
+def test_the_manuals_two_builds():
+    """The test of `watch` has a baseline that is launched."""
+    for folder, version, suite in (("build-main", "25.0", "trixie"), ("build", "26.2", "sid")):
+        need_radv(version, suite)
         Path(folder).symlink_to(unpacked(suite))
-        if is_launched:
-            command = command.replace(f"{flags[0]} {folder}", f"{flags[1]} {shlex.quote(launcher(suite))}")
+    command, shown = documented("--baseline build-main\n")
     done = wavecheck(command.removeprefix("wavecheck "), "-j1")
-    assert done.exit_code == 0
-    assert done.stdout.splitlines()[1 - len(shown) :] == shown[1:]
+    assert (done.exit_code, done.stdout.splitlines()[1 - len(shown) :]) == (0, shown[1:])

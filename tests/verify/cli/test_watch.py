@@ -63,12 +63,11 @@ def test_the_manuals_command_follows_threads_and_compares_builds(capfdbinary):
 
 def test_another_span_and_a_saved_failure(capfdbinary):
     need_radv("22.3")
-    flags = "--target navi21 --method test --save-failing bad"
+    flags = "--target navi21 --span all --save-failing bad"
     shader = modules("shifted_carry")
-    status, (result, _), _ = watch(capfdbinary, f"{flags} -- {PROGRAM} 1 7 {shader}")
+    status, (*_, result, asm, _), _ = watch(capfdbinary, f"{flags} -- {PROGRAM} 1 7 {shader}")
     assert (status, wavecheck("check", result["saved"]).exit_code) == (1, 1)
-    _, (result, _), _ = watch(capfdbinary, f"{flags} --span asm -- {PROGRAM} 1 0 {shader}")
-    assert (result["span"], result["verdict"]) == ("asm", "tested")
+    assert (result["span"], asm["span"], asm["verdict"]) == ("ir", "asm", "proved")
 
 
 def printing(text, then=""):
