@@ -207,6 +207,8 @@ def rule_of(value: object, is_typed: bool = True) -> Rule:
         raise InputError("a rule searches for an expression, such as ('iadd', a, 0)")
     if not isinstance(condition, str):
         raise InputError(f"the condition of a rule is a string of C, not {condition!r}")
+    if swizzled := next((variable for variable in variables(search) if variable.swizzle), None):
+        raise InputError(f"Mesa ignores the swizzle of {swizzled} in a search pattern; only a replacement can have one")
     bound = {variable.name for variable in variables(search)}
     for variable in variables(replace):
         if variable.name not in bound:

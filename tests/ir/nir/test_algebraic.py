@@ -62,6 +62,7 @@ def test_a_typed_rule_is_not_run(tmp_path):
         ("(('iaddd', a, 0), a)", "did you mean iadd"),
         ("(('iadd', a, 0), b)", "the replacement reads b"),
         ("(('iadd', '#a', 0), '#a')", "neither # nor a condition"),
+        ("(('iadd', 'a.x', 'a.y'), a)", "only a replacement can have one"),
         ("(('iadd', 'a@7', 0), a)", "a bit size is 1, 8, 16, 32 or 64"),
         ("(('iadd', 'a b', 0), a)", "expected a variable"),
         ("(('iadd', a, None), a)", "not None"),

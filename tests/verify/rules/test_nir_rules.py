@@ -4,10 +4,16 @@ import shlex
 
 import pytest
 
+from ir.nir.algebraic.notation import rule_of
+from ir.nir.algebraic.text import tuples_of
 from tests.commands import records, wavecheck
 from tests.docs.manual import documented
 from verify import Settings
+from verify.rules.nir.cases import instances
+from verify.rules.nir.modes import execution_mode
 from verify.rules.nir.proofs import prove_text
+from verify.rules.nir.splits import parts_of
+from verify.search.refinement import Refinement
 
 FLUSHES = "nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, 32)"
 TRUNCATES = "nir_is_rounding_mode_rtz(info->float_controls_execution_mode, 32)"
@@ -72,6 +78,18 @@ def test_a_counterexample_has_the_size_and_the_values():
 def test_one_input_in_four_billion():
     example = prove("(('ieq', ('imul', 'a@32', 0x12345677), 0x7654321), False)").counterexample
     assert int(example.inputs[0].hex, 16) * 0x12345677 % 2**32 == 0x7654321
+
+
+@pytest.mark.parametrize("wrong_at", [None, 7, 9])
+def test_the_parts_of_a_split_case_cover_it(wrong_at):
+    """The rule is wrong for one count alone. 9 is the count 1, with a higher bit that the shift ignores."""
+    wrong = "False" if wrong_at is None else f"('ieq', b, {wrong_at})"
+    rule = rule_of(tuples_of(f"(('ishl', 'a@8', b), ('bcsel', {wrong}, 1, ('imul', a, ('ishl', 1, b))))"))
+    (instance,) = instances(rule, strict=False)
+    parts = parts_of(instance.plain_case(execution_mode({})))
+    verdicts = [Refinement(part, [part.comparison], Settings(waves=64)).decide().verdict for part in parts]
+    failing = None if wrong_at is None else wrong_at % 8
+    assert verdicts == [*("refuted" if count == failing else "proved" for count in range(8)), "vacuous"]
 
 
 def test_mode_narrows_the_cases():

@@ -21,7 +21,7 @@ from emu.isa.machine import Machine
 from emu.isa.storage import UNDEFINED_PREFIX
 from emu.terms.bits import all_of, any_of, select
 from emu.terms.floats import is_infinite, is_nan
-from emu.terms.term import FALSE, TRUE, Term, rewrite, variable
+from emu.terms.term import FALSE, TRUE, Term, rebuild, rewrite, variable
 from ir.aco.dialects import MESA_26_2
 from ir.aco.liberties import LIBERTIES, NAN_BITS
 from ir.aco.program import PRECISE
@@ -62,6 +62,8 @@ class Case:
     search: Side
     replacement: Side
     where: Term = TRUE
+    known: tuple[Term, Term] | None = None
+    """A term, and the constant that `where` says that it is."""
     wave: int = WAVE
 
     @cached_property
@@ -74,7 +76,14 @@ class Case:
         before, after = (
             tuple(select(p, x.like(0), x) for p, x in zip(poison, side, strict=True)) for side in (before, after)
         )
-        return Comparison("result", before, after, all_of(assumptions(self.search)) & self.where, TRUE)
+        assumed = all_of(assumptions(self.search))
+        before, after, (assumed,) = map(self._with_known, (before, after, (assumed,)))
+        return Comparison("result", before, after, assumed & self.where, TRUE)
+
+    def _with_known(self, roots: tuple[Term, ...]) -> tuple[Term, ...]:
+        if not (known := self.known):
+            return roots
+        return tuple(rewrite(roots, lambda term, args: known[1] if term is known[0] else rebuild(term, args)))
 
     @property
     def after_values(self) -> dict[str, Term]:

@@ -20,6 +20,7 @@ from verify.rules.nir.cases import WAVE, Case, instances
 from verify.rules.nir.conditions import unmodelled_conditions
 from verify.rules.nir.reals import over_the_reals
 from verify.rules.nir.results import NirResult, describe_sizes, example
+from verify.rules.nir.splits import parts_of
 from verify.search.choices import Strategy
 from verify.search.refinement import Finding, Refinement
 from verify.settings import Settings
@@ -83,10 +84,9 @@ class _RuleProver:
                         return self._result()
                 are_all_tested = True
                 waiting.sort(key=lambda pair: sum(pair[0].instance.shape.sizes.values()))
-                for case, _ in waiting:
-                    finding = self._quickly(case, self.settings)
-                    if finding.verdict == Verdict.TESTED:
-                        finding = Refinement(case, [case.comparison], self.settings).decide()
+                for case, tested in waiting:
+                    self.hint = tested.strategy
+                    finding = self._patiently(case)
                     if self._ends_with(case, finding) or finding.verdict == Verdict.TESTED:
                         break
         except OutOfTimeError:
@@ -124,6 +124,21 @@ class _RuleProver:
         if finding.verdict == Verdict.PROVED:
             self.hint = finding.strategy
         return finding
+
+    def _patiently(self, case: Case) -> Finding:
+        proved = Finding((), Verdict.VACUOUS)
+        for part in parts_of(case):
+            if part.known:
+                # The tests have reached the whole case, so it is not vacuous even if this part is.
+                self._reached.setdefault(part.comparison.compared, True)
+            finding = self._quickly(part, self.settings)
+            if finding.verdict == Verdict.TESTED:
+                finding = Refinement(part, [part.comparison], self.settings).decide()
+            if finding.verdict == Verdict.PROVED:
+                proved = finding
+            elif finding.verdict != Verdict.VACUOUS:
+                return finding
+        return proved
 
     def _result(self) -> NirResult:
         found = [(case, finding) for case, finding in self.findings if finding.verdict != Verdict.VACUOUS]
