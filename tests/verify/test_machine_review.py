@@ -5,9 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from ir.aco.reader import Overrides
+from ir.aco.reader import Overrides, parse
 from ir.logs.sources import read_sources
+from ir.machine.coherence import lost_scopes
 from ir.machine.endings import broken_endings
+from ir.machine.lift import paired
+from ir.machine.waits.workgroup import Workgroup
 from tests.ir.machine.snippets import read
 from verify.checker import check
 from verify.kernel.certificate import MismatchError
@@ -33,6 +36,11 @@ def edited(tmp_path, log, pattern, new):
     return source
 
 
+def attempt(*edit):
+    source = edited(*edit)
+    return attempt_proof(source, machine_for(source, source.targets[0]), Settings(timeout=0.1))[0]
+
+
 def checked(*edit):
     (result,) = check(edited(*edit), Settings())
     return result
@@ -45,11 +53,10 @@ def checked(*edit):
         ("off done vm", "off vm", "REFUTED"),
         ("v0 done vm", "v0 done", "REFUTED"),
         ("BB13:", code("BB13:", "s_code_end"), "REFUTED"),
-        ("BB13:", code("BB13:", "global_load_dword v9, v[4:5], off"), "UNKNOWN"),
-        ("BB0:", code("BB0:", "s_load_dword s30, s[2:3], null", "s_waitcnt lgkmcnt(0)"), "UNKNOWN"),
+        ("s_mov_b32 s4, 0 .*", code("s_mov_b32 ttmp3, 0", "s_mov_b32 s4, ttmp3"), "UNSUPPORTED"),
     ],
 )
-def test_exits_padding_and_loads_that_may_fault(tmp_path, pattern, new, verdict):
+def test_exits_padding_and_reserved_registers(tmp_path, pattern, new, verdict):
     assert checked(tmp_path, "march", pattern, new).verdict.name == verdict
 
 
@@ -63,9 +70,32 @@ def test_an_early_exit_keeps_the_pixels_in_exec(tmp_path):
 
 def test_an_interpolation_depends_on_the_rounding_mode(tmp_path):
     for mode in (0, 3):
-        source = edited(tmp_path, "depth_only", "BB0:", code("BB0:", f"s_round_mode {mode}"))
-        outcome, _ = attempt_proof(source, machine_for(source, source.targets[0]), Settings(timeout=0.1))
+        outcome = attempt(tmp_path, "depth_only", "BB0:", code("BB0:", f"s_round_mode {mode}"))
         assert isinstance(outcome, MismatchError if mode else Outcome)
+
+
+@pytest.mark.parametrize("load", ["global_load_dword v9, v[4:5], off", "s_load_dword s30, s[2:3], null"])
+def test_a_load_whose_result_is_unused_may_fault(tmp_path, load):
+    assert "and fault" in str(attempt(tmp_path, "march", "BB13:", code("BB13:", load)))
+
+
+def test_a_jump_into_the_middle_of_a_loop_is_read(tmp_path):
+    assert edited(tmp_path, "march", "s_branch BB1 ", "s_branch BB12 ").after
+
+
+@pytest.mark.parametrize(("scope", "lost"), [("CU", 1), ("SE", 1), ("DEV", 0), ("SYS", 0)])
+def test_an_access_keeps_its_scope(scope, lost):
+    before = parse(".target gfx12\nv1: %r = global_load_dword %a, s2: undef device").before
+    machine = read(code(f"global_load_b32 v0, v[0:1], off scope:SCOPE_{scope}"), "gfx1201")
+    assert len(list(lost_scopes(before, machine))) == lost
+
+
+def test_only_a_workgroup_of_one_wave_needs_no_s_barrier():
+    barrier = "p_barrier storage:shared semantics:acquire,release scope:workgroup exec_scope:workgroup"
+    source, machine = parse(f".target navi21\n{barrier}\ns_endpgm"), read(code("s_endpgm"), "navi21")
+    for several in (False, True, None):
+        pair = paired(source, machine, Workgroup(several))
+        assert (check(pair, Settings())[0].verdict.name == "PROVED") == (several is False)
 
 
 def test_no_vgpr_is_used_once_they_are_given_up():

@@ -7,6 +7,7 @@ from itertools import islice
 from ir.aco.helper_lanes import is_fragment
 from ir.aco.program import Source
 from ir.errors import InputError
+from ir.machine.coherence import lost_scopes
 from ir.machine.endings import broken_endings
 from ir.machine.hazards import missed_hazards, unchecked_hazards
 from ir.machine.lift import MachinePair
@@ -30,6 +31,7 @@ def _broken_rules(pair: MachinePair) -> Iterator[Obligation]:
     searches = (
         broken_limits(code, is_wave_known),
         broken_endings(code, is_fragment(pair.before)),
+        lost_scopes(pair.before, code),
         missing_waits(code, pair.workgroup),
         missed_hazards(code),
     )

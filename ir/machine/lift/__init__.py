@@ -8,7 +8,7 @@ from ir.aco.program import Source
 from ir.machine.code import MachineCode
 from ir.machine.lift.annotations import annotated
 from ir.machine.lift.program import Lifter, scratch_half
-from ir.machine.lift.pseudo import spelt_out, without_last_exit
+from ir.machine.lift.pseudo import for_one_wave, spelt_out, without_last_exit
 from ir.machine.lift.stretches import Stretches
 from ir.machine.waits.workgroup import Workgroup
 
@@ -31,7 +31,9 @@ def paired(
 ) -> MachinePair:
     """`source` has the program after register allocation."""
     sets_scratch = any(scratch_half(x.instruction, code.target.gfx) for x in code.instructions)
-    before = spelt_out(source.before, code.target, sets_scratch)
+    has_barrier = any(x.instruction.opcode.startswith("s_barrier") for x in code.instructions)
+    is_alone = workgroup.has_several_waves is False and not has_barrier
+    before = spelt_out(for_one_wave(source.before) if is_alone else source.before, code.target, sets_scratch)
     flow = Flow(before)
     numbers = [int(node.label[2:]) for node in flow.nodes] + [len(before.blocks)]
     loops = {numbers[header]: range(numbers[header], numbers[body.stop]) for header, body in flow.loops.items()}

@@ -19,6 +19,8 @@ _END_MARKERS = 20
 _FLAT_SCRATCH = {31 << 11 | 20: 0, 31 << 11 | 21: 1}
 """The hardware registers for its halves, on GFX10. Up to GFX9 it is a pair of SGPRs."""
 _FLAT_SCRATCH_SGPR = 102
+_OF_TRAPS = range(108, 124)
+"""Only a trap handler can write these SGPRs."""
 _SHADOWS = SPARE + 4
 """From this VGPR on, each shared VGPR has a copy of what it held before its last write."""
 
@@ -31,6 +33,13 @@ def scratch_half(x: Instruction, gfx: Gfx) -> tuple[int, Temp] | None:
     if temp and not temp.reg_class.is_vgpr and numbers(temp)[0] - _FLAT_SCRATCH_SGPR in (0, 1):
         return numbers(temp)[0] - _FLAT_SCRATCH_SGPR, temp
     return None
+
+
+def _writes_reserved(x: Instruction, gfx: Gfx) -> bool:
+    """Whether it writes an SGPR that is not there to hold a value, other than to set one half of FLAT_SCRATCH."""
+    written = [number for temp in x.writes() if not temp.reg_class.is_vgpr for number in numbers(temp)]
+    found = [at for at in written if at in _OF_TRAPS or (gfx < Gfx.GFX10 and _FLAT_SCRATCH_SGPR <= at < VCC)]
+    return bool(found) and not (len(found) == 1 and x.opcode[0] == "s" and scratch_half(x, gfx))
 
 
 class Lifter:
@@ -94,6 +103,8 @@ class Lifter:
                 own, fields = [], {**fields, **written}
             elif not is_idle(x):
                 own += self._lifted(index, stretch)
+            if any(_writes_reserved(part, self.code.target.gfx) for part in x.parts):
+                self.obstacles.append((x.line, "it writes an SGPR that the hardware reserves"))
             if None in fields.values() and any(fields[name] is None for name in read_fields(x)):
                 self.obstacles.append((x.line, "the float mode here depends on the path"))
         if not stretch.ways and not (own and own[-1].opcode.startswith(("s_endpgm", "p_jump_to_epilog"))):

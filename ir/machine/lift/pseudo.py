@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ir.aco.interface import is_exec
-from ir.aco.memory import MemoryFields
+from ir.aco.memory import MemoryFields, Scope
 from ir.aco.program import EXEC, Block, Instruction, Operand, Program, RegClass, Temp, Undef
 from ir.isa.dpp import Dpp
 from ir.isa.target import Gfx, Target
@@ -159,6 +159,19 @@ def without_last_exit(block: Block) -> Block:
     if at is None or own[-1].opcode != "s_endpgm" or not own[at].opcode.startswith("p_exit_early"):
         return block
     return replace(block, instructions=own[:at] + own[at + 1 :])
+
+
+def for_one_wave(program: Program) -> Program:
+    """A wave that is its whole workgroup waits for no other. Mesa 25.0 finds so only as it lowers the barrier."""
+
+    def narrowed(x: Instruction) -> Instruction:
+        is_wide = x.memory.exec_scope == Scope.WORKGROUP
+        return replace(x, memory=replace(x.memory, exec_scope=Scope.SUBGROUP)) if is_wide else x
+
+    if not any(x.memory.exec_scope == Scope.WORKGROUP for x in program.instructions()):
+        return program
+    blocks = (replace(block, instructions=tuple(map(narrowed, block.instructions))) for block in program.blocks)
+    return replace(program, blocks=tuple(blocks))
 
 
 def spelt_out(program: Program, target: Target, sets_scratch: bool) -> Program:

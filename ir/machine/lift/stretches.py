@@ -136,7 +136,8 @@ class Stretches:
         """So that each loop has one way in."""
         seen: list[Stretch] = []
         for stretch in order:
-            if stretch.number in self.loops and (not seen or seen[-1].number != stretch.number):
+            is_header = stretch.number in self.loops and (not seen or seen[-1].number != stretch.number)
+            if is_header and (not seen or any(stretch in x.ways for x in seen)):
                 preheader = Stretch(stretch.number - 1, range(0), [stretch])
                 for earlier in (x for x in seen if stretch in x.ways):
                     earlier.ways = [preheader if way is stretch else way for way in earlier.ways]
