@@ -24,6 +24,7 @@ from verify.rules.fuzzing.builder import ProgramBuilder
 ANY = "any"
 """The goal of firing at all."""
 _FLAGS = (*FLOAT_FLAGS, MUST_FLUSH)
+_RARE = {"denorm": ("keep_in", "keep_out"), "round": ("pi", "ni")}
 _MODES = [FloatMode(*fields) for fields in product(("flush", "keep"), ("flush", "keep"), ("ne", "tz"), ("ne", "tz"))]
 
 
@@ -66,7 +67,11 @@ def _cases(rewrite: Rewrite) -> Iterator[tuple[Case, FloatMode]]:
 
 
 def aimed(builder: ProgramBuilder, goal: str, rng: Random) -> ProgramBuilder:
-    """With that flag on one float instruction, or on all."""
+    """With that flag on one float instruction, or on all. Some guards matter only in a rare mode, which a third get."""
+    for field, values in _RARE.items():
+        if goal != ANY and rng.random() < 0.35:
+            mode = builder.mode.updated(dict.fromkeys((f"{field}32", f"{field}16_64"), rng.choice(values)))
+            builder = replace(builder, mode=mode)
     if goal == MUST_FLUSH:
         return replace(builder, mode=replace(builder.mode, must_flush_denorms32=True, must_flush_denorms16_64=True))
     floats = [instruction for instruction in builder.body if find_opcode(instruction.opcode).float_widths]

@@ -59,8 +59,7 @@ def weakest_guard(oracle: Oracle, scope: Scope = everywhere) -> WeakestGuard | N
         widest = max(region.cover([Verdict.PROVED]), key=lambda c: (_is_usual(c), region.size(c)))
         clauses, is_exact = [{axis: values} for axis, values in widest.items()], False
     clauses.sort(key=lambda clause: [list(axes).index(axis) for axis in clause])
-    safe = _safe_values(oracle, scope, clauses)
-    unusual = tuple(_part(field, values) for field, values in safe.items() if values != FIELDS[field])
+    unusual = tuple(_unusual(oracle, scope, clauses))
     return WeakestGuard(", ".join([*_factored(list(map(_parts, clauses))), *unusual]), is_exact, unusual)
 
 
@@ -68,11 +67,15 @@ def _is_usual(condition: Condition) -> bool:
     return all(_USUAL[axis] in values for axis, values in condition.items() if axis in _USUAL)
 
 
-def _targets(space: Space) -> Iterator[Target]:
-    for target in space.targets:
-        yield target
-        if FUSED_GFX9 in space.candidates and target.gfx > FUSED_GFX9.gfx:
-            yield replace(target, fused_mad_mix=False)
+def _unfused(space: Space) -> list[Target]:
+    """Later generations with the mix of early GFX9, which no chip is."""
+    later = (target for target in space.targets if FUSED_GFX9 in space.candidates and target.gfx > FUSED_GFX9.gfx)
+    return [replace(target, fused_mad_mix=False) for target in later]
+
+
+def _targets(space: Space) -> list[Target]:
+    """Where some chip has an unfused mix, one condition on the mix serves for the others too."""
+    return space.targets + _unfused(space) * any(not target.fused_mad_mix for target in space.targets)
 
 
 def _place(target: Target) -> Point:
@@ -110,8 +113,8 @@ def _region(axes: Axes, table: _Table) -> Region:
     return Region((), axes, cases)
 
 
-def _safe_values(oracle: Oracle, scope: Scope, clauses: Sequence[Condition]) -> dict[str, tuple[str, ...]]:
-    """For each field, the values in the table and those others under which the guard is enough."""
+def _unusual(oracle: Oracle, scope: Scope, clauses: Sequence[Condition]) -> Iterator[str]:
+    """Conditions that keep out the modes, of those beyond the table, in which the clauses are not enough."""
     safe = {field: oracle.space.axes[field] for field in FIELDS}
     largest: dict[tuple[object, ...], list[Flags]] = {}
 
@@ -124,12 +127,21 @@ def _safe_values(oracle: Oracle, scope: Scope, clauses: Sequence[Condition]) -> 
             largest[key] = [flags for flags in sets if not any(flags < other for other in sets)]
         return all(_holds(oracle.verdict(target, with_flags(mode, flags)), oracle) for flags in largest[key])
 
+    def is_safe(targets: Sequence[Target], values: Axes) -> bool:
+        modes = (dict(zip(values, mode, strict=True)) for mode in product(*values.values()))
+        return all(is_enough(target, mode) for target, mode in product(targets, modes))
+
+    targets = _targets(oracle.space)
+    if is_safe(unfused := [target for target in _unfused(oracle.space) if target not in targets], safe):
+        targets += unfused
+    else:
+        yield "fused_mad_mix=1"
     for field, values in FIELDS.items():
         for value in (value for value in values if value not in safe[field]):
-            modes = [dict(zip(safe, x, strict=True)) for x in product(*(safe | {field: (value,)}).values())]
-            if all(is_enough(target, mode) for target, mode in product(_targets(oracle.space), modes)):
+            if is_safe(targets, safe | {field: (value,)}):
                 safe[field] = tuple(v for v in values if v in (*safe[field], value))
-    return safe
+        if safe[field] != values:
+            yield _part(field, safe[field])
 
 
 def _factored(clauses: Sequence[Sequence[str]]) -> Iterator[str]:
