@@ -73,7 +73,7 @@ class Session:
 
     def _outputs_in(self, store: Store) -> Store:
         options = (replace(self.overrides, targets=(), span=None), self._stored_settings)
-        return Store(store.database, ascii(("outputs", *options)))
+        return store.under(ascii(("outputs", *options)))
 
     @property
     def _stored_settings(self) -> Settings:
@@ -138,7 +138,7 @@ class Session:
         with ExitStack() as stack:
             kept = stack.enter_context(open_store(asked.store, "check", self.overrides, self._stored_settings))
             outputs = kept and self._outputs_in(kept)
-            exchange = Exchange(Recall(kept, job), Store(kept.database, "lemmas")) if kept else Exchange(None, None)
+            exchange = Exchange(Recall(kept, job), kept.under("lemmas")) if kept else Exchange(None, None)
             replies = in_parallel(
                 partial(deliver, job, known_lemmas),
                 exchange.parcels(pairs),

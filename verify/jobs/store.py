@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -48,7 +49,13 @@ class Store:
     def __init__(self, database: sqlite3.Connection, options: str) -> None:
         self.database = database
         self.options = options
-        self.has_failed = False
+        self._failures: set[str] = set()
+
+    def under(self, options: str) -> "Store":
+        """The same file, for another kind of value."""
+        other = copy(self)
+        other.options = options
+        return other
 
     def _key(self, content: str) -> tuple[str, str, str]:
         return hashlib.sha256(content.encode(errors="surrogatepass")).hexdigest(), self.options, semantics_version()
@@ -69,9 +76,9 @@ class Store:
             self.database.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", (*self._key(content), data))
         except sqlite3.OperationalError as error:
             # A full disk costs a later run its time, and this one nothing.
-            if not self.has_failed:
+            if not self._failures:
                 note(f"the store cannot keep a result ({error}); the run goes on")
-            self.has_failed = True
+            self._failures.add(str(error))
 
 
 @contextmanager

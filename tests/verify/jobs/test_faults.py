@@ -76,7 +76,7 @@ def test_what_met_no_limit_is_stored() -> None:
 def test_a_store_of_the_first_release_keeps_its_rows_and_gives_no_verdict() -> None:
     outcomes("wrong.aco")
     with closing(sqlite3.connect("db")) as new:
-        [(content, options, _, value)] = new.execute("SELECT * FROM results")
+        [(content, options, _, value)] = new.execute("SELECT * FROM results WHERE options NOT LIKE '%outputs%'")
     os.remove("db")
     row = (content, options, "an earlier one", zlib.compress(zlib.decompress(value).replace(b"refuted", b"proved")))
     with closing(sqlite3.connect("db")) as old, old:
