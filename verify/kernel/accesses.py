@@ -155,7 +155,9 @@ class Accesses:
             elif not (name in LANE_FUNCTIONS and operand.temp and operand.temp.reg_class.linear):
                 across = quads is not None and is_address
                 for value in self._operand(operand, access, quads if quads and across else lanes, across):
-                    yield "a coordinate" if is_address else f"operand {index}", value
+                    # Beside its address and data, a plain access to LDS has only m0.
+                    place = "m0" if access and access.size and name.startswith("ds_") else f"operand {index}"
+                    yield "a coordinate" if is_address else place, value
 
     def _addresses(self, instruction: Instruction, access: Access, lanes: Mask) -> list[Value]:
         graph, machine, parts = self.graph, self.walk.machine, []

@@ -7,11 +7,12 @@ search, or picks one of several translations that all mean the same.
 from itertools import takewhile
 
 from ir.aco.memory import Scope
-from ir.aco.program import Instruction, Operand, Program, Temp
+from ir.aco.program import Instruction, Operand, Program, RegClass, Temp
 from ir.isa.constants import Constant
 from ir.nir.shader import Def
 
 _FIRST_LAYER = (Operand(Constant("0")), Operand(Constant("13")))
+_WHOLE_RANGE = (Operand(Constant("-1")),)
 _READS_FIRST_LANE = ("p_as_uniform", "v_readfirstlane_b32")
 
 
@@ -24,34 +25,49 @@ class Hints:
     def __init__(self, after: Program) -> None:
         self._definers = {temp.name: x for x in after.instructions() for temp in x.writes() if temp.name}
         self._opcodes = {x.opcode for x in after.instructions()}
-        self._head = list(takewhile(lambda x: x.opcode != "p_logical_start", after.instructions()))
-        self.inputs = [Temp(x.name, x.reg_class) for x in after.start.writes()] if after.start else []
+        head = list(takewhile(lambda x: x.opcode != "p_logical_start", after.instructions()))
+        self._inputs = list(after.start.writes()) if after.start else []
+        self.arguments = [Temp(x.name, x.reg_class) for x in self._inputs]
+        """The inputs, of which those that are one argument in registers that are not aligned are joined."""
+        self.prologue = [x for x in head if x.opcode in ("p_startpgm", "p_init_scratch")]
+        for x in (x for x in head if x.opcode == "p_create_vector"):
+            parts = [operand.temp for operand in x.operands]
+            for at in range(len(self.arguments)):
+                if self.arguments[at : at + len(parts)] == parts:
+                    self.arguments[at : at + len(parts)] = x.writes()
+                    self.prologue.append(x)
         code = list(after.instructions())
         self.has_only_subgroup_barriers = all(
             Scope.WORKGROUP not in (x.memory.scope, x.memory.exec_scope) for x in code
         )
-        self.has_global_buffers = False
+        self.has_only_full_barriers = all(
+            len(x.memory.semantics) != 1 for x in code if x.opcode.startswith("p_barrier")
+        )
+        """Whether each barrier that acquires or releases does both."""
+        self.has_global_buffers = any(
+            x.opcode == "p_create_vector"
+            and x.operands[-2:-1] == _WHOLE_RANGE
+            and x.definitions[0].temp.reg_class == RegClass(False, 16)
+            for x in code
+        )
+        """Whether a descriptor may be made of an address."""
         self.has_views_of_layers = any(x.opcode == "v_bfe_u32" and x.operands[1:] == _FIRST_LAYER for x in code)
         """Whether the driver lets a 2D view show a layer of a 3D image."""
 
-    @property
-    def prologue(self) -> list[Instruction]:
-        return [x for x in self._head if x.opcode in ("p_startpgm", "p_init_scratch")]
-
-    def arguments(self) -> list[list[Temp]]:
-        """The inputs, with those side by side that are one argument in registers that are not aligned."""
-        groups = [list(x.reads()) for x in self._head if x.opcode == "p_create_vector"]
-        joined = {temp.name: group if temp == group[0] else [] for group in groups for temp in group}
-        return [group for temp in self.inputs if (group := joined.get(temp.name, [temp]))]
-
-    def copied_inputs(self, result: Def) -> list[Temp | None]:
-        """The inputs that a value is put together from, where the log does not say which they are."""
+    def copied_arguments(self, result: Def) -> list[Temp | None]:
+        """The arguments that a value is put together from, where the log does not say which they are."""
         definer = self._definers.get(name_of(result))
         is_copy = definer and definer.opcode in ("p_parallelcopy", "p_create_vector")
-        return [x.temp if x.temp in self.inputs else None for x in definer.operands] if definer and is_copy else []
+        return [x.temp if x.temp in self.arguments else None for x in definer.operands] if definer and is_copy else []
+
+    def pointer_to(self, result: Def) -> Temp | None:
+        """The argument from which a value is loaded."""
+        found = self.definer(name_of(result))
+        is_load = found and found.opcode.startswith("s_load_") and found.operands
+        return next((x for x in self.arguments if found and is_load and x == found.operands[0].temp), None)
 
     def input_in(self, place: Temp) -> Temp | None:
-        temps = (temp for x in self._head[:1] for temp in x.writes() if temp.register == place.register)
+        temps = (temp for temp in self._inputs if temp.register == place.register)
         return next((Temp(temp.name, temp.reg_class) for temp in temps), None)
 
     def has(self, opcode: str) -> bool:

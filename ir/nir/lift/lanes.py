@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from ir.aco.access import REDUCTIONS
 from ir.aco.memory import MemoryFields
 from ir.aco.program import Operand, RegClass, Undef
 from ir.isa.dpp import Dpp
@@ -215,7 +216,15 @@ def swizzle(b: Builder, x: Instr) -> None:
 @intrinsic("rotate")
 def rotate(b: Builder, x: Instr) -> None:
     (_, (distance,)), cluster = b.sources(x, 0, 1), min(number(x, "cluster_size") or b.wave, b.wave)
-    _moved(b, x, _by_pattern(b, "p_rotate_lanes", cluster - 1, distance))
+    if "bpermute" in b.hints.opcode(result_of(x)) and (cluster != 32 or b.wave == 32):
+        lane = _lane(b)
+        _moved(
+            b,
+            x,
+            _from_lane(b, b.alu("bitfield_select", 32, literal(cluster - 1), b.alu("iadd", 32, lane, distance), lane)),
+        )
+    else:
+        _moved(b, x, _by_pattern(b, "p_rotate_lanes", cluster - 1, distance))
 
 
 @intrinsic("lane_permute_{,x}16_amd")
@@ -248,6 +257,21 @@ def derivative(b: Builder, x: Instr) -> None:
     b.crossed_lanes()
 
 
+def _repeated(b: Builder, x: Instr, name: str, value: Operand) -> Operand:
+    """A uniform integer is combined with itself, once for each active lane that counts."""
+    result, active = result_of(x), _ballot(b, TRUE)
+    if name in ("iand", "ior", "imin", "imax", "umin", "umax") and x.name != "exclusive_scan":
+        return value
+    if name not in _INVERSES:
+        raise NoModelError(f"{x.name} of a uniform value with {name}, which ACO computes in another way")
+    if x.name == "reduce":
+        times = b.alu("bit_count", b.wave, active)
+    else:
+        times = _count_below(b, active, literal(x.name == "inclusive_scan"))
+    times = b.alu("iand", 32, times, literal(1)) if name == "ixor" else times
+    return b.alu("imul", result.bits, value, b.alu(f"u2u{result.bits}", 32, times), name=name_of(result))
+
+
 @intrinsic("reduce {in,ex}clusive_scan")
 def reduce(b: Builder, x: Instr) -> None:
     (value,), result, name = b.scalars(x, 1), result_of(x), x.indices.get("reduction_op", "")
@@ -255,6 +279,10 @@ def reduce(b: Builder, x: Instr) -> None:
     fields = (f"op:{name}{result.bits}", f"cluster_size:{cluster}")
     if not Reduction.parse(fields) or cluster & cluster - 1:
         raise NoModelError(f"{x.name} with the operation {name[:20]} on {result.bits} bits")
+    if not (b.defs[x.sources[0].index].is_divergent or b.hints.opcode(result) in REDUCTIONS) and cluster == b.wave:
+        b.values[result.index] = [_repeated(b, x, name, value)]
+        b.crossed_lanes()
+        return
     # To take a lane's own value back out of an inclusive scan gives the exclusive one.
     is_undone = x.name == "exclusive_scan" and name in _INVERSES and b.hints.opcode(result) != "p_exclusive_scan"
     is_scalar = x.name == "reduce" and cluster == b.wave and b.hints.is_scalar(result)

@@ -95,6 +95,7 @@ def barrier(b: Builder, x: Instr) -> None:
     if Scope.WORKGROUP in (waits, scope) and b.hints.has_only_subgroup_barriers and _is_one_wave(b):
         waits, scope = (Scope.SUBGROUP if each == Scope.WORKGROUP else each for each in (waits, scope))
     orders, storage = frozenset(_ORDERS[word] for word in words if word in _ORDERS), storage_of(x) & _reachable(b)
+    orders = frozenset(_ORDERS.values()) if orders and b.hints.has_only_full_barriers else orders
     steps = {"p_barrier": orders}
     if waits == Scope.WORKGROUP and b.hints.has("p_barrier_signal"):
         # A wave releases as it arrives, and acquires once the others have.

@@ -24,10 +24,10 @@ _INPUTS = "which registers hold the inputs that the driver may leave out"
 
 def _fragment_input(b: Builder, x: Instr) -> list[Temp]:
     """A fragment shader gets only some of its vector arguments, in their order."""
-    inputs = [temp for temp in b.hints.inputs if temp.reg_class.is_vgpr]
+    inputs = [temp for temp in b.hints.arguments if temp.reg_class.is_vgpr]
     loads = {number(y, "base"): result_of(y) for y in instructions_of(b.shader.body) if y.name == x.name}
     if len(loads) < len(inputs):
-        copied = [b.hints.copied_inputs(loads[base]) for base in sorted(loads)]
+        copied = [b.hints.copied_arguments(loads[base]) for base in sorted(loads)]
         inputs = [temp for temp in inputs if [temp] in copied]
         b.assumed[_INPUTS] = None
     return [inputs[sorted(loads).index(number(x, "base"))]] if len(loads) == len(inputs) else []
@@ -45,9 +45,8 @@ def argument(b: Builder, x: Instr) -> None:
     if is_vector and b.stage and b.stage.is_fragment:
         temps = _fragment_input(b, x)
     else:
-        temps = next(iter(b.hints.arguments()[max(base, 0) :]), [])
-    size = sum(temp.reg_class.size for temp in temps if temp.reg_class.is_vgpr == is_vector)
-    if not size or size != result.size * result.components:
+        temps = b.hints.arguments[max(base, 0) :][:1]
+    if [temp.reg_class for temp in temps] != [RegClass(is_vector, result.size * result.components)]:
         raise NoModelError(f"argument {base}, which could not be found among the inputs")
     _note_limit(b, x, temps[0])
     b.define(result, *map(Operand, temps))
@@ -74,9 +73,9 @@ def workgroup(b: Builder, x: Instr) -> None:
         halves = [b.alu("extract_u16", 32, Operand(both), literal(at)) for at in (0, 1)]
         b.values[result.index] = [Operand(first), *(halves if 2 in read else (Operand(both), undefined()))]
         return
-    copied = b.hints.copied_inputs(result)
+    copied = b.hints.copied_arguments(result)
     given = [temp for temp in copied if temp]
-    if len(copied) != 3 or not all(copied[at] for at in read) or given != [t for t in b.hints.inputs if t in given]:
+    if len(copied) != 3 or not all(copied[at] for at in read) or given != [t for t in b.hints.arguments if t in given]:
         raise NoModelError(f"{x.name}, which could not be found among the inputs")
     b.assumed[_INPUTS] = None
     b.limits |= {temp: _MOST_WORKGROUPS for temp in copied[1:] if temp}
@@ -85,16 +84,31 @@ def workgroup(b: Builder, x: Instr) -> None:
 
 @intrinsic("load_num_workgroups")
 def workgroups(b: Builder, x: Instr) -> None:
-    copied = b.hints.copied_inputs(result := result_of(x))
-    if [temp and temp.reg_class for temp in copied] != [RegClass(False, 12)] or not copied[0]:
-        raise NoModelError(f"{x.name}, which could not be found among the inputs")
+    """Three dwords, in arguments or where one points."""
+    result = result_of(x)
+    (copied, *more), pointer = b.hints.copied_arguments(result) or [None], b.hints.pointer_to(result)
     b.assumed[_INPUTS] = None
-    b.define(result, Operand(copied[0]))
+    if copied and not more:
+        b.define(result, Operand(copied))
+    elif pointer:
+        b.define(result, b.make("s_load_dwordx3", RegClass(False, 12), Operand(pointer), literal(0)))
+    else:
+        raise NoModelError(f"{x.name}, which could not be found among the inputs")
+
+
+@intrinsic("load_subgroup_id")
+def wave_in_workgroup(b: Builder, x: Instr) -> None:
+    """It is left to ACO only for the compute shaders of GFX12."""
+    if not (register := b.hints.input_in(_trap_register(8))):
+        raise NoModelError(f"NIR's {x.name}")
+    b.values[result_of(x).index] = [
+        b.alu("ubfe", 32, Operand(register), literal(25), literal(5), name=name_of(result_of(x)))
+    ]
 
 
 def _primitive(b: Builder) -> Operand:
     """The last scalar argument but for the offset of scratch says where the primitive's parameters are."""
-    scalars = [temp for temp in b.hints.inputs if not temp.reg_class.is_vgpr]
+    scalars = [temp for temp in b.hints.arguments if not temp.reg_class.is_vgpr]
     if not (b.stage and b.stage.is_fragment and len(scalars) > (b.gfx < Gfx.GFX11)):
         raise NoModelError("an input that is not a fragment shader's")
     return Operand(Temp(scalars[-1 - (b.gfx < Gfx.GFX11)].name, S1, SPECIAL_REGISTERS["m0"]))
