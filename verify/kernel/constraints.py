@@ -113,6 +113,7 @@ def broken_constraints(program: Program, target: Target) -> list[tuple[int, str]
 def check_constraints(source: Source, target: Target) -> None:
     """Raises IllegalError where the hardware would not do what the text says."""
     # A pair that a person wrote may be careless about these on both sides.
-    old, new = (list(_misplaced(side, target)) for side in source.programs)
-    for line, problem in (*new * (not old), *(x for side in source.programs for x in broken_constraints(side, target))):
+    old, new = (list(_misplaced(side, target)) if side.language != "NIR" else [] for side in source.programs)
+    encoded = (side for side in source.programs if side.language != "NIR")
+    for line, problem in (*new * (not old), *(x for side in encoded for x in broken_constraints(side, target))):
         raise IllegalError(problem, line=line)

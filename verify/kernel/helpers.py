@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from emu.isa.lift import ENDS
 from emu.isa.machine import UnsupportedError
 from ir.aco.helper_lanes import starts_in_wqm
+from ir.aco.interface import is_exec
 from ir.aco.program import Instruction
 from ir.isa.opcodes import expand
 from verify.kernel.events import Event
@@ -73,11 +74,13 @@ class Helpers:
 
     def run(self, instruction: Instruction) -> None:
         walk, state, graph, name = self.walk, self.state, self.graph, instruction.opcode
+        # ACO gives p_is_helper exec as an operand, only so that it is not moved.
+        operands = [x for x in instruction.operands if not (name == "p_is_helper" and x.temp and is_exec(x.temp))]
         if name in ENDS:
             self.end()
         elif name.startswith("p_exit_early"):
             self._exit(instruction)
-        elif (walk.has_masks and name not in DISCARDS) or len(instruction.operands) != (name in DISCARDS):
+        elif (walk.has_masks and name not in DISCARDS) or len(operands) != (name in DISCARDS):
             raise UnsupportedError(f"{name} in a program that keeps its own exec")
         elif name == "p_is_helper":
             helpers = graph.mask(graph.without(state.exec, self.exact()))
