@@ -130,7 +130,9 @@ class Fetcher:
             size = max(type_.size(self.alu.machine.wave), 4)
             return self.storage.arbitrary(f"{self.site}.{index}", size, source.reg_class.is_vgpr)
         if not isinstance(source, Constant):
-            return self.storage.read_dwords(source)
+            # As a source of 64 bits, scc is extended with zeros.
+            is_narrow = self.alu.opcode.is_salu and (source.reg_class.size, type_.bits) == (4, 64)
+            return [*self.storage.read_dwords(source), *bytes_of(const(0, 32)) * is_narrow]
         return constant_bytes(source, type_, self.alu.opcode.name, self.alu.machine)
 
     def _reads_inactive(self, index: int) -> bool:

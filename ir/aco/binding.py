@@ -228,7 +228,8 @@ class _Binder:
             raise InputError(f"%{temp.name} is not defined{' in .after, only in .before' * is_theirs}")
         if type_ and type_.is_lane_mask and (reg_class.is_vgpr or reg_class.size != self.wave // 8):
             raise InputError(f"a lane mask is s{self.wave // 32} in wave{self.wave}, not {reg_class}")
-        if type_ and type_.bits > 32 and reg_class.size < type_.size(self.wave):
+        is_scc = opcode.is_salu and temp.register and temp.register.is_special(SCC)
+        if type_ and type_.bits > 32 and reg_class.size < type_.size(self.wave) and not is_scc:
             raise InputError(f"{opcode.name} reads {type_.bits} bits of %{temp.name or 0}, which is {reg_class}")
         return operand.with_source(_with_class(temp, reg_class))
 
