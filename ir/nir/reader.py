@@ -28,7 +28,10 @@ _JUMPS = ("break", "continue", "return", "halt", "abort")
 
 class _Reader:
     def __init__(self, lines: Sequence[Line]) -> None:
-        self.lines, self.at = [(number, text.strip()) for number, text in lines if text.strip()[:2] != "//"], 0
+        self.lines, self.at = (
+            [(number, text.strip()) for number, text in lines if not text.strip().startswith(("//", "decl_var "))],
+            0,
+        )
         self.defs: dict[int, Def] = {}
 
     def peek(self) -> Line:

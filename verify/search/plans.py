@@ -117,7 +117,7 @@ class Cutter:
     def cones(self) -> tuple[Cone, Cone]:
         old, new = self.cone(self.before), self.cone(self.after)
         for partial in old.partial:
-            defined = {self.graph.resolved(x) for x in partial.args if x.op != "undefined"}
+            defined = {self.graph.resolved(x) for x in partial.args if not self.graph.has_undefined(x)}
             alike = (x for x in new.leaves if x.op == "select" and defined <= {*x.args})
             if other := next(alike, None) or (next(iter(defined)) if len(defined) == 1 else None):
                 self.stand_ins[partial] = other

@@ -53,10 +53,13 @@ def paired(source: Source, shaders: Sequence[Shader]) -> NirPair:
                 b.define_as_undefined(x.result)
 
     try:
-        if len(shaders) > 1 or b.hints.has("p_jump_to_epilog"):
-            raise NoModelError(
-                "two stages in one program" if len(shaders) > 1 else "a shader that is compiled in parts"
-            )
+        for what, is_so in {
+            "two stages in one program": len(shaders) > 1,
+            "a shader that is compiled in parts": b.hints.has("p_jump_to_epilog"),
+            "a ray tracing stage": after.stage and "RT" in after.stage.software,
+        }.items():
+            if is_so:
+                raise NoModelError(what)
         before = replace(after, blocks=Control(b, translate).run(after.blocks[0].mode), language="NIR")
     except NoModelError as error:
         obstacles.setdefault(str(error), b.line)

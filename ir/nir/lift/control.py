@@ -58,7 +58,7 @@ class Control:
         self._body(self.b.shader.body)
         self.b.emit("p_logical_end", [])
         self.b.emit("s_endpgm", [])
-        if self.b.hints.has("p_end_wqm"):
+        if self.b.hints.top_blocks_in_wqm:
             self._end_helpers()
         labels = {block: f"BB{index}" for index, block in enumerate(self.blocks)}
         return tuple(
@@ -75,15 +75,17 @@ class Control:
 
     def _end_helpers(self) -> None:
         """Helper lanes may stop anywhere below the last instruction that reads other lanes."""
-        is_due = self.b.last_across is None
+        is_due, passed = self.b.last_across is None, 0
         for block in self.blocks:
+            passed += "top-level" in block.kind
             for at, x in enumerate(block.code):
-                if is_due and "top-level" in block.kind:
+                if is_due and "top-level" in block.kind and passed >= self.b.hints.top_blocks_in_wqm:
                     is_next = x.opcode.startswith(("ds_", "exp", "p_dual", "p_logical_start"))
                     if is_next or x.opcode in _ENDS_HELPERS:
                         block.code.insert(at + (not is_next), Instruction("p_end_wqm", line=x.line))
                         return
                 is_due |= x is self.b.last_across
+        raise NoModelError("such a place for p_end_wqm")
 
     def _start(self, block: _Block, is_logical: bool) -> _Block:
         if self.blocks and not (block.linear and (block.logical or not is_logical)):

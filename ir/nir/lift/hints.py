@@ -51,6 +51,10 @@ class Hints:
             for x in code
         )
         """Whether a descriptor may be made of an address."""
+        tops = (block for block in after.blocks if "top-level" in block.kind)
+        ends = (at for at, block in enumerate(tops, 1) if any(x.opcode == "p_end_wqm" for x in block.instructions))
+        self.top_blocks_in_wqm = next(ends, 0)
+        """How many blocks outside any branch begin above `p_end_wqm`, or 0 if there is none."""
         self.has_views_of_layers = any(x.opcode == "v_bfe_u32" and x.operands[1:] == _FIRST_LAYER for x in code)
         """Whether the driver lets a 2D view show a layer of a 3D image."""
 

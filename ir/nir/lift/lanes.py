@@ -25,7 +25,7 @@ from ir.nir.lift.builder import (
     undefined,
 )
 from ir.nir.lift.hints import name_of
-from ir.nir.shader import Instr
+from ir.nir.shader import Def, Instr, instructions_of
 
 _QUAD_SWAPS = {"quad_swap_horizontal": 1, "quad_swap_vertical": 2, "quad_swap_diagonal": 3}
 _DERIVATIVES = {
@@ -35,11 +35,12 @@ _DERIVATIVES = {
     "ddy_coarse": ((0,) * 4, (2,) * 4),
 }
 """For each lane of a quad: the lane whose value is subtracted, and the lane that it is subtracted from."""
+_NEIGHBOURS = {"ddx_fine": (1, 0, 3, 2), "ddy_fine": (2, 3, 0, 1)}
 _INVERSES = {"iadd": "isub", "ixor": "ixor"}
 _SCRATCH = Operand(Undef(RegClass(True, 4, linear=True)))
 
 Move = Callable[[Operand, str | None], Operand]
-"""Takes a dword in a VGPR, and a name for the result."""
+"""Takes at most a dword in a VGPR, and a name for the dword that it gives."""
 
 
 def _count_below(b: Builder, mask: Operand, base: Operand, name: str | None = None) -> Operand:
@@ -126,15 +127,20 @@ def _moved(b: Builder, x: Instr, move: Move) -> None:
         moved = [b.alu("ine", 32, move(b.alu("bcsel", 32, part, literal(-1), ZERO), None), ZERO) for part in parts]
     else:
         size = sum(map(size_of, parts))
-        dwords = b.split(b.vector([*parts, *[undefined(-size % 4)] * bool(size % 4)]), [4] * -(-size // 4))
-        moved = [move(dword, name_of(result) if size <= 4 else None) for dword in dwords]
+        dwords = b.split(b.vector(parts), [min(size - at, 4) for at in range(0, size, 4)])
+        moved = [move(dword, b.hints.origin(result) if size <= 4 else None) for dword in dwords]
     b.crossed_lanes()
     b.define(result, *moved)
 
 
 @intrinsic("read_first_invocation")
 def read_first(b: Builder, x: Instr) -> None:
-    _moved(b, x, lambda dword, name: b.make("v_readfirstlane_b32", S1, dword, name=name))
+    if (result := result_of(x)).bits == 1:
+        first = b.alu("find_lsb", b.wave, _ballot(b, TRUE))
+        b.define(result, b.alu("bitnz", b.wave, _ballot(b, _boolean(b, x)), first, name=name_of(result)))
+        b.crossed_lanes()
+    else:
+        _moved(b, x, lambda dword, name: b.make("v_readfirstlane_b32", S1, dword, name=name))
 
 
 @intrinsic("as_uniform")
@@ -241,6 +247,11 @@ def write_lane(b: Builder, x: Instr) -> None:
     b.define(result, b.alu("bcsel", result.bits, is_own, b.in_sgprs(value), rest, name=b.hints.origin(result)))
 
 
+def _is_read_without_sign(b: Builder, result: Def) -> bool:
+    readers = (x for x in instructions_of(b.shader.body) if any(source.index == result.index for source in x.sources))
+    return all(x.name == "fabs" or (x.name == "fmul" and x.sources[0] == x.sources[1]) for x in readers)
+
+
 @intrinsic("dd{x,y}{,_fine,_coarse}")
 def derivative(b: Builder, x: Instr) -> None:
     """Where NIR leaves the choice, it is the coarse one."""
@@ -250,10 +261,13 @@ def derivative(b: Builder, x: Instr) -> None:
         raise NoModelError(f"this form of {x.name}")
     flags, name, padding = float_flags(x.words), name_of(result), [undefined(2)] * (result.size * len(parts) == 2)
     is_uniform = not b.defs[x.sources[0].index].is_divergent
+    is_final = is_uniform
+    if x.name in _NEIGHBOURS and b.hints.opcode(result) != "v_mov_b32" and _is_read_without_sign(b, result):
+        near, is_final = _in_group(b, _NEIGHBOURS[x.name]), True
     others = parts if is_uniform else b.split(near(b.vector([*parts, *padding]), None), [result.size] * len(parts))
-    inner = name if is_uniform else b.hints.operand(name)
+    inner = name if is_final else b.hints.operand(name)
     steps = [b.alu("fsub", result.bits, *pair, name=inner, flags=flags) for pair in zip(parts, others, strict=True)]
-    b.define(result, *(steps if is_uniform else [far(b.vector([*steps, *padding]), name)]))
+    b.define(result, *(steps if is_final else [far(b.vector([*steps, *padding]), name)]))
     b.crossed_lanes()
 
 

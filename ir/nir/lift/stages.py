@@ -106,12 +106,16 @@ def wave_in_workgroup(b: Builder, x: Instr) -> None:
     ]
 
 
+def _in_m0(b: Builder, value: Operand) -> Operand:
+    return Operand(Temp(b.in_sgprs(value).name, S1, SPECIAL_REGISTERS["m0"]))
+
+
 def _primitive(b: Builder) -> Operand:
     """The last scalar argument but for the offset of scratch says where the primitive's parameters are."""
     scalars = [temp for temp in b.hints.arguments if not temp.reg_class.is_vgpr]
     if not (b.stage and b.stage.is_fragment and len(scalars) > (b.gfx < Gfx.GFX11)):
         raise NoModelError("an input that is not a fragment shader's")
-    return Operand(Temp(scalars[-1 - (b.gfx < Gfx.GFX11)].name, S1, SPECIAL_REGISTERS["m0"]))
+    return _in_m0(b, Operand(scalars[-1 - (b.gfx < Gfx.GFX11)]))
 
 
 def _attribute(x: Instr, at: int) -> tuple[int, int]:
@@ -189,7 +193,7 @@ def _exported(b: Builder, parts: list[Operand], used: int) -> list[Operand]:
     return [b.in_vgprs(parts[at]) if used >> at & 1 else undefined() for at in range(4)]
 
 
-@intrinsic("export_amd")
+@intrinsic("export{,_row}_amd")
 def export(b: Builder, x: Instr) -> None:
     """ACO marks the last export of positions or colours only as it assembles."""
     (parts,), flags, enabled = b.sources(x, 0), number(x, "flags"), _channels(x)
@@ -201,7 +205,8 @@ def export(b: Builder, x: Instr) -> None:
     fields = MemoryFields(en=None if enabled == 15 else enabled, compr=is_compressed, target=target)
     if target == "prim":
         fields = replace(fields, done=bool(flags & _DONE), target=target if b.dialect.names_primitive_exports else None)
-    b.emit("exp", [], *_exported(b, parts, used), memory=fields)
+    row = [_in_m0(b, b.sources(x, 0, 1)[1][0])] if "row" in x.name else []
+    b.emit("exp", [], *_exported(b, parts, used), *row, memory=fields)
 
 
 @intrinsic("export_dual_src_blend_amd")
@@ -216,5 +221,4 @@ def export_two_colours(b: Builder, x: Instr) -> None:
 def message(b: Builder, x: Instr) -> None:
     if not (field := _MESSAGES.get(number(x, "base"))):
         raise NoModelError(f"the message {number(x, 'base')}")
-    content = b.in_sgprs(*b.scalars(x, 1))
-    b.emit("s_sendmsg", [], Operand(Temp(content.name, S1, SPECIAL_REGISTERS["m0"])), fields=(field,))
+    b.emit("s_sendmsg", [], _in_m0(b, b.scalars(x, 1)[0]), fields=(field,))
