@@ -8,7 +8,7 @@ from emu.isa.machine import UnsupportedError
 from ir.aco.flow import Flow, is_phi
 from ir.aco.interface import is_exec
 from ir.aco.program import Instruction, Temp, Undef
-from verify.kernel.masks import NONE, Mask
+from verify.kernel.masks import ALL, NONE, Mask
 from verify.kernel.state import offset_of
 from verify.kernel.values import Value
 
@@ -68,9 +68,9 @@ class Phis:
                 if target <= source and not state.allocated and not is_boolean:
                     moved.append((phi, temp, *walk.copies.read(operand, temp, reg_class.size, own), own))
                 continue
+            self._written[id(phi)] = graph.either(self._written.get(id(phi), NONE), own)
             if walk.span == "asm" and operand.temp and operand.temp.register == temp.register:
                 continue
-            self._written[id(phi)] = graph.either(self._written.get(id(phi), NONE), own)
             if is_boolean:
                 merged = graph.choose(lanes, walk.mask_in(operand), state.read_mask(state.places(temp), waves))
                 moved.append((phi, temp, [graph.mask(merged)], {}, waves))
@@ -92,8 +92,7 @@ class Phis:
         self._pending = []
         sources = (*flow.nodes[node].linear, *flow.nodes[node].logical)
         spans_iterations = node in flow.loops or any(flow.loops_left(source, node) for source in sources)
-        # In machine code a phi is no more than its copies.
-        for phi in self.of[node] if self.walk.span != "asm" else ():
+        for phi in self.of[node]:
             written, temp = None if spans_iterations else self._written.get(id(phi), NONE), phi.definitions[0].temp
             if temp.reg_class.is_vgpr and not temp.reg_class.linear:
                 self._pending.append((phi, written))
@@ -116,6 +115,13 @@ class Phis:
         walk, state, graph, temp = self.walk, self.state, self.graph, phi.definitions[0].temp
         home, is_vgpr, size = self.home(phi), temp.reg_class.is_vgpr, temp.reg_class.size
         if temp.reg_class.linear or lanes == NONE:
+            return
+        if walk.span == "asm":
+            # Beside machine code, a phi is no more than its copies, which leave the other lanes undefined.
+            walk.defined_in[temp.name or ""] = (
+                graph.either(lanes, written or NONE) if is_vgpr else ALL,
+                walk.control.loop,
+            )
             return
         if phi.opcode == "p_boolean_phi":
             mask = graph.mask(state.read_mask(state.places(home), lanes))

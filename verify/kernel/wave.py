@@ -65,7 +65,7 @@ class WaveFacts:
                 self._recent.append(core)
             known[key] = graph.both(graph.both(known[core], uniform), reach)
             part, whole = graph.both(beside, reach), graph.both(graph.either(mask, beside), reach)
-            if uniform != ALL and whole in known and part in known and whole != part:
+            if self._recent.maxlen and whole in known and part in known and whole != part:
                 known[key] = graph.both(known[whole], graph.choose(known[part], known[key], ALL))
         return uniform if known[key] == graph.both(uniform, reach) else known[key]
 

@@ -54,8 +54,6 @@ class Registers:
         temp = results[piece.definition] if piece else self._homes[name][1] if name else results[0]
         state = self.kernel.before.state
         start = (temp.register.start % 4 if temp.register else 0) + offset
-        if site.size and not 0 <= offset < temp.reg_class.size:
-            return
         place = state.places(temp)[start // 4]
         writes = self._near(place)
         if site.instruction.opcode in PERMUTES:
