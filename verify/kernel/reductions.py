@@ -111,6 +111,8 @@ class Fold:
         if key not in self._terms:
             if len(self._terms) > _MOST_STEPS:
                 raise _NoFoldError
+            # What is known of `care` may rest on this very value.
+            self._terms[key] = self._other(value, lane)
             self._terms[key] = self._work_out(value, lane, care)
         return self._terms[key]
 
