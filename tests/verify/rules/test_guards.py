@@ -16,6 +16,7 @@ from tests.commands import records, wavecheck
 from tests.shared import ROOT
 from tests.verify.rules.test_explain import pair
 from verify.rules.preconditions import guards, oracle
+from verify.rules.preconditions.as_rule import as_rule
 
 MANUAL = "".join(page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md")))
 
@@ -102,6 +103,20 @@ def test_the_words_for_flags(monkeypatch, harmful, condition, guard):
     monkeypatch.setattr(oracle, "verdict_of", by_flags)
     explanation = verify.explain(pair("%r = v_not_b32 %a", "%r = v_not_b32 %a"), modifiers=False)
     assert (explanation.sentence, explanation.guard.text) == (f"Holds on every generation only if {condition}.", guard)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s2: %0:exec = s_mov_b64 %m; %r = v_not_b32 %a; p_unit_test 0, %r",
+        "%x = v_not_b32 %a; %y = v_not_b32 %x; p_unit_test 0, %x; p_unit_test 1, %y",
+        "s1: %a, v1: %b = p_startpgm; %r = v_and_b32 %a, %b; p_unit_test 0, %r",
+        "; ".join(f"%x{n + 1} = v_bfi_b32 %x{n}, %x{n}, %x{n}" for n in range(12)),
+    ],
+    ids=["exec", "two outputs", "a scalar input", "much sharing"],
+)
+def test_a_pair_that_no_line_says_gets_no_rule(text):
+    assert as_rule(pair(text, text)) is None
 
 
 def test_a_factored_guard_means_what_its_clauses_do():

@@ -12,7 +12,7 @@ from ir.isa.opcodes import find_opcode
 from opt.language.one_line import parse_rule
 from opt.language.pattern import CLAIMS
 
-_MOST_INSTRUCTIONS = 12
+_MOST_INSTRUCTIONS, _LONGEST = 12, 500
 
 
 def as_rule(source: Source) -> str | None:
@@ -59,7 +59,10 @@ def _tree(program: Program, inputs: Mapping[str | None, str]) -> str:
 
     def call(instruction: Instruction) -> str:
         modifiers = format_instruction(replace(instruction, definitions=(), operands=())).partition(" ")[2]
-        return f"{instruction.opcode}({', '.join(map(value, instruction.operands))}) {modifiers}".strip()
+        text = f"{instruction.opcode}({', '.join(map(value, instruction.operands))}) {modifiers}".strip()
+        if len(text) > _LONGEST:
+            raise InputError("its shared values make too long a line")
+        return text
 
     return value(outputs[0])
 
@@ -71,9 +74,12 @@ def _is_copy(instruction: Instruction) -> bool:
 
 
 def _is_expression(instruction: Instruction) -> bool:
-    is_placed = any(temp.register and temp.register.is_vgpr for temp in (*instruction.reads(), *instruction.writes()))
+    is_placed = any(
+        not t.name or (t.register and t.register.is_vgpr) for t in (*instruction.reads(), *instruction.writes())
+    )
     has_claims = any("nuw" in d.flags for d in instruction.definitions) or any(
         o.flags & CLAIMS for o in instruction.operands
     )
     is_typed = find_opcode(instruction.opcode).typed or _is_copy(instruction)
+    is_placed = is_placed or any(temp.register and temp.register.is_exec for temp in instruction.writes())
     return is_typed and not (is_placed or has_claims or instruction.dual or instruction.sdwa)
