@@ -35,7 +35,7 @@ from verify.rules.fuzzing.goals import ANY
 from verify.settings import Settings
 
 _SEEDS_APART = 1 << 32
-_MOST_SECONDS = 300.0
+_MOST_SECONDS = 600.0
 _MOST_SELDOM = 12
 _ROUND_SECONDS, _ROUND_PROGRAMS = 120, 2000
 
@@ -203,7 +203,7 @@ def fuzz(
     """Generate programs, optimise them, and lint and test the result. Rules that are named or given get the focus.
 
     With no limit given, it runs until each of those rules has fired in 20 programs under each flag that its guards let
-    through, for at most 300 seconds. The first failure is shrunk, and ends the run. Exits with 1 if there is one.
+    through, for at most 600 seconds. The first failure is shrunk, and ends the run. Exits with 1 if there is one.
 
     \b
     Example:
