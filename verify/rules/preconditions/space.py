@@ -142,6 +142,7 @@ def _absence(program: Program, target: Target) -> str | None:
 
 def _unencodable(program: Program, target: Target) -> str | None:
     for instruction in program.instructions():
-        if find_opcode(instruction.opcode).format != "SOURCE" and problems(instruction, target, program.wave):
+        is_real = find_opcode(instruction.opcode).format not in ("SOURCE", "READER")
+        if is_real and problems(instruction, target, program.wave):
             return f"its {instruction.opcode} cannot be encoded"
     return None
