@@ -28,14 +28,14 @@ _OPPOSITES = (
 _WORDS = [pair.split()[::step] for pair in _OPPOSITES.split(", ") for step in (1, -1)]
 
 
-def _one_of(pattern: str, change: Callable[[str, Random], str], text: str, rng: Random) -> str:
+def one_of(pattern: str, change: Callable[[str, Random], str], text: str, rng: Random) -> str:
     if not (found := list(re.finditer(pattern, text))):
         return text
     match = rng.choice(found)
     return text[: match.start()] + change(match[0], rng) + text[match.end() :]
 
 
-def _nearby(number: str, rng: Random) -> str:
+def nearby(number: str, rng: Random) -> str:
     value = int(number, 0) ^ rng.choice((1, 1, 2, 4))
     return hex(value) if "x" in number else str(value)
 
@@ -46,12 +46,12 @@ def _word(text: str, rng: Random) -> str:
 
 
 CHANGES: dict[str, Callable[[str, Random], str]] = {
-    "register": partial(_one_of, r"(?<=\b[vs])\d+\b", _nearby),
-    "number": partial(_one_of, r"(?<=[ :,\[])(?<![vs]\[)(?<!\d:)(0x[0-9a-f]+|\d+)(?![.\w])", _nearby),
+    "register": partial(one_of, r"(?<=\b[vs])\d+\b", nearby),
+    "number": partial(one_of, r"(?<=[ :,\[])(?<![vs]\[)(?<!\d:)(0x[0-9a-f]+|\d+)(?![.\w])", nearby),
     "word": _word,
     "operand order": lambda text, _: re.sub(r", (\S+), ([^\s,]+)", r", \2, \1", text, count=1),
     "modifier": partial(
-        _one_of, r"-(?=[vs|])| (clamp|mul:\d|div:2|bound_ctrl:\d|fi:1|glc|done|op_sel\S+)", lambda *_: ""
+        one_of, r"-(?=[vs|])| (clamp|mul:\d|div:2|bound_ctrl:\d|fi:1|glc|done|op_sel\S+)", lambda *_: ""
     ),
     "removal": lambda text, _: text if re.search("branch|endpgm", text) else "\ts_nop 0",
 }

@@ -67,7 +67,8 @@ ZERO, FALSE, TRUE = literal(0), Operand(Constant("0")), Operand(Constant("-1"))
 
 class Builder:
     def __init__(self, shader: Shader, after: Program, target: Target) -> None:
-        self.shader, self.hints, self.gfx = shader, Hints(after), target.gfx
+        self.defs = {x.result.index: x.result for x in instructions_of(shader.body) if x.result}
+        self.shader, self.hints, self.gfx = shader, Hints(after, self.defs.values()), target.gfx
         self.wave, self.stage, self.dialect = after.wave, after.stage, after.dialect
         self.constant_data = after.constant_data
         self.mask = RegClass(False, self.wave // 8)
@@ -80,7 +81,6 @@ class Builder:
         self.assumed: dict[str, None] = {UNIFORM: None}
         self.limits: dict[Temp, int] = {}
         """The highest value of some inputs."""
-        self.defs = {x.result.index: x.result for x in instructions_of(shader.body) if x.result}
         self.values: dict[int, list[Operand]] = {}
         self.read: defaultdict[int, set[int]] = defaultdict(set)
         """The components of each value that anything reads."""

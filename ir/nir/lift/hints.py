@@ -4,6 +4,7 @@ The interface is what the driver decides and NIR does not print, such as where t
 search, or picks one of several translations that all mean the same.
 """
 
+from collections.abc import Iterable
 from itertools import takewhile
 
 from ir.aco.memory import Scope
@@ -22,7 +23,8 @@ def name_of(result: Def) -> str:
 
 
 class Hints:
-    def __init__(self, after: Program) -> None:
+    def __init__(self, after: Program, values: Iterable[Def]) -> None:
+        self._of_nir = set(map(name_of, values))
         self._definers = {temp.name: x for x in after.instructions() for temp in x.writes() if temp.name}
         self._opcodes = {x.opcode for x in after.instructions()}
         head = list(takewhile(lambda x: x.opcode != "p_logical_start", after.instructions()))
@@ -78,14 +80,14 @@ class Hints:
         return opcode in self._opcodes
 
     def definer(self, name: str | None) -> Instruction | None:
-        """The instruction that computes a temporary, or the one that it is a copy or a part of."""
+        """The instruction that computes a temporary, or the one of ACO's own that it is a copy or a part of."""
         for _ in range(6):
             found = self._definers.get(name or "")
             is_copy = found and found.opcode.startswith(
                 ("p_parallelcopy", "p_extract_v", "p_split_v", "p_create_v", "p_as_u")
             )
             name = next((x.name for x in found.operands if x.name), None) if found and is_copy else None
-            if not name:
+            if not name or name in self._of_nir:
                 break
         return found
 

@@ -36,6 +36,7 @@ _DERIVATIVES = {
 }
 """For each lane of a quad: the lane whose value is subtracted, and the lane that it is subtracted from."""
 _NEIGHBOURS = {"ddx_fine": (1, 0, 3, 2), "ddy_fine": (2, 3, 0, 1)}
+_IDEMPOTENT = ("iand", "ior", "imin", "imax", "umin", "umax")
 _INVERSES = {"iadd": "isub", "ixor": "ixor"}
 _SCRATCH = Operand(Undef(RegClass(True, 4, linear=True)))
 
@@ -274,8 +275,11 @@ def derivative(b: Builder, x: Instr) -> None:
 def _repeated(b: Builder, x: Instr, name: str, value: Operand) -> Operand:
     """A uniform integer is combined with itself, once for each active lane that counts."""
     result, active = result_of(x), _ballot(b, TRUE)
-    if name in ("iand", "ior", "imin", "imax", "umin", "umax") and x.name != "exclusive_scan":
+    if name in _IDEMPOTENT and x.name != "exclusive_scan":
         return value
+    if name in _IDEMPOTENT and result.bits == 32:
+        first, identity = b.in_sgprs(b.alu("find_lsb", b.wave, active)), literal(Reduction(name, 32).identity)
+        return b.make("v_writelane_b32_e64", V1, identity, first, b.vector([value]), name=name_of(result))
     if name not in _INVERSES:
         raise NoModelError(f"{x.name} of a uniform value with {name}, which ACO computes in another way")
     if x.name == "reduce":

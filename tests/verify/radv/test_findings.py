@@ -52,7 +52,12 @@ def shader_of(name):
 def test_the_page_names_every_file():
     assert {path.stem for path in FOLDER.glob("*.aco")} == set(ROWS)
     shaders = {path.stem for path in FOLDER.iterdir() if path.suffix != ".aco"}
-    assert shaders == {"half_clamp", *WAITS, *(name for name, cells in ROWS.items() if "no shader" not in cells)}
+    assert shaders == {
+        "half_clamp",
+        "uniform_sign",
+        *WAITS,
+        *(name for name, cells in ROWS.items() if "no shader" not in cells),
+    }
 
 
 def test_a_finding_is_called_live_if_the_newest_mesa_has_it():
@@ -109,6 +114,13 @@ def test_a_wait_is_missing_on_the_chips_named(name):
         [result] = verify.check(pair.source(chip), TESTS_ONLY)
         causes = [x.detail for x in result.obligations if x.verdict == "refuted"]
         assert ["needs a wait" in cause for cause in causes] == [True] * (chip in WAITS[name])
+
+
+@pytest.mark.parametrize("chip, expected", [("navi31", "tested"), ("navi48", "refuted")])
+def test_the_sign_of_a_uniform_denormal_is_wrong_where_the_salu_has_floats(chip, expected):
+    need_radv("26.2", "sid")
+    [pair] = capture(shader_of("uniform_sign"), Compiler(parse_target(chip), build=build_of("sid")), ["isel"])
+    assert verdict(pair.source(chip)) == expected
 
 
 def test_the_dismissed_lead_needs_a_feature_that_the_chip_lacks():
