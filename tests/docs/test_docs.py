@@ -40,7 +40,7 @@ def test_the_manual_lists_every_rule():
 
 @pytest.mark.parametrize("liberty", LIBERTIES)
 def test_the_example_of_a_liberty_needs_it(liberty):
-    page = (ROOT / "docs" / "equivalence.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "verdicts.md").read_text(encoding="utf-8")
     before, after, withdrawal = re.search(rf"^\| `{liberty}` \|.*?\| `(.*?)` \| `(.*?)` \| (\S+)", page, re.M).groups()
     head = ".target gfx10.3" + "; .mesa 26.2" * (liberty == "reassociate")
     found = result(before, after, head)

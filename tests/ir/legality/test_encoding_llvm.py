@@ -50,7 +50,7 @@ def _shares_a_vgpr(instruction: Instruction) -> bool:
     return any(first & other for other in second)
 
 
-# docs/lint.md gives the reason for each known difference, under the same name.
+# docs/measurements.md gives the reason for each known difference, under the same name.
 ONLY_LLVM_REJECTS: dict[str, Callable[[Case], object]] = {
     "opcodes that LLVM 19 lacks": lambda c: (
         c.is_one_of("v_{mov,swap}_b16 v_dual_dot2acc_f32_bf16")

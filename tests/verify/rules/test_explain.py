@@ -137,7 +137,7 @@ def test_an_integer_clamp_must_be_excluded():
 def test_the_command():
     result = wavecheck("explain", str(EXAMPLES / "drop_flush.aco"))
     assert result.exit_code == 1
-    page = (EXAMPLES.parent / "docs" / "explain.md").read_text(encoding="utf-8")
+    page = (EXAMPLES.parent / "docs" / "proving.md").read_text(encoding="utf-8")
     _, *lines, _ = result.stdout.splitlines()
     assert "\n".join(lines) in page
 
