@@ -143,10 +143,11 @@ class Execution:
             storage.write(temp, data, self.lanes)
             return
         is_high = self.instruction.opsel_hi or bool(_HIGH_HALF_RESULTS.search(self.opcode.name))
-        if self.opcode.name == "v_swap_b16" and temp.register:
+        if self.opcode.name == "v_swap_b16" and temp.reg_class.size == 4:
             # Machine code names whole VGPRs. Its second result goes to the half that its first operand is in.
             is_high = self.instruction.operands[0].half == "hi" if index else is_high
-            is_high = is_high if temp.reg_class.size == 4 else temp.register.start % 4 == 2
+        elif self.opcode.name == "v_swap_b16" and temp.register:
+            is_high = temp.register.start % 4 == 2
         offset = temp.register.start % 4 if temp.register else 2 * (is_high and temp.reg_class.size <= 2)
         storage.write(temp, self._placed(data, is_high, temp), self.lanes, offset)
 

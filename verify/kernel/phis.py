@@ -121,6 +121,7 @@ class Phis:
             walk.defined_in[temp.name or ""] = (
                 graph.either(lanes, written or NONE) if is_vgpr else ALL,
                 walk.control.loop,
+                graph.loop,
             )
             return
         if phi.opcode == "p_boolean_phi":

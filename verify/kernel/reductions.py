@@ -73,7 +73,8 @@ def _match(term: Term, results: tuple[Term, ...], prover: Prover) -> tuple[int, 
         for number, form in enumerate(_forms(term.width, result))
     }
     same = (key for key, goal in goals.items() if goal is TRUE)
-    return next(same, None) or next((key for key, x in goals.items() if prover.prove(x, cheaply=True).proved_by), None)
+    proved = (key for key, goal in goals.items() if prover.prove(goal, cheaply=results[0].width > 8).proved_by)
+    return next(same, None) or next(proved, None)
 
 
 class Fold:

@@ -56,7 +56,8 @@ class Walk:
         trusts_names = self.is_logged or not self.state.allocated
         self.unread = {t.name for x in instructions for t in x.writes() if t.name and trusts_names} - read
         self.has_forgotten, self._is_fragment = False, is_fragment(self.program)
-        self.defined_in: dict[str, tuple[Mask, int]] = {}
+        self.defined_in: dict[str, tuple[Mask, int, int]] = {}
+        """For a temporary: its lanes, the loop that it is in, and how many loops had been entered."""
         self._outputs: Counter[str] = Counter()
         self._results = {id(instruction) for instruction, _ in self.interface.results.values()}
         self.helpers, self.accesses = Helpers(self), Accesses(self)
@@ -140,7 +141,7 @@ class Walk:
             return found
         # What register allocation does not keep may be lost between two readers.
         names = (graph.new_name() if self.forgets_inactive else (source.name, place) for place in state.places(source))
-        born, rest = self.defined_in.get(source.name or "", (ALL, graph.loop))[1], graph.without(lanes, known)
+        born, rest = self.defined_in.get(source.name or "", (ALL, 0, graph.loop))[2], graph.without(lanes, known)
         return [
             graph.select([(known, value), (rest, graph.undefined(4, name, True, born))], True)
             for value, name in zip(found, names, strict=True)
@@ -151,7 +152,7 @@ class Walk:
         if forgets and self.forgets_inactive and not temp.reg_class.linear:
             self.has_forgotten |= lanes != self.state.lanes
             return self.state.lanes
-        lanes, loop = self.defined_in.get(temp.name or "", (ALL, 0))
+        lanes, loop, _ = self.defined_in.get(temp.name or "", (ALL, 0, 0))
         return ALL if loop in self.equality.closed_loops else lanes
 
     def own(self, operand: Operand, size: int, lanes: Mask) -> list[Value]:
@@ -205,7 +206,7 @@ class Walk:
                 state.write_bytes(places, start, part, lanes, temp.reg_class.is_vgpr)
             start += part.size
         if temp.name and self.is_before and state.allocated and not is_phi(instruction):
-            self.defined_in[temp.name] = (lanes, self.control.loop)
+            self.defined_in[temp.name] = (lanes, self.control.loop, graph.loop)
         elif self.is_machine_code:
             self.guide.note(f" register {places[0]}", parts, start - sum(x.size for x in parts), instruction)
         elif temp.name and not self.is_before:

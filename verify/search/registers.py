@@ -23,6 +23,8 @@ class _Write:
     instruction: Instruction
     held: Layer
     """What the register holds afterwards."""
+    start: int
+    """The first byte of it that is written."""
 
 
 class Registers:
@@ -39,7 +41,7 @@ class Registers:
             for at in range(0, value.size, 4):
                 place = first + (offset + at) // 4
                 own = self.graph.cut(value, at, min(4, value.size - at)) if at else value
-                self._writes[place].append(_Write(block, own, instruction, after.state.cells.get(place)))
+                self._writes[place].append(_Write(block, own, instruction, after.state.cells.get(place), offset % 4))
             offset += value.size
 
     def _near(self, place: Place) -> list[_Write]:
@@ -67,8 +69,8 @@ class Registers:
             for atom in free[:_MOST_GUESSES]:
                 yield from (atom, graph.bit(graph.without(ALL, graph.truth(atom)), site.varying))
             return
-        values = (x.value for x in writes if x.value.op == site.op and x.value.size >= site.size)
-        parts = {x: graph.cut(x, start % 4 * (x.size > site.size), site.size) for x in values}
+        covering = (x for x in writes if x.value.op == site.op and 0 <= start % 4 - x.start <= x.value.size - site.size)
+        parts = {x.value: graph.cut(x.value, start % 4 - x.start, site.size) for x in covering}
         yield from islice((y for x, y in parts.items() if y not in claimed and self._is_near(site, x)), _MOST_GUESSES)
 
     def _is_near(self, site: Site, value: Value) -> bool:
