@@ -39,7 +39,7 @@ CHANGES: dict[str, Callable[[str, Random], str]] = {
     "word": partial(one_of, rf"(?<=[_ :.])({'|'.join(_WORDS)})(?![^_ ,])", lambda word, _: _WORDS[word]),
     "operand order": lambda text, _: re.sub(r" (%\d+), (%\d+)(?!.* = )", r" \2, \1", text, count=1),
     "field": partial(one_of, r"-(?=%)| (clamp|glc|idxen|unrm|a16|swizzled|(offset\d?|dmask):\w+)", lambda *_: ""),
-    "removal": lambda text, _: text if re.search(r" = |p_(c?branch|logical)|endpgm", text) else "\ts_nop imm:0",
+    "removal": lambda text, _: text if re.search(r" = |p_(c?branch|logical|end_wqm)|endpgm", text) else "\ts_nop imm:0",
 }
 
 
