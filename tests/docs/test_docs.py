@@ -10,7 +10,8 @@ import ir
 import opt
 import verify
 from ir.aco.liberties import LIBERTIES
-from tests.commands import wavecheck
+from tests.commands import records, wavecheck
+from tests.docs.manual import documented
 from tests.pairs import result, verdict
 from tests.shared import ROOT
 
@@ -63,6 +64,13 @@ def test_a_command_of_the_readme(command, shown, monkeypatch):
     assert done.exit_code == any(wrong in command for wrong in ("wrong", "drop_flush", "driver.log"))
     assert done.stdout
     assert done.stdout.startswith(shown)
+
+
+def test_the_command_that_checks_machine_code(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    command = documented("driver.log --target navi21 --span asm")[0].removeprefix("wavecheck ")
+    found = records(wavecheck(command, "-j1", "--json").stdout)
+    assert [(record["span"], record["verdict"]) for record in found] == [("asm", "proved")] * 3
 
 
 def test_the_api_page_names_all_that_is_public_and_its_example_runs(monkeypatch):
