@@ -108,5 +108,8 @@ def corrected(said: Statement, encoded: Statement, gfx: Gfx, wave: int) -> State
     if said.opcode != encoded.opcode or not len(said.arguments) == len(encoded.arguments) == len(places):
         return said
     has_dpp = any(word.startswith("row_mask") for word in said.modifiers)
+    if has_dpp and said.opcode in ("v_fma_mixlo_f16", "v_fma_mixhi_f16"):
+        # LLVM 22 loses a bit of the DPP control of these.
+        said = said._replace(modifiers=encoded.modifiers)
     arguments = (_argument(*three, has_dpp) for three in zip(said.arguments, encoded.arguments, places, strict=True))
     return said._replace(arguments=tuple(arguments), modifiers=said.modifiers + _hidden_selects(said, encoded))
