@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -140,6 +140,10 @@ class _RuleProver:
                 return finding
         return proved
 
+    def _sizes(self, cases: Iterable[Case]) -> tuple[str, ...]:
+        each = sorted((case.instance.shape.sizes for case in cases), key=lambda sizes: list(sizes.values()))
+        return tuple(dict.fromkeys(describe_sizes(self.rule.search, sizes) for sizes in each))
+
     def _result(self) -> NirResult:
         found = [(case, finding) for case, finding in self.findings if finding.verdict != Verdict.VACUOUS]
         verdict = worst(finding.verdict for _, finding in found)
@@ -147,7 +151,7 @@ class _RuleProver:
             return NirResult(
                 verdict, "nothing matches the search pattern and meets the conditions", cause=Cause.NO_CASES
             )
-        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.shape.sizes) for case, _ in found))
+        sizes = self._sizes(case for case, _ in found)
         kinds = {kind for _, finding in found if finding.strategy for kind in finding.strategy.kinds}
         result = NirResult(verdict, sizes=sizes, cases=len(found), liberties=tuple(x for x in LIBERTIES if x in kinds))
         if verdict == Verdict.PROVED:
@@ -170,7 +174,7 @@ class _RuleProver:
         if not self.rule.is_inexact:
             note = "on small numbers the sides agree, up to rounding"
             return replace(result, detail=note) if agrees else result
-        sizes = tuple(dict.fromkeys(describe_sizes(self.rule.search, case.instance.shape.sizes) for case in cases))
+        sizes = self._sizes(cases)
         plain = NirResult(Verdict.UNKNOWN, sizes=sizes, cases=len(cases), cause=Cause.INEXACT)
         if agrees:
             detail = f"it agrees over the reals on {compared:,} inputs, and was not shown to keep every bit"
