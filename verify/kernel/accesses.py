@@ -342,6 +342,7 @@ class Accesses:
     def _where(self, value: Value, lanes: Mask, across: Mask) -> Value:
         """A value that is read in some lanes only, for a function that is compared in more."""
         zero = (self.graph.without(across, lanes), self.graph.const(0, value.size))
+        value = value if (known := self.graph.resolved(value)).varying else known
         return self.graph.select([(lanes, value), zero], True) if value.varying else value
 
     def _define(
