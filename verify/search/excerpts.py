@@ -129,8 +129,11 @@ def excerpt(matcher: Matcher, before: Value, after: Value, width: int) -> tuple[
     *_, cones = cutter.widenings(width)
     with suppress(_NoExcerptError, InputError):
         sides = [_Writer(cutter, matcher, inputs) for _ in cones if all(cone.is_possible for cone in cones)]
-        for writer, value in zip(sides, (before, after), strict=False):
-            writer.lines.append(f"p_unit_test 0, %{writer.write(value).name}")
+        results = [writer.write(value) for writer, value in zip(sides, (before, after), strict=False)]
+        if len({temp.reg_class.size for temp in results}) > 1:
+            raise _NoExcerptError
+        for writer, temp in zip(sides, results, strict=True):
+            writer.lines.append(f"p_unit_test 0, %{temp.name}")
         start = format_instruction(Instruction("p_startpgm", tuple(map(Definition, inputs.values()))))
         lines = [
             line

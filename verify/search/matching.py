@@ -143,7 +143,7 @@ class Matcher:
     def by_name(self, name: str | None, offset: int, size: int) -> Value | None:
         if name and self.kernel.source.span == "isel" and "_" in name:
             # A component of one of NIR's vectors.
-            name, _, byte = name.partition("_")
+            name, byte, *_ = name.split("_")
             offset += int(byte)
         parts = self.named.get(name or "") if self.keeps_names or (name or "").startswith(" ") else None
         if self.kernel.source.span != "ir" and (name or "").startswith((" lanes", " waves")):

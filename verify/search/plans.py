@@ -115,9 +115,12 @@ class Cutter:
         return {leaf}.union(*deeper) if any(deeper) else set()
 
     def cones(self) -> tuple[Cone, Cone]:
+        self.stand_ins.clear()
         old, new = self.cone(self.before), self.cone(self.after)
         for partial in old.partial:
-            defined = {self.graph.resolved(x) for x in partial.args if not self.graph.has_undefined(x)}
+            defined = {
+                self.graph.resolved(x) for x in partial.args if (x.args[0] if x.op == "slice" else x).op != "undefined"
+            }
             alike = (x for x in new.leaves if x.op == "select" and defined <= {*x.args})
             if other := next(alike, None) or (next(iter(defined)) if len(defined) == 1 else None):
                 self.stand_ins[partial] = other

@@ -64,7 +64,6 @@ def _computed(b: Builder, x: Instr, op: NirOp, bit_size: int, sources: list[list
     result, opcode = result_of(x), op.opcode(bit_size)
     has_floats = any(type_.is_float for type_ in (*opcode.results, *opcode.operands))
     flags, name = float_flags(x.words) if has_floats else frozenset(), b.hints.computed_name(result) or name_of(result)
-    # The search reads `12_2` as byte 2 of %12.
     names = [f"{name}_{at * result.size}" if at else name for at in range(result.components)]
     temps = [b.temp(b.class_of(result.bits), name) for name in names]
     if op.output.size:

@@ -87,6 +87,8 @@ class Builder:
         for source in self._all_sources():
             whole = self.defs[source.index].components if source.index in self.defs else 0
             self.read[source.index].update(source.swizzle or range(whole))
+        self._sgprs: dict[Operand, Operand] = {}
+        """For a narrow value, an SGPR that has it in its low bytes."""
         self._constants: dict[Operand, int] = {}
         self._names = {temp.name for x in self.hints.prologue for temp in x.writes()}
         self._serials = count()
@@ -96,7 +98,10 @@ class Builder:
         yield from (node.condition for node in nodes_of(self.shader.body) if isinstance(node, If))
 
     def temp(self, reg_class: RegClass, name: str | None = None) -> Temp:
-        name = name if name and name not in self._names else f"n{next(self._serials)}"
+        """The name is a hint. The search reads `12_2` as byte 2 of %12, and ignores what follows."""
+        if name and name in self._names:
+            name = f"{name}{'' if '_' in name else '_0'}_{next(self._serials)}"
+        name = name or f"n{next(self._serials)}"
         self._names.add(name)
         return Temp(name, reg_class)
 
@@ -162,6 +167,8 @@ class Builder:
     def in_sgprs(self, *parts: Operand, name: str | None = None) -> Operand:
         """For a value that NIR says is uniform."""
         size = -(-sum(map(size_of, parts)) // 4) * 4
+        if len(parts) == 1 and parts[0] in self._sgprs:
+            return self._sgprs[parts[0]]
         if any(size_of(part) % 4 for part in parts) or (len(parts) == 1 and parts[0].is_vgpr):
             return self.make("p_as_uniform", RegClass(False, size), self.in_vgprs(*parts), name=name)
         if len(parts) == 1:
@@ -179,6 +186,8 @@ class Builder:
         is_vgpr = whole.is_vgpr or any(size % 4 for size in sizes)
         temps = [self.temp(RegClass(is_vgpr, size)) for size in sizes]
         self.emit("p_split_vector", temps, whole if whole.temp else self.in_vgprs(whole))
+        if whole.temp and whole.temp.reg_class == S1:
+            self._sgprs[Operand(temps[0])] = whole
         return [Operand(temp) for temp in temps[:wanted]]
 
     def any_lane(self, condition: Operand) -> Operand:

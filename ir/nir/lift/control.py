@@ -181,7 +181,7 @@ class Control:
         elif len(parts) == 1 and (reg_class.is_vgpr or not parts[0].is_vgpr):
             value = parts[0]
         else:
-            value = b.in_vgprs(*parts) if reg_class.is_vgpr else b.in_sgprs(*parts)
+            value = b.in_vgprs(*parts) if reg_class.is_vgpr else b.in_sgprs(*parts, name=name_of(b.defs[source.index]))
         self.incoming[result.index, label] = value
 
     def _phi(self, block: _Block, phi: Instr, temp: Temp) -> Instruction:

@@ -191,7 +191,12 @@ def _swizzle(b: Builder, pattern: int) -> Move:
 
 def _by_pattern(b: Builder, opcode: str, mask: int, change: Operand) -> Move:
     """What an inactive lane gives is undefined."""
-    return lambda dword, name: b.make(opcode, V1, dword, literal(mask), change, name=name)
+
+    def move(part: Operand, name: str | None) -> Operand:
+        padded = b.in_vgprs(part, *(b.constant(0, 8) for _ in range(size_of(part), 4)))
+        return b.make(opcode, V1, padded, literal(mask), change, name=name)
+
+    return move
 
 
 @intrinsic("quad_swap_{horizontal,vertical,diagonal} quad_broadcast")

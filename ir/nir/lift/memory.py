@@ -73,6 +73,7 @@ def _load(b: Builder, x: Instr, address: Address) -> None:
     end = -(-total // 4) * 4 if is_scalar and (b.gfx < Gfx.GFX12 or total > 2) else total
     for start, size in _stretches(x, 0, end, 64 if is_scalar else 16):
         opcode, name = address.opcode("load", size), b.hints.origin(result)
+        opcode += "_d16" * (size < 4 and b.gfx >= Gfx.GFX9 and not is_scalar)
         if is_scalar:
             offset = [literal(address.offset + start)] * bool(address.offset + start)
             operands, what, fields = (*address.operands, *offset), RegClass(False, max(size, 4)), address.fields
