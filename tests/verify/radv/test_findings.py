@@ -27,6 +27,8 @@ VERSIONS = {"26.2": "sid", "25.0": "trixie", "22.3": None}
 CHIPS = ("polaris10", "vega10", "navi21", "navi31", "navi48")
 WAITS = {"loop_barrier": CHIPS, "break_load": ("navi31", "navi48")}
 """The findings in machine code, with their chips in 26.2."""
+SELECTIONS = {"denormal_log2": CHIPS, "uniform_sign": ("navi48",)}
+"""The same for those in instruction selection."""
 TESTS_ONLY = verify.Settings(method="test", waves=512)
 
 
@@ -54,7 +56,7 @@ def test_the_page_names_every_file():
     shaders = {path.stem for path in FOLDER.iterdir() if path.suffix != ".aco"}
     assert shaders == {
         "half_clamp",
-        "uniform_sign",
+        *SELECTIONS,
         *WAITS,
         *(name for name, cells in ROWS.items() if "no shader" not in cells),
     }
@@ -116,11 +118,12 @@ def test_a_wait_is_missing_on_the_chips_named(name):
         assert ["needs a wait" in cause for cause in causes] == [True] * (chip in WAITS[name])
 
 
-@pytest.mark.parametrize("chip, expected", [("navi31", "tested"), ("navi48", "refuted")])
-def test_the_sign_of_a_uniform_denormal_is_wrong_where_the_salu_has_floats(chip, expected):
+@pytest.mark.parametrize("name", SELECTIONS)
+def test_a_selection_is_wrong_on_the_chips_named(name):
     need_radv("26.2", "sid")
-    [pair] = capture(shader_of("uniform_sign"), Compiler(parse_target(chip), build=build_of("sid")), ["isel"])
-    assert verdict(pair.source(chip)) == expected
+    for chip in amount(("navi48",), CHIPS):
+        [pair] = capture(shader_of(name), Compiler(parse_target(chip), build=build_of("sid")), ["isel"])
+        assert verdict(pair.source(chip)) == ("refuted" if chip in SELECTIONS[name] else "tested")
 
 
 def test_the_dismissed_lead_needs_a_feature_that_the_chip_lacks():
