@@ -44,7 +44,7 @@ _OPERAND = re.compile(
     (?: (?P<flags>{_FLAGS}){_TEMP}
       | [ ]?(?P<undef>{_CLASS}):[ ]?undef
       | (?P<constant>1/\(2\*PI\) | -?0[xX][0-9a-fA-F]{{1,16}} | -?\d{{1,20}}(?:\.\d+)?(?:e[-+]?\d+)?) )
-    (?(half)\)) (?(abs)\|) (?(neg)\))
+    (?(half)\)) (?(abs)\|) (?(neg)(?:\.(?P<inner_swizzle>[xy]{{2}}))?\))
     (?:\.(?P<swizzle>[xy]{{2}}))? (?P<halves>(?:\*\[-?1,-?1\])*) (?=[ ,]|$)""",
     re.VERBOSE,
 )
@@ -231,7 +231,7 @@ def _parse_operand(word: str, type_: Type | None, pattern: bool) -> Operand:
     low = (negations + found["halves"].count("[-1")) % 2
     high = (negations + found["halves"].count("-1]")) % 2
     neg_half = None if low == high else "lo" if low else "hi"
-    swizzle = found["swizzle"] or "xy"
+    swizzle = found["swizzle"] or found["inner_swizzle"] or "xy"
     return Operand(source, bool(low and high), bool(found["abs"]), found["half"], swizzle, neg_half, frozenset(flags))
 
 

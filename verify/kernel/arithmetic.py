@@ -194,7 +194,7 @@ class Arithmetic:
         if test.op != "eq" or test.args[0].width < 32:
             return None
         if test.args[1].value == 0:
-            tested = graph.apply(test.args[0], args)
+            tested = moved(graph, test.args[0], args) or graph.apply(test.args[0], args)
         elif (
             len(args) == 2
             and all(x.op == "input" for x in test.args)

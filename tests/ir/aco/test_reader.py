@@ -49,6 +49,7 @@ def error_of(text: str) -> InputError:
         # The newest Mesa
         ("%r = v_add_f32 neg(-1.0), %a", "%r = v_add_f32 --1.0, %a"),
         ("%r = v_add_f32 neg(0), %a", "%r = v_add_f32 -0, %a"),
+        ("%r = v_pk_add_f16 %a, neg(0.xx)", "%r = v_pk_add_f16 %a, -0.xx"),
         ("v1: (no-contract)(no-reassoc)%r = v_add_f32 %a, %b", "v1: (precise)%r = v_add_f32 %a, %b"),
         ("v1: %r = image_sample %t, %s, (%x, %y) 2d", "v1: %r = image_sample %t, %s, %x, %y 2d"),
         (f"// shader.frag:12:3\n{MOVE}", MOVE),
