@@ -25,10 +25,12 @@ ROWS = {
 """Whether it is live, and its chips in each of `VERSIONS`."""
 VERSIONS = {"26.2": "sid", "25.0": "trixie", "22.3": None}
 CHIPS = ("polaris10", "vega10", "navi21", "navi31", "navi48")
-WAITS = {"loop_barrier": CHIPS, "break_load": ("navi31", "navi48")}
+WAITS = {"loop_barrier": CHIPS, "break_load": ("navi31", "navi48"), "loop_sgpr": ("navi48",)}
 """The findings in machine code, with their chips in 26.2."""
 SELECTIONS = {"denormal_log2": CHIPS, "uniform_sign": ("navi48",)}
 """The same for those in instruction selection."""
+RULES = {"unorm_word": r"= extract_u8 ", "precise_fract": r"= ffloor"}
+"""What a wrong rule of NIR leaves in a shader that has no such operation, for every chip."""
 TESTS_ONLY = verify.Settings(method="test", waves=512)
 
 
@@ -58,6 +60,7 @@ def test_the_page_names_every_file():
         "half_clamp",
         *SELECTIONS,
         *WAITS,
+        *RULES,
         *(name for name, cells in ROWS.items() if "no shader" not in cells),
     }
 
@@ -111,7 +114,7 @@ def test_what_a_finding_rests_on(name, overrides, stated):
 @pytest.mark.parametrize("name", WAITS)
 def test_a_wait_is_missing_on_the_chips_named(name):
     need_radv("26.2", "sid")
-    for chip in amount(("navi31",), CHIPS):
+    for chip in amount(("navi48",), CHIPS):
         [pair] = capture(shader_of(name), Compiler(parse_target(chip), build=build_of("sid")), ["asm"])
         [result] = verify.check(pair.source(chip), TESTS_ONLY)
         causes = [x.detail for x in result.obligations if x.verdict == "refuted"]
@@ -124,6 +127,19 @@ def test_a_selection_is_wrong_on_the_chips_named(name):
     for chip in amount(("navi48",), CHIPS):
         [pair] = capture(shader_of(name), Compiler(parse_target(chip), build=build_of("sid")), ["isel"])
         assert verdict(pair.source(chip)) == ("refuted" if chip in SELECTIONS[name] else "tested")
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_wrong_rule_of_nir_is_reached(name):
+    need_radv("26.2", "sid")
+    for chip in CHIPS:
+        [pair] = capture(shader_of(name), Compiler(parse_target(chip), build=build_of("sid")), ["isel"])
+        assert re.search(RULES[name], pair.printed)
+
+
+def test_the_page_opens_with_all_that_is_live():
+    listed = re.findall(r"^\| `(\w+)\.\w+` \|", PAGE, re.MULTILINE)
+    assert set(listed) == {*SELECTIONS, *WAITS, *RULES, *(name for name, cells in ROWS.items() if cells[0] == "Live")}
 
 
 def test_the_dismissed_lead_needs_a_feature_that_the_chip_lacks():
