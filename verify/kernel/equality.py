@@ -110,7 +110,11 @@ class Equality:
             return True
         if "select" in (resolved.op, after.op):
             old = before if before.op == "select" or resolved.op != "select" else resolved
-            return self._by_cases(old, after, lanes, reach)
+            # `after` may only move the bytes of a merged value about, which no single case shows.
+            is_whole = after.op != "select" and not resolved.is_open
+            return self._by_cases(old, after, lanes, reach) or (
+                is_whole and self._by_lemma(resolved, after, lanes, reach)
+            )
         if isinstance(resolved, Site):
             return self._settles(resolved, after) or (
                 not graph.within(resolved.lanes, lanes) and self._by_lemma(before, after, lanes, reach)

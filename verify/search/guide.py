@@ -131,7 +131,7 @@ class Search:
 
     def plans(self, before: Value, after: Value, lanes: Mask) -> Iterator[CutPlan]:
         matcher = self.matcher
-        if not matcher.limit:
+        if not matcher.limit or (before.op == "select" and self.source.span != "isel"):
             return
         if matcher.misses > _MOST_MISSES:
             line = next(
