@@ -13,6 +13,7 @@ from ir.aco.liberties import LIBERTIES
 from tests.commands import records, wavecheck
 from tests.docs.manual import documented
 from tests.pairs import result, verdict
+from tests.radv import launcher
 from tests.shared import ROOT
 
 PAGES = runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"]
@@ -71,6 +72,14 @@ def test_the_command_that_checks_machine_code(monkeypatch):
     command = documented("driver.log --target navi21 --span asm")[0].removeprefix("wavecheck ")
     found = records(wavecheck(command, "-j1", "--json").stdout)
     assert [(record["span"], record["verdict"]) for record in found] == [("asm", "proved")] * 3
+
+
+def test_the_readme_proves_a_shader_from_nir_to_machine_code(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    command, shown = re.search(r"^\$ wavecheck (.*--span all) --mesa .*\n([^`]*)", README, re.M).groups()
+    lines = wavecheck(command, "-j1", "--launcher", launcher("sid")).stdout.splitlines()
+    starts = [line.removesuffix("…") for line in shown.splitlines()]
+    assert [any(line.startswith(start) for line in lines) for start in starts] == [True] * 3
 
 
 def test_the_api_page_names_all_that_is_public_and_its_example_runs(monkeypatch):
