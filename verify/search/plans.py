@@ -124,7 +124,15 @@ class Cutter:
             alike = (x for x in new.leaves if x.op == "select" and defined <= {*x.args})
             if other := next(alike, None) or (next(iter(defined)) if len(defined) == 1 else None):
                 self.stand_ins[partial] = other
-        return (self.cone(self.before), new) if old.partial else (old, new)
+        merged = {x: other for x in old.leaves if x.op == "select" and (other := self._merged_alike(x, old, new))}
+        self.stand_ins |= merged
+        return (self.cone(self.before), new) if old.partial or merged else (old, new)
+
+    def _merged_alike(self, value: Value, old: Cone, new: Cone) -> Value | None:
+        """The sides may merge narrow values in other steps, and still have the same from the same branches."""
+        wholes = (x for x in new.leaves if (x.op, x.param) == (value.op, value.param) and x not in old.leaves)
+        parts = [self.graph.cut(x, at, 2) for x in wholes for at in range(0, x.size - 1, 2)] if value.size == 2 else []
+        return None if value in parts else next((x for x in parts if {*x.args} & {*value.args}), None)
 
     def relate(self, depth: int, only_one_sided: bool) -> tuple[Cone, Cone]:
         """Open what only one side has, until it rests on what the other has."""
