@@ -70,7 +70,9 @@ def setting(result: Result) -> str:
 def describe(obligation: Obligation) -> str:
     lines = " and ".join(str(line) for line in (obligation.before_line, obligation.after_line) if line)
     place = f"line{'s' * (' ' in lines)} {lines}" * bool(lines and not obligation.detail.startswith("line "))
-    subject = f"output {obligation.output}" + f" ({place})" * bool(place) if obligation.output else place
+    # What has a line only in `after` is a rule of the hardware, such as a hazard.
+    kind = "" if obligation.after_line and not obligation.before_line else "output "
+    subject = f"{kind}{obligation.output}" + f" ({place})" * bool(place) if obligation.output else place
     return ": ".join(filter(None, (subject, obligation.detail)))
 
 
