@@ -74,6 +74,28 @@ def test_a_weaker_order_is_not_proved(tmp_path, old, new):
     assert not is_proved(pair_of(tmp_path, "tally.26.2", old, new))
 
 
+@pytest.mark.parametrize("name", ["decal.25.0", "decal.26.2"])
+def test_derivatives_need_helper_lanes(tmp_path, name):
+    (obligation,) = checked(tmp_path, name, "\tp_end_wqm\n", "").obligations
+    assert obligation.verdict == "unsupported" and "no helper lanes" in obligation.detail
+
+
+def test_helper_lanes_must_not_store(tmp_path):
+    store = "\tbuffer_store_dword %7, %9, 0, %10 offen storage:buffer\n\tp_end_wqm"
+    (obligation,) = checked(tmp_path, "decal.26.2", "\tp_end_wqm", store).obligations
+    assert "without disable_wqm" in obligation.detail
+
+
+def test_a_parameter_is_loaded_only_by_a_whole_quad(tmp_path):
+    pair = pair_of(tmp_path, "decal.26.2", "@demote_if", "@terminate_if", "p_demote_to_helper", "p_discard_if")
+    assert not pair.obstacles and not is_proved(pair)
+
+
+def test_a_workgroup_of_two_waves_needs_its_barrier_in_any_stage(tmp_path):
+    weaker = "scope:workgroup exec_scope:workgroup", "scope:subgroup exec_scope:subgroup"
+    assert not is_proved(pair_of(tmp_path, "tally.26.2", "MESA_SHADER_COMPUTE", "MESA_SHADER_TASK", *weaker))
+
+
 def test_a_narrow_multiply_rests_on_the_bound_of_an_argument(tmp_path):
     assert any("bound" in text for text in checked(tmp_path, "tally.26.2").unchecked)
     pair = pair_of(tmp_path, "tally.26.2", "u32_amd=127", "u32_amd=0")

@@ -11,7 +11,11 @@ from verify.results import Obligation, Outcome, Verdict
 
 _MOST_SHOWN = 5
 _FLAGS = {flag: flag for flag in sorted(PRECISE)} | {flag: f"{flag}Preserve" for flag in PRESERVED}
-_UNCHECKED = "what ACO claims with (nuw), (is16bit) and (is24bit), which the later passes rely on"
+_UNCHECKED = (
+    "what ACO claims with (nuw), (is16bit), (is24bit) and the kinds of blocks, which the later passes rely on",
+    "the registers of the arguments, the setting up of scratch, and that the float mode is the one that NIR asks for",
+    "that an access is aligned as its opcode needs, and that a load of more than NIR reads cannot fault",
+)
 
 
 def _lost_flags(pair: NirPair) -> Iterator[str]:
@@ -31,4 +35,4 @@ def nir_outcome(pair: NirPair, compare: Callable[[Source], Outcome]) -> Outcome:
         return Outcome([Obligation("", Verdict.UNSUPPORTED, why, line) for line, why in pair.obstacles])
     outcome = compare(pair)
     warnings = [*outcome.warnings, *islice(_lost_flags(pair), _MOST_SHOWN)]
-    return replace(outcome, unchecked=(*outcome.unchecked, *pair.assumed, _UNCHECKED), warnings=warnings)
+    return replace(outcome, unchecked=(*outcome.unchecked, *pair.assumed, *_UNCHECKED), warnings=warnings)

@@ -1,18 +1,20 @@
 """The bit sizes at which a rule matches, and the number of components."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 
 from ir.errors import InputError
 from ir.isa.types import FORMATS
-from ir.nir.algebraic.notation import Constant, Expression, Node, Rule, Variable, expressions, nodes, uses
+from ir.nir.algebraic.notation import Constant, Expression, Node, Rule, Variable, expressions, nodes, uses, variables
 
 Sizes = Mapping[Node, int]
 
 _USUAL_FIRST = (32, 16, 64, 8, 1)
 BITWISE = frozenset({"iand", "ior", "ixor", "inot", "bcsel", "mov"})
 _MOST_CASES = 1 << 12
+_OF_SOME_COMPONENTS = re.compile("is_any_comp_nan|[xyzw]_is_zero")
 
 
 def _holds(bits: int, number: float) -> bool:
@@ -131,9 +133,16 @@ def _lengths(node: Node) -> Iterator[int]:
                 yield from () if type_.size else _lengths(source)
 
 
+def _telling_length(rule: Rule) -> int:
+    """For a pattern that matches vectors of any length: one that shows where the rule treats components apart."""
+    swizzled = [len(node.swizzle) + 1 for node in variables(rule.replace) if node.swizzle]
+    is_uneven = any(_OF_SOME_COMPONENTS.fullmatch(name) for node in variables(rule.search) for name in node.conditions)
+    return min(max([1 + is_uneven, *swizzled]), 16)
+
+
 def components(rule: Rule) -> tuple[int, ...]:
     """Those of the result. One stands for all where they are all alike."""
-    count = min([*_lengths(rule.search)] or [1])
+    count = min([*_lengths(rule.search)] or [_telling_length(rule)])
     for node in (*expressions(rule.search), *expressions(rule.replace)):
         if node.component is not None and node.component >= (node.op().output.size or 16):
             raise InputError(f"{node} is a component that {node.opcode} does not have")

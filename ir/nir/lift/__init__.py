@@ -10,6 +10,7 @@ from ir.nir.lift.arithmetic import translate_alu
 from ir.nir.lift.builder import INTRINSICS, Builder, NoModelError, result_of
 from ir.nir.lift.control import Control
 from ir.nir.lift.limits import with_limits
+from ir.nir.lift.quads import check_helper_lanes, in_broken_quads
 from ir.nir.shader import Instr, Shader
 
 __all__ = ["NirPair", "images", "lanes", "memory", "paired", "qualifiers", "stages"]
@@ -60,11 +61,15 @@ def paired(source: Source, shaders: Sequence[Shader]) -> NirPair:
         }.items():
             if is_so:
                 raise NoModelError(what)
+        b.in_broken_quads = {x.line for x in in_broken_quads(b, b.shader.body)}
+        check_helper_lanes(b, after)
         before = replace(after, blocks=Control(b, translate).run(after.blocks[0].mode), language="NIR")
     except NoModelError as error:
         obstacles.setdefault(str(error), b.line)
     if limits := {temp: most for temp, most in b.limits.items() if most < stages.NO_LIMIT}:
         b.assumed["that each argument is within the bound that NIR gives it"] = None
+    if after.constant_data:
+        b.assumed["the shader's table of constants, which NIR does not print"] = None
     pair = replace(source, before=with_limits(before, limits), after=with_limits(after, limits))
     shared = {x.name: getattr(pair, x.name) for x in fields(Source)}
     return NirPair(**shared, obstacles=tuple((line, why) for why, line in obstacles.items()), assumed=tuple(b.assumed))

@@ -78,6 +78,8 @@ class Builder:
         self.line = shader.line
         self.last_across: Instruction | None = None
         """The last instruction whose result may depend on helper lanes."""
+        self.in_broken_quads: set[int] = set()
+        """The lines that may run in only a part of a quad."""
         self.assumed: dict[str, None] = {UNIFORM: None}
         self.limits: dict[Temp, int] = {}
         """The highest value of some inputs."""

@@ -76,7 +76,7 @@ def _texture_dimension(b: Builder, x: Instr) -> tuple[str, bool]:
         return _LAYERED.get(plain, plain) if count > _COORDINATES[plain] else plain, word == "Rect"
     if not (found := b.hints.image_access(result_of(x))):
         raise NoModelError(f"{x.name} of a texture whose dimension the log does not show")
-    b.assumed["the dimension of a texture, where NIR does not print it"] = None
+    b.assumed["the dimension of a texture and the unit of its coordinates, where NIR does not print them"] = None
     return found.memory.dim or "buffer", found.memory.unrm
 
 
@@ -168,6 +168,7 @@ def _image(b: Builder, x: Instr, verb: Verb, level: Operand | None) -> tuple[str
         dimension, parts = named.replace("1d", "2d"), [parts[0], b.constant(0, 8 * size_of(parts[0])), *parts[1:]]
     elif b.gfx == Gfx.GFX9 and named == "2d":
         dimension = "3d"
+        b.assumed["whether a 2D view may show a layer of a 3D image"] = None
         if b.hints.has_views_of_layers:
             if level or len(descriptor) < 6:
                 raise NoModelError("a level of a 2D view of a 3D image")

@@ -154,7 +154,8 @@ def _from_lane(b: Builder, index: Operand) -> Move:
     if b.wave == 32 or not Gfx.GFX10 <= b.gfx < Gfx.GFX12:
         address = b.alu("ishl", 32, index, literal(2))
         return lambda dword, name: b.make("ds_bpermute_b32", V1, address, dword, name=name)
-    opcode = next(filter(b.hints.has, ("p_bpermute_permlane", "p_bpermute_shared_vgpr")), "p_bpermute_readlane")
+    opcode = "p_bpermute_permlane" if b.gfx >= Gfx.GFX11 else "p_bpermute_shared_vgpr"
+    opcode = opcode if b.hints.has(opcode) else "p_bpermute_readlane"
     first, rest = [b.in_vgprs(index)], []
     if opcode != "p_bpermute_readlane":
         low, high = b.split(b.alu("uge", 32, literal(31), index), [4, 4])

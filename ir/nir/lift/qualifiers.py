@@ -67,8 +67,9 @@ def fields_of(b: Builder, x: Instr, verb: Verb, storage: StorageClass | None) ->
 
 def _is_one_wave(b: Builder) -> bool:
     sizes = re.fullmatch(r"(\d{1,5}), (\d{1,5}), (\d{1,5})", b.shader.header.get("workgroup_size", ""))
-    if sizes and b.shader.header.get("shader") == "MESA_SHADER_COMPUTE":
-        return 0 < math.prod(map(int, sizes.groups())) <= b.wave
+    threads = math.prod(map(int, sizes.groups())) if sizes else 0
+    if threads > b.wave or (sizes and b.shader.header.get("shader") == "MESA_SHADER_COMPUTE"):
+        return 0 < threads <= b.wave
     b.assumed["that a workgroup is one wave, which the NIR of this stage does not show"] = None
     return True
 

@@ -126,11 +126,16 @@ def _field(attribute: tuple[int, int]) -> str:
     return f"attr{attribute[0]}.{'xyzw'[attribute[1]]}"
 
 
+def _enables_own_quads(b: Builder, x: Instr) -> bool:
+    """`lds_param_load` spreads a parameter over a quad, so it will do only where all four lanes run."""
+    return b.gfx >= Gfx.GFX11 and (x.line in b.in_broken_quads or b.hints.opcode(result_of(x)) == "p_interp_gfx11")
+
+
 def _interpolated(b: Builder, x: Instr, at: int, name: str | None) -> Operand:
     """P0 + i * P10 + j * P20, in the two steps that the hardware has for it."""
     result, attribute, m0, is_high = result_of(x), _attribute(x, at), _primitive(b), "high_16bits" in x.words
     what, (i, j) = RegClass(True, result.size), map(b.in_vgprs, b.sources(x, 2)[0])
-    if b.hints.opcode(result) == "p_interp_gfx11":
+    if _enables_own_quads(b, x):
         return b.make("p_interp_gfx11", what, _SCRATCH, *map(literal, (*attribute, is_high)), i, j, m0, name=name)
     if b.gfx >= Gfx.GFX11:
         loaded = b.make("lds_param_load", V1, m0, memory=MemoryFields(attribute=attribute))
@@ -159,7 +164,7 @@ def interpolated(b: Builder, x: Instr) -> None:
 
 def _of_vertex(b: Builder, x: Instr, at: int, vertex: int) -> Operand:
     attribute, m0 = _attribute(x, at), _primitive(b)
-    if b.hints.opcode(result_of(x)) == "p_interp_gfx11":
+    if _enables_own_quads(b, x):
         return b.make("p_interp_gfx11", V1, _SCRATCH, *map(literal, (*attribute, 0x55 * vertex)), m0)
     if b.gfx < Gfx.GFX11:
         return b.make("v_interp_mov_f32", V1, literal((vertex + 2) % 3), m0, fields=(_field(attribute),))

@@ -222,10 +222,16 @@ def readers_of(rule: Rule) -> Readers:
     return next((_READERS[name] for name in rule.search.conditions if name in _READERS), Readers())
 
 
+def _is_logic_on_integers(node: Node) -> bool:
+    if not (isinstance(node, Expression) and node.opcode in BITWISE):
+        return False
+    return any(isinstance(x, Variable) and x.bits > 1 for x in node.sources)
+
+
 def _booleans(node: Node) -> Iterator[Node]:
-    """A boolean of 32 bits is 0 or all ones, and so is all that logic makes it from."""
+    """A boolean of 32 bits is 0 or all ones. So is all that logic makes it from, unless the rule asks for integers."""
     yield node
-    if isinstance(node, Expression) and node.opcode in BITWISE:
+    if isinstance(node, Expression) and node.opcode in BITWISE and not _is_logic_on_integers(node):
         for source in node.sources:
             yield from _booleans(source)
 
@@ -239,7 +245,7 @@ def assumptions(search: Side) -> Iterator[Term]:
             if name in _VALUES and not (name == "is_boolean" and search.sizes[use.node] == 1):
                 yield _VALUES[name](parts, _Context(use, search.machine.mode))
         for node in _booleans(use.node) if use.type.kind == "b" else ():
-            if isinstance(node, Variable) and search.sizes[node] > 1:
+            if search.sizes[node] > 1 and (isinstance(node, Variable) or _is_logic_on_integers(node)):
                 yield from (_INTEGER["is_boolean"](search.plain(node, index)) for index in use.components)
     for node, index in list(search.values):
         if isinstance(node, Expression):
