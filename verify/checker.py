@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -14,8 +15,6 @@ from ir.api import public
 from ir.isa.opcodes import find_opcode
 from ir.isa.target import Target
 from ir.limits import deep_recursion
-from ir.machine.lift import MachinePair
-from ir.nir.lift import NirPair
 from verify.causes import Cause
 from verify.certificates.files import file_name, load
 from verify.kernel.deadline import OutOfTimeError, watching, within
@@ -23,8 +22,6 @@ from verify.kernel.fragments import Pair, machine_for
 from verify.results import Obligation, Outcome, Result, Verdict
 from verify.routes import fragments, shaders
 from verify.routes.logs import unless_the_log_leaves_a_way
-from verify.routes.machine import machine_outcome
-from verify.routes.nir import nir_outcome
 from verify.routes.proofs import confirmed, replayed
 from verify.routes.trials import brief_trial, cross_checked, run_both, size_of
 from verify.search.caveats import pair_warnings, source_warnings
@@ -58,10 +55,7 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
     machine = pair.machine if pair else machine_for(source, target)
     with within(settings.time_limit or math.inf), watching() as setbacks:
         compare = partial(_outcome, machine=machine, settings=settings, pair=pair)
-        if isinstance(source, NirPair):
-            outcome = nir_outcome(source, compare)
-        else:
-            outcome = machine_outcome(source, compare) if isinstance(source, MachinePair) else compare(source)
+        outcome = compare(source) if source.span == "ir" else _of_another_span(source, compare)
     certificate = outcome.certificate if outcome.verdict == Verdict.PROVED else None
     is_settled = outcome.verdict in (Verdict.PROVED, Verdict.REFUTED)
     assumes = [f"{name}={machine.answer(name)}" for name in machine.open_questions]
@@ -83,6 +77,18 @@ def _check(source: Source, target: Target, settings: Settings, pair: Pair | None
         certificate=(file_name(source, str(target)), certificate) if certificate else None,
         is_cut_short=not is_settled and (outcome.is_cut_short or setbacks.is_cut_short),
     )
+
+
+def _of_another_span(source: Source, compare: Callable[[Source], Outcome]) -> Outcome:
+    # Their tables would slow every start.
+    from ir.machine.lift import MachinePair
+    from ir.nir.lift import NirPair
+    from verify.routes.machine import machine_outcome
+    from verify.routes.nir import nir_outcome
+
+    if isinstance(source, NirPair):
+        return nir_outcome(source, compare)
+    return machine_outcome(source, compare) if isinstance(source, MachinePair) else compare(source)
 
 
 def _outcome(source: Source, machine: Machine, settings: Settings, pair: Pair | None) -> Outcome:
