@@ -24,7 +24,7 @@ ANY_USE = "any_use"
 READERS = frozenset({ANY_USE, *STAND_INS})
 
 _LEFT_ALONE = re.compile(r"movrel|swap|gpr_idx|sendmsg|barrier|setreg|exec|cmpx|[bf][fp]8|screen|^v_dual|^nir_")
-_CROSSES_LANES = re.compile(r"lane|interp")
+_CROSSES_LANES = re.compile(r"lane|interp|shared_vgpr|bpermute")
 _ANY_SOURCE = ("p_parallelcopy", "p_create_vector")
 _SAME_CLASS = re.compile(
     r"p_(unit_test|(split|extract)_vector|extract|insert)|(t?buffer|global|flat|scratch|s|s_buffer)_(load|store)\w+"

@@ -26,7 +26,8 @@ def _guards(opcode: Opcode) -> Iterator[Guard]:
 
 
 def _folds() -> Iterator[Rewrite]:
-    for opcode in OPCODES.values():
+    # An AND cannot give every value, so it shows at once that the guard on unwritten lanes is needed.
+    for opcode in sorted(OPCODES.values(), key=lambda opcode: opcode.name != "v_and_b32"):
         if not _NEVER.search(opcode.name) and any(takes_dpp(opcode, gfx) for gfx in opcode.generations):
             results = ", ".join(("%r", "%carry")[: len(opcode.results)])
             others = "".join(f", %x{i}" for i in range(1, len(opcode.operands)))

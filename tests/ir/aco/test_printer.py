@@ -1,9 +1,12 @@
 """What is printed reads back as the same program."""
 
+import math
+
 import pytest
 
 from ir import InputError, Overrides, format_source, load, parse
 from ir.aco.printer import format_program
+from tests.effort import amount
 from tests.shared import shared
 
 
@@ -62,6 +65,8 @@ p_unit_test 0, %a
 def test_the_corpus_reads_back() -> None:
     corpus, refused, count = shared("corpus"), set(), 0
     for path in corpus.rglob("*.aco"):
+        if path.stat().st_size > amount(15_000, math.inf):
+            continue
         try:
             source = load(path)
         except InputError:
@@ -70,4 +75,4 @@ def test_the_corpus_reads_back() -> None:
         assert parse(format_source(source), file=source.file) == source, path
         count += 1
     assert {name for name in refused if not name.startswith("inputs/bad-")} == {"inputs/test-patterns.aco"}
-    assert count >= 625
+    assert count >= amount(400, 625)

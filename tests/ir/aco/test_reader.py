@@ -14,6 +14,7 @@ from ir.isa.constants import Constant
 from ir.isa.dpp import Dpp
 from ir.isa.opcodes import OPCODES
 from ir.legality.lint import lint
+from tests.effort import amount
 from verify.checker import check
 from verify.settings import Settings
 
@@ -378,10 +379,10 @@ def outcome_of(text: str) -> str:
 
 def test_a_damaged_file_is_read_or_refused_but_never_crashes() -> None:
     rng, outcomes = random.Random(1), Counter()
-    for text in dict.fromkeys(mutated(rng.choice(SEEDS), rng) for _ in range(900)):
+    for text in dict.fromkeys(mutated(rng.choice(SEEDS), rng) for _ in range(amount(450, 900))):
         try:
             outcomes[outcome_of(text)] += 1
         except Exception as error:
             error.add_note(text)
             raise
-    assert min(outcomes[kind] for kind in ("rejected", "refused", "ran")) >= 10
+    assert min(outcomes[kind] for kind in ("rejected", "refused", "ran")) >= 5

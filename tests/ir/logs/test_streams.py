@@ -7,6 +7,8 @@ from tests import logs
 from tests.shared import ROOT
 
 REAL = [ROOT / "examples" / "driver.log", *sorted((ROOT / "tests" / "verify" / "logs").glob("*.log"))]
+# A log that wavecheck has saved has lost its indentation, and is no longer what a driver prints.
+REAL = [log for log in REAL if "\n\t" in log.read_text()]
 OWN = "loading: 50%\n\n\tat frame 3\n}\nerror: no such file\n"
 
 
