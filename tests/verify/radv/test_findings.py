@@ -25,7 +25,12 @@ ROWS = {
 """Whether it is live, and its chips in each of `VERSIONS`."""
 VERSIONS = {"26.2": "sid", "25.0": "trixie", "22.3": None}
 CHIPS = ("polaris10", "vega10", "navi21", "navi31", "navi48")
-WAITS = {"loop_barrier": CHIPS, "break_load": ("navi31", "navi48"), "loop_sgpr": ("navi48",)}
+WAITS = {
+    "loop_barrier": CHIPS,
+    "break_load": ("navi31", "navi48"),
+    "loop_sgpr": ("navi48",),
+    "loop_forwarding": ("navi31",),
+}
 """The findings in machine code, with their chips in 26.2."""
 SELECTIONS = {"denormal_log2": CHIPS, "uniform_sign": ("navi48",)}
 """The same for those in instruction selection."""
@@ -45,8 +50,8 @@ def verdict(source, settings=TESTS_ONLY):
 
 
 def shader_of(name):
-    if (FOLDER / f"{name}.comp").exists():
-        return read_once(FOLDER / f"{name}.comp")[0]
+    for path in FOLDER.glob(f"{name}.[cf]*"):
+        return read_once(path)[0]
     if not shutil.which("spirv-as"):
         pytest.skip("spirv-as is missing: install the package spirv-tools")
     command = ["spirv-as", "--target-env", "vulkan1.2", FOLDER / f"{name}.spvasm", "-o", "-"]
@@ -58,6 +63,7 @@ def test_the_page_names_every_file():
     shaders = {path.stem for path in FOLDER.iterdir() if path.suffix != ".aco"}
     assert shaders == {
         "half_clamp",
+        "spill_crash",
         *SELECTIONS,
         *WAITS,
         *RULES,
@@ -114,7 +120,7 @@ def test_what_a_finding_rests_on(name, overrides, stated):
 @pytest.mark.parametrize("name", WAITS)
 def test_a_wait_is_missing_on_the_chips_named(name):
     need_radv("26.2", "sid")
-    for chip in amount(("navi48",), CHIPS):
+    for chip in amount(WAITS[name][-1:], CHIPS):
         [pair] = capture(shader_of(name), Compiler(parse_target(chip), build=build_of("sid")), ["asm"])
         [result] = verify.check(pair.source(chip), TESTS_ONLY)
         causes = [x.detail for x in result.obligations if x.verdict == "refuted"]
@@ -135,6 +141,12 @@ def test_a_wrong_rule_of_nir_is_reached(name):
     for chip in CHIPS:
         [pair] = capture(shader_of(name), Compiler(parse_target(chip), build=build_of("sid")), ["isel"])
         assert re.search(RULES[name], pair.printed)
+
+
+def test_a_shader_under_pressure_crashes_the_driver():
+    need_radv("26.2", "sid")
+    crash = capture(shader_of("spill_crash"), Compiler(parse_target("vega10"), build=build_of("sid")))
+    assert "Floating point exception" in crash.cause
 
 
 def test_the_page_opens_with_all_that_is_live():
